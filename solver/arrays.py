@@ -1,0 +1,18 @@
+"""Names for the array types that cross the solver's boundaries."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Bools: TypeAlias = NDArray[np.bool_]
+Reals: TypeAlias = NDArray[np.floating[Any]]
+"""float32 or float64, whichever precision the caller works in."""
+Precision: TypeAlias = type[np.float32] | type[np.float64]
+Matrix: TypeAlias = "Floats | csr_array[np.float64, tuple[int, int]]"
+"""One row per example. Sparse matrices stay sparse."""
+
+__all__ = ["Bools", "Floats", "Ints", "Matrix", "Precision", "Reals", "csr_array"]

@@ -1,0 +1,19 @@
+"""Why a fit or a prediction can fail. Each message names the cause and the remedy."""
+
+
+class SolverError(Exception):
+    """The input has no answer. `code` is a stable name for the reason."""
+
+    code = "invalid_problem"
+
+
+class NotSeparableError(SolverError):
+    code = "not_separable"
+
+
+class InfeasibleNuError(SolverError):
+    code = "infeasible_nu"
+
+
+class KernelOverflowError(SolverError):
+    code = "kernel_overflow"

@@ -1,0 +1,61 @@
+"""The kernels k(p, q), and the default for their gamma."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from solver.arrays import Floats, Matrix
+
+
+@dataclass(frozen=True)
+class Linear:
+    """p·q"""
+
+
+@dataclass(frozen=True)
+class Polynomial:
+    """(gamma p·q + coef0)^degree; homogeneous when coef0 is 0."""
+
+    gamma: float
+    degree: int = 3
+    coef0: float = 1.0
+
+
+@dataclass(frozen=True)
+class Gaussian:
+    """exp(−gamma ‖p − q‖²)"""
+
+    gamma: float
+
+
+@dataclass(frozen=True)
+class Sigmoid:
+    """tanh(gamma p·q + coef0), which is not positive semi-definite in general."""
+
+    gamma: float
+    coef0: float = 0.0
+
+
+Kernel: TypeAlias = Linear | Polynomial | Gaussian | Sigmoid
+
+
+def scale_gamma(x: Matrix, weights: Floats | None = None) -> float | None:
+    """1 / (features × variance of all entries), or None if no column varies.
+
+    A row of weight 3 counts as that row three times.
+    """
+    if weights is not None:
+        x, weights = x[weights > 0], weights[weights > 0]
+    n_rows, n_features = x.shape
+    if n_features == 0 or (x.max(axis=0) - x.min(axis=0)).max() == 0:
+        return None
+    share = np.full(n_rows, 1 / n_rows) if weights is None else weights / weights.sum()
+    mean = (share @ x).sum() / n_features
+    if isinstance(x, np.ndarray):
+        squares = share @ np.square(x - mean).sum(axis=1)
+    else:
+        stored = np.diff(x.indptr)
+        squares = np.repeat(share, stored) @ np.square(x.data - mean)
+        squares += share @ (n_features - stored) * mean**2
+    return float(1 / squares)

@@ -1,0 +1,74 @@
+"""What a fit returns: the model, and a report on how the solver stopped."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from solver.arrays import Floats, Ints, Matrix
+from solver.kernels import Kernel
+
+Scheme: TypeAlias = Literal["ovo", "ovr", "regression", "one_class"]
+"""How the machines' decision values become a prediction. Two classes are always `ovo`."""
+
+Stop: TypeAlias = Literal["converged", "stalled", "time_limit"]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Platt's sigmoid: P(positive | f) = 1 / (1 + exp(−(slope·f + intercept)))."""
+
+    slope: float
+    intercept: float
+
+
+@dataclass(frozen=True, eq=False)
+class Machine:
+    """One decision function, f(x) = Σ alphas·signs·k(support_vectors[support], x) + b."""
+
+    positive: int | None
+    """The class on the positive side, the later of a pair; None without classes."""
+    negative: int | None
+    """The class on the negative side; None for "the rest", and without classes."""
+    support: Ints
+    alphas: Floats
+    signs: Ints
+    b: float
+    calibration: Calibration | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    kernel: Kernel
+    scheme: Scheme
+    n_classes: int
+    """0 for regression and one-class."""
+    support_vectors: Matrix
+    """Shared by the machines; sparse if the training matrix was."""
+    support_rows: Ints
+    """The support vectors' rows in the training matrix, ascending."""
+    machines: tuple[Machine, ...]
+    class_weight: tuple[float, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Report:
+    """Figures of the returned model, computed in float64."""
+
+    stop: Stop
+    iterations: int
+    objective: float
+    """The dual's value as maximised, summed over machines."""
+    duality_gap: float
+    """Primal minus dual, summed over machines."""
+    kkt_violation: float
+    """The largest over machines; at most `tol` when converged."""
+    seconds: float
+
+    @property
+    def converged(self) -> bool:
+        return self.stop == "converged"
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: Model
+    report: Report
