@@ -1,7 +1,8 @@
 """What a fit returns: the model, and a report on how the solver stopped."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from solver.arrays import Floats, Ints, Matrix
 from solver.kernels import Kernel
@@ -10,6 +11,10 @@ Scheme: TypeAlias = Literal["ovo", "ovr", "regression", "one_class"]
 """How the machines' decision values become a prediction. Two classes are always `ovo`."""
 
 Stop: TypeAlias = Literal["converged", "stalled", "time_limit"]
+
+
+def worst_stop(stops: Iterable[Stop]) -> Stop:
+    return max(stops, key=get_args(Stop).index)
 
 
 @dataclass(frozen=True)

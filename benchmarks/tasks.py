@@ -1,0 +1,91 @@
+"""The benchmark tasks: public datasets from `SVMD_DATA_DIR`, preprocessed once for all solvers."""
+
+import gzip
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from sklearn.datasets import load_svmlight_file, make_classification
+
+from solver import Matrix
+
+Data = tuple[Matrix, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Task:
+    load: Callable[[], Data]
+    C: float
+    gamma: float | None
+    """None for the linear kernel."""
+    regression: bool = False
+    probability: bool = False
+
+
+def _path(name: str) -> Path:
+    return Path(os.environ["SVMD_DATA_DIR"]) / name
+
+
+def _standard(x: NDArray[Any]) -> NDArray[np.float64]:
+    return np.ascontiguousarray((x - x.mean(axis=0)) / x.std(axis=0), np.float64)
+
+
+def _table(name: str, target: int, header: bool, divisor: float | None = None) -> Data:
+    table = pl.read_csv(_path(name), has_header=header, infer_schema_length=None)
+    x = table.drop(table.columns[target]).to_numpy(order="c").astype(np.float64)
+    classes = np.unique(table[:, target].to_numpy(), return_inverse=True)[1]
+    return (x / divisor if divisor else _standard(x)), classes
+
+
+def _libsvm(name: str) -> Data:
+    with gzip.open(_path(name)) as file:
+        x, labels = load_svmlight_file(file)
+    x = csr_array((x.data, x.indices.astype(np.int32), x.indptr.astype(np.int32)), x.shape)
+    return x, (labels > 0).astype(np.int64)
+
+
+def _housing() -> Data:
+    table = pl.read_csv(_path("regression/california_housing.csv.gz")).drop_nulls()
+    x = table.drop("median_house_value", "ocean_proximity").to_numpy()
+    return _standard(x), table["median_house_value"].to_numpy() / 1e5
+
+
+def generated(n_rows: int) -> Task:
+    """Twenty features in four Gaussian clusters, with exactly 5% of the labels flipped."""
+
+    def load() -> Data:
+        x, y = make_classification(
+            n_rows, 20, n_informative=10, n_redundant=0, flip_y=0, random_state=0
+        )
+        y[np.random.default_rng(0).choice(n_rows, n_rows // 20, replace=False)] ^= 1
+        return _standard(x), y
+
+    return Task(load, C=1, gamma=1 / 20)
+
+
+_magic = partial(_table, "dense/magic04.data.gz", -1, header=False)
+_a9a = partial(_libsvm, "libsvm/a9a.gz")
+
+MAIN = {
+    "magic04": Task(_magic, 10, 0.1),
+    "a9a": Task(_a9a, 1, 0.05),
+    "w8a": Task(partial(_libsvm, "libsvm/w8a.gz"), 10, 0.05),
+    "letter": Task(partial(_table, "dense/letter.csv.gz", 0, header=True), 10, 1 / 16),
+    "mnist_5k": Task(partial(_table, "dense/mnist_5k.csv.gz", -1, False, divisor=255), 10, 0.02),
+    "shuttle": Task(partial(_table, "dense/shuttle.csv.gz", -1, header=True), 10, 1 / 9),
+    "housing": Task(_housing, 10, 1 / 8, regression=True),
+}
+SPECIAL = {
+    "magic04-C1000": Task(_magic, 1000, 0.1),
+    "a9a-linear": Task(_a9a, 1, None),
+    "magic04-probability": Task(_magic, 10, 0.1, probability=True),
+}
+GROWTH = {f"generated-{n // 1000}k": generated(n) for n in (20_000, 50_000, 100_000, 200_000)}
+TASKS = MAIN | SPECIAL | GROWTH

@@ -1,0 +1,70 @@
+"""The checks that stand between a caller and the compiled loops, which check nothing."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from solver.arrays import Floats, Matrix, csr_array
+from solver.errors import SolverError
+from solver.learners import Classifier, Learner, OneClass
+
+_LARGEST = 1e100
+"""The optimiser multiplies and squares targets and bounds."""
+_POSITIVE = (lambda value: 0 < value < math.inf, "positive")
+_RULES = {
+    "C": (lambda value: 0 < value <= _LARGEST, f"positive and at most {_LARGEST:g}"),
+    "tol": _POSITIVE,
+    "gamma": _POSITIVE,
+    "nu": (lambda value: 0 < value <= 1, "above 0 and at most 1"),
+    "epsilon": (lambda value: 0 <= value <= _LARGEST, f"between 0 and {_LARGEST:g}"),
+    "degree": (lambda value: 1 <= value < 2**31 and value == int(value), "a whole number from 1"),
+    "coef0": (math.isfinite, "finite"),
+}
+
+
+def checked_matrix(x: Matrix) -> Matrix:
+    if isinstance(x, np.ndarray) or not hasattr(x, "tocsr"):
+        x = values = np.asarray(x, np.float64)
+    else:
+        x = csr_array(x, dtype=np.float64)
+        values = x.data
+    if x.ndim != 2:
+        raise SolverError("The features must be a matrix with one row per example.")
+    if not np.isfinite(values).all():
+        raise SolverError("The features hold NaN or infinity: fill in or drop those values.")
+    return x
+
+
+def checked_inputs(
+    learner: Learner, x: Matrix, y: ArrayLike | None, weights: ArrayLike | None
+) -> tuple[Matrix, Floats, Floats]:
+    """`x`, the targets and the weights in float64."""
+    for name, value in (vars(learner) | vars(learner.kernel)).items():
+        if name in _RULES and not _RULES[name][0](value):
+            raise SolverError(f"{name} must be {_RULES[name][1]}, not {value}.")
+    x = checked_matrix(x)
+    ones = np.ones(x.shape[0])
+    targets = ones if isinstance(learner, OneClass) else _per_row("target", y, len(ones))
+    weights = ones if weights is None else _per_row("weight", weights, len(ones))
+    if (weights < 0).any() or not weights.any():
+        raise SolverError("Training needs a row of positive weight, and none of negative weight.")
+    if isinstance(learner, Classifier):
+        _check_classes(np.unique(targets[weights > 0]), getattr(learner, "class_weight", None))
+    return x, targets, weights
+
+
+def _per_row(name: str, values: ArrayLike | None, n_rows: int) -> Floats:
+    array = np.array(values, np.float64)
+    if array.shape != (n_rows,) or not (np.abs(array) <= _LARGEST).all():
+        raise SolverError(f"Each of the {n_rows} rows needs a {name} within ±{_LARGEST:g}.")
+    return array
+
+
+def _check_classes(codes: Floats, class_weight: tuple[float, ...] | None) -> None:
+    if len(codes) < 2 or not np.array_equal(codes, np.arange(len(codes))):
+        raise SolverError("Classes must be two or more, coded 0, 1, …, each with some weight.")
+    if class_weight is not None and (
+        len(class_weight) != len(codes) or not all(0 < w <= _LARGEST for w in class_weight)
+    ):
+        raise SolverError(f"class_weight needs a positive number for all {len(codes)} classes.")

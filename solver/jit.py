@@ -1,0 +1,18 @@
+"""How this package's loops are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(function: Function) -> Function:
+    """Compile on first use, keep the machine code on disk, and run without the GIL."""
+    return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inlined(function: Function) -> Function:
+    """Compile into each caller, so that vectors stay in registers across the call."""
+    return cast(Function, njit(forceinline=True, error_model="numpy")(function))

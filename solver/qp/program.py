@@ -1,0 +1,90 @@
+"""The quadratic program, in signed variables β = sign·alpha:
+
+    maximise  targetsᵀβ − ½ βᵀKβ
+    subject to  lower ≤ β ≤ upper,  and within each group Σβ stays what it is at the start.
+
+The *field* Kβ is the decision value without b, and the gradient `targets − Kβ` is each variable's
+*pull*. β is optimal when each group has a *level* such that no variable that can rise pulls
+above it and none that can fall pulls below it. With one group, that level is b.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from solver.arrays import Floats, Ints
+
+
+class Program(NamedTuple):
+    rows: Ints
+    """The rows of K in use. Variable v is on `rows[place[v]]`; regression puts two on each."""
+    place: Ints
+    targets: Floats
+    lower: Floats
+    upper: Floats
+    group: Ints
+    n_groups: int
+
+    def per_row(self, beta: Floats) -> Floats:
+        """The coefficient of each of `rows` in the decision function."""
+        if len(beta) == len(self.rows):
+            return beta
+        return np.asarray(np.bincount(self.place, beta, len(self.rows)), np.float64)
+
+
+def signed_program(
+    rows: Ints, signs: Floats, targets: Floats, limits: Floats, split_by_sign: bool = False
+) -> Program:
+    """The program with 0 ≤ alpha ≤ `limits`, its variables running through `rows` once or twice."""
+    return Program(
+        rows=rows,
+        place=np.arange(len(signs)) % len(rows),
+        targets=targets,
+        lower=np.where(signs < 0, -limits, 0.0),
+        upper=np.where(signs > 0, limits, 0.0),
+        group=((signs < 0) & split_by_sign).astype(np.int64),
+        n_groups=2 if split_by_sign else 1,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """A feasible β with its field, per row and exact in float64."""
+
+    beta: Floats
+    field: Floats
+
+
+@dataclass(frozen=True)
+class Optimality:
+    levels: tuple[float, ...]
+    violation: float
+    """LIBSVM's stopping measure: the highest pull that can rise less the lowest that can fall."""
+    objective: float
+    duality_gap: float
+
+
+def optimality(program: Program, point: Point) -> Optimality:
+    beta, field = point.beta, point.field[program.place]
+    pull = program.targets - field
+    can_rise, can_fall = beta < program.upper, beta > program.lower
+    levels, violation = [], 0.0
+    for group in range(program.n_groups):
+        inside = program.group == group
+        top = float(np.max(pull[inside & can_rise], initial=-np.inf))
+        bottom = float(np.min(pull[inside & can_fall], initial=np.inf))
+        free = pull[inside & can_rise & can_fall]
+        ends = [end for end in (top, bottom) if np.isfinite(end)] or [0.0]
+        levels.append(float(free.mean()) if len(free) else sum(ends) / len(ends))
+        violation = max(violation, top - bottom)
+
+    # Primal minus dual is what each variable would gain by following its pull to its bound.
+    # Without bounds, the largest alpha stands in: the smallest C that admits this β.
+    reach = np.abs(beta).max()
+    upper = np.where(np.isinf(program.upper), reach, program.upper)
+    lower = np.where(np.isinf(program.lower), -reach, program.lower)
+    excess = pull - np.array(levels)[program.group]
+    gap = (excess * (np.where(excess > 0, upper, lower) - beta)).sum()
+    objective = (beta * (program.targets - field / 2)).sum()
+    return Optimality(tuple(levels), violation, float(objective), float(gap))

@@ -1,0 +1,100 @@
+"""Sequential minimal optimisation on one working set, whose kernel block is at hand.
+
+Pairs are chosen by the second-order rule of Fan, Chen and Lin (2005): i has the highest pull among
+the variables that can rise, and j maximises the gain (pull_i − pull_j)² / curvature among those
+that can fall, with curvature = K_ii + K_jj − 2K_ij.
+"""
+
+import numpy as np
+
+from solver.arrays import Floats, Ints, Reals
+from solver.jit import compiled, inlined
+from solver.qp.program import Program
+from solver.simd import aligned_zeros, largest, load, splat, store, tag_of, tagged, width
+
+_BARRED = 1e30
+"""Added to or taken from a pull, it rules a variable out without a branch."""
+
+
+@compiled
+def smo(
+    program: Program,
+    chosen: Ints,
+    block: Reals,
+    pulls: Floats,
+    beta: Floats,
+    tol: float,
+    max_steps: int,
+) -> int:
+    """Improve `beta`, that of the `chosen` variables, until no pair violates by `tol`.
+
+    `pulls` should be centred on their group's level, so that float32 resolves their differences.
+    Returns the number of steps.
+    """
+    size, eps = block.shape[1], np.finfo(block.dtype).eps
+    lower, upper, groups = program.lower[chosen], program.upper[chosen], program.group[chosen]
+    pull, diagonal = aligned_zeros(size, block), aligned_zeros(size, block)
+    no_rise = aligned_zeros(program.n_groups * size, block)
+    no_fall = aligned_zeros(program.n_groups * size, block)
+    no_rise[:], no_fall[:] = _BARRED, _BARRED
+    for v in range(len(chosen)):
+        pull[v], diagonal[v] = pulls[v], block[v, v]
+        no_rise[groups[v] * size + v] = 0 if beta[v] < upper[v] else _BARRED
+        no_fall[groups[v] * size + v] = 0 if beta[v] > lower[v] else _BARRED
+
+    # The groups take turns, until all in a row have nothing to do.
+    i = j = steps = settled = first = 0
+    step = 0.0
+    while settled < program.n_groups and steps < max_steps:
+        first = size - first if program.n_groups == 2 else 0
+        i = _move_and_find_highest(block, i, j, step, pull, no_rise, first)
+        step, settled = 0.0, settled + 1
+        if no_rise[first + i]:
+            i = 0
+            continue
+        # A flat or concave pair goes to its bound, as far as rounding lets curvature be seen.
+        floor = eps * abs(diagonal[i]) + 1 / _BARRED
+        partner, violation = _find_partner(block, i, floor, diagonal, pull, no_fall, first)
+        if violation < tol or no_fall[first + partner] or pull[partner] >= pull[i]:
+            continue
+        j = partner
+        curvature = max(np.float64(diagonal[i]) + diagonal[j] - 2.0 * block[i, j], floor)
+        headroom, legroom = upper[i] - beta[i], beta[j] - lower[j]
+        step = min((pull[i] - pull[j]) / curvature, headroom, legroom)
+        crumb = 1e-14 * step
+        beta[i] = upper[i] if headroom - step <= crumb else beta[i] + step
+        beta[j] = lower[j] if legroom - step <= crumb else beta[j] - step
+        for v in (i, j):
+            no_rise[first + v] = 0 if beta[v] < upper[v] else _BARRED
+            no_fall[first + v] = 0 if beta[v] > lower[v] else _BARRED
+        steps, settled = steps + 1, 0
+    return steps
+
+
+@inlined
+def _move_and_find_highest(
+    block: Reals, i: int, j: int, step: float, pull: Reals, no_rise: Reals, first: int
+) -> int:
+    """Apply the last step to all pulls, and in the same pass find the next i."""
+    size, highest = len(pull), splat(pull, -2 * _BARRED)
+    for at in range(0, size, width(pull)):
+        change = load(block, i * size + at) - load(block, j * size + at)
+        moved = load(pull, at) - change * step
+        store(pull, at, moved)
+        highest = np.maximum(highest, tagged(moved - load(no_rise, first + at), at))
+    return int(tag_of(largest(highest)))
+
+
+@inlined
+def _find_partner(
+    block: Reals, i: int, floor: float, diagonal: Reals, pull: Reals, no_fall: Reals, first: int
+) -> tuple[int, float]:
+    """The j with the largest gain, and the largest violation of any pair with i."""
+    size, top, own = len(pull), splat(pull, pull[i]), splat(pull, diagonal[i])
+    best = widest = splat(pull, 0.0)
+    for at in range(0, size, width(pull)):
+        violation = np.maximum(top - load(pull, at) - load(no_fall, first + at), 0.0)
+        curvature = own + load(diagonal, at) - 2.0 * load(block, i * size + at)
+        best = np.maximum(best, tagged(violation * violation / np.maximum(curvature, floor), at))
+        widest = np.maximum(widest, violation)
+    return tag_of(largest(best)), largest(widest)

@@ -1,0 +1,99 @@
+"""The threads of one fit or prediction. Compiled loops release the GIL, so plain threads scale."""
+
+import contextlib
+import math
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from itertools import pairwise
+from pathlib import Path
+from types import TracebackType
+from typing import Self, TypeVar
+
+from solver.simd import padded
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_SLICE_WORK = 4e6
+"""Multiply-adds that are worth waking a thread for: about 0.1 ms."""
+
+
+def available_cpus(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
+    """The CPUs this process may run on, capped by its container's quota (cgroup v2 or v1)."""
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with contextlib.suppress(OSError):
+            quota, period = " ".join((cgroup / name).read_text() for name in files).split()
+            if quota not in ("max", "-1"):
+                return min(cpus, math.ceil(int(quota) / int(period)))
+    return cpus
+
+
+class Team:
+    """Up to `size` busy threads, the caller's included.
+
+    Calls nest: while every thread has a machine of its own, a machine's tiles run on that thread
+    alone, and once threads fall idle they help with the tiles of the machines that are left.
+    """
+
+    def __init__(self, size: int = 1) -> None:
+        self.size = size
+        self._idle = size - 1
+        self._lock = threading.Lock()
+        # A thread that waits lends its place, so more than `size` may be alive.
+        self._pool = ThreadPoolExecutor(size * size, thread_name_prefix="solver")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        self._pool.shutdown()
+
+    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """`work(item)` for each item, started in order. The first error ends the rest."""
+        pending = deque(enumerate(items))
+        results: dict[int, Result] = {}
+
+        def drain() -> None:
+            try:
+                while True:
+                    with self._lock:
+                        if not pending:
+                            return
+                        index, item = pending.popleft()
+                    results[index] = work(item)
+            finally:
+                with self._lock:
+                    pending.clear()
+                    self._idle += 1
+
+        with self._lock:
+            n_helpers = max(0, min(self._idle, len(items) - 1))
+            self._idle -= n_helpers
+        helpers = [self._pool.submit(drain) for _ in range(n_helpers)]
+        try:
+            drain()
+        finally:
+            wait(helpers)
+            with self._lock:
+                self._idle -= 1
+        for helper in helpers:
+            helper.result()
+        return [results[index] for index in range(len(items))]
+
+    def split(self, work: Callable[[int, int], None], size: int, cost: float) -> None:
+        """Cover `range(size)` by calls of `work(start, stop)`, cut on `Lanes` boundaries.
+
+        `cost` is the whole job's count of multiply-adds.
+        """
+        n_slices = min(4 * self.size, int(cost / _SLICE_WORK))
+        if n_slices < 2 or self._idle < 1:
+            work(0, size)
+            return
+        cuts = sorted({min(size, padded(size * k // n_slices)) for k in range(n_slices + 1)})
+        self.map(lambda cut: work(*cut), list(pairwise(cuts)))

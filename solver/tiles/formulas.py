@@ -1,0 +1,60 @@
+"""Each kernel as the compiled loops evaluate it, and how large its values get."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from solver.jit import inlined
+from solver.kernels import Gaussian, Kernel, Linear, Polynomial, Sigmoid
+from solver.simd import Lanes, exp2, splat
+
+_POWER, _EXPONENTIAL, _TANH = range(3)
+_LOG2_E = 1 / math.log(2)
+
+
+class Formula(NamedTuple):
+    """k = shape(factor·t + offset), where t is ‖p − q‖² if `radial`, else p·q."""
+
+    shape: int
+    factor: float
+    offset: float = 0.0
+    degree: int = 1
+    radial: bool = False
+
+
+def formula_of(kernel: Kernel) -> Formula:
+    match kernel:
+        case Linear():
+            return Formula(_POWER, 1.0)
+        case Polynomial(gamma, degree, coef0):
+            return Formula(_POWER, float(gamma), float(coef0), int(degree))
+        case Gaussian(gamma):
+            return Formula(_EXPONENTIAL, -gamma * _LOG2_E, radial=True)
+        case Sigmoid(gamma, coef0):
+            return Formula(_TANH, 2 * _LOG2_E * gamma, 2 * _LOG2_E * coef0)
+
+
+def largest_value(formula: Formula, largest_norm: float) -> float:
+    """A bound on |k(p, q)| for ‖p‖², ‖q‖² ≤ `largest_norm`; infinite if it overflows."""
+    with np.errstate(over="ignore"):
+        argument = np.float64(largest_norm) * abs(formula.factor) + abs(formula.offset)
+        if formula.shape == _POWER:
+            return float(argument**formula.degree)
+    return 1.0 if np.isfinite(argument) else math.inf
+
+
+@inlined
+def evaluate(formula: Formula, t: Lanes) -> Lanes:
+    if formula.shape == _EXPONENTIAL:
+        return exp2(t * formula.factor)
+    z = t * formula.factor + formula.offset
+    if formula.shape == _TANH:
+        return 1.0 - 2.0 / (exp2(np.minimum(z, 100.0)) + 1.0)
+    power, degree = splat(z, 1.0), formula.degree
+    while degree:
+        if degree & 1:
+            power = power * z
+        z = z * z
+        degree >>= 1
+    return power

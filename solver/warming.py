@@ -1,0 +1,34 @@
+"""Compiling ahead of the first request."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from solver.kernels import Gaussian, Linear
+from solver.learners import CSVC
+from solver.multiclass import vote
+from solver.prediction import Predictor
+from solver.training import fit
+
+
+def warm_up() -> None:
+    """Compile every loop in every signature it is called with, or load it from Numba's cache."""
+    rng = np.random.default_rng(0)
+    y = np.arange(8) % 2
+    narrow, wide = rng.random((8, 2)), rng.random((8, 100))
+    for x in (narrow, wide, wide * (wide < 0.1)):
+        # The second tolerance is out of float32's reach.
+        for learner in (CSVC(kernel=Linear()), CSVC(kernel=Gaussian(0.1), tol=1e-12)):
+            predictor = Predictor(fit(learner, x, y, threads=1).model)
+            predictor.decision(x[:1])
+            decision = predictor.decision(x)
+    predictor.predict(decision)
+
+
+def is_compiled() -> bool:
+    """Whether the loop that `warm_up` reaches last is in the cache, so that it will be quick."""
+    last: Any = vote
+    source_time = Path(last.__code__.co_filename).stat().st_mtime
+    indexes = Path(last.stats.cache_path).glob("multiclass.vote-*.nbi")
+    return any(index.stat().st_mtime >= source_time for index in indexes)
