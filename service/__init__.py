@@ -1,0 +1,1 @@
+"""The svmd server: the HTTP API and its workers."""

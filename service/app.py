@@ -1,0 +1,27 @@
+"""The FastAPI application."""
+
+from fastapi import FastAPI
+
+from service.datasets.routes import router as datasets
+from service.health.routes import router as health
+from service.jobs.routes import router as jobs
+from service.models.routes import router as models
+from service.prediction.routes import router as prediction
+from service.web.problems import install_problem_replies
+from service.web.resources import Resources
+
+_DESCRIPTION = """\
+Train, version and serve support vector machines.
+
+The examples build on each other: run `POST /datasets`, put the `id` it answers into the example of
+`POST /jobs`, then run `POST /predict`.
+"""
+
+
+def create_app(resources: Resources) -> FastAPI:
+    app = FastAPI(title="svmd", version="1", description=_DESCRIPTION, redoc_url=None)
+    app.state.resources = resources
+    for router in (datasets, jobs, prediction, models, health):
+        app.include_router(router)
+    install_problem_replies(app)
+    return app

@@ -1,0 +1,1 @@
+"""Scoring a training request on held-out folds."""

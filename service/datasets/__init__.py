@@ -1,0 +1,1 @@
+"""Immutable tables of rows: upload, typing and storage."""

@@ -1,0 +1,74 @@
+"""LIBSVM text: `label index:value index:value … # comment`, parsed a column at a time."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from service.datasets.cells import parse_numbers
+from service.datasets.inference import type_text
+from service.datasets.readers.parsed import Parsed, Source, check_names, no_rows
+from service.datasets.schemas import ReadAs
+from service.datasets.table import LIBSVM_LABEL, SparseFeatures, Table
+from service.errors import Code, ServiceError, quoted
+from solver.arrays import Bools, csr_array
+
+_LINE_WITH_A_PAIR = re.compile(r"^[ \t]*[-+.\deE]+[ \t]+(?:qid|-?\d+):", re.MULTILINE)
+_FIRST_LINE = re.compile(r"(?:\s*#.*\n)*\s*[-+.\deE]+(?:[ \t]+(?:qid|-?\d+):|[ \t]*[#\n])")
+_SAMPLE_CHARACTERS = 2**16
+_INDEX_LIMIT = 10**18
+
+
+def looks_like_libsvm(text: str) -> bool:
+    sample = text[:_SAMPLE_CHARACTERS]
+    return bool(_FIRST_LINE.match(sample) and _LINE_WITH_A_PAIR.search(sample))
+
+
+def read_libsvm(source: Source) -> Parsed:
+    check_names([LIBSVM_LABEL], source.options)
+    tokens = pl.col("text").str.replace_all(r"#.*|\sqid:[^\s#]+", "")
+    lines = (
+        pl.DataFrame({"text": source.text.split("\n")})
+        .with_row_index("line", offset=1)
+        .select("line", token=tokens.str.extract_all(r"\S+"))
+        .filter(pl.col("token").list.len() > 0)
+    )
+    if lines.is_empty():
+        raise no_rows()
+
+    labels = lines.with_columns(pl.col("token").list.first())
+    unreadable = np.isnan(parse_numbers(labels["token"]))
+    _refuse_first(labels, unreadable, "as its label; start each line with one number")
+    forced = source.options.column_types().get(LIBSVM_LABEL)
+    label, warnings = type_text(LIBSVM_LABEL, labels["token"], ".", forced)
+    table = Table(lines.height, (label,), _features(lines))
+    return Parsed(table, ReadAs(format="libsvm", encoding=source.encoding), warnings)
+
+
+def _features(lines: pl.DataFrame) -> SparseFeatures:
+    pairs = (
+        lines.with_row_index("row")
+        .with_columns(pl.col("token").list.slice(1))
+        .explode("token", empty_as_null=False)
+    )
+    index_text, value_text = pairs["token"].str.splitn(":", 2).struct.unnest()
+    index = index_text.cast(pl.Int64, strict=False).fill_null(-1)
+    values = parse_numbers(value_text)
+    invalid = ((index < 0) | (index >= _INDEX_LIMIT)).to_numpy() | np.isnan(values)
+    _refuse_first(pairs, invalid, "where index:value belongs; write a pair such as 3:0.5")
+
+    indices = index.unique().sort().to_numpy()
+    rows = pairs["row"].to_numpy().astype(np.int32)
+    columns = np.searchsorted(indices, index.to_numpy()).astype(np.int32)
+    matrix = csr_array((values, (rows, columns)), shape=(lines.height, len(indices)))
+    if matrix.nnz < len(values):
+        repeated = ~pl.DataFrame({"row": rows, "column": columns}).to_struct().is_first_distinct()
+        _refuse_first(pairs, repeated.to_numpy(), "after another value for that index; keep one")
+    matrix.eliminate_zeros()
+    return SparseFeatures(indices, matrix)
+
+
+def _refuse_first(tokens: pl.DataFrame, faulty: Bools, complaint: str) -> None:
+    if faulty.any():
+        line, token = tokens.select("line", "token").row(int(faulty.argmax()))
+        raise ServiceError(Code.INVALID_FILE, f"Line {line} has {quoted(token)} {complaint}.")

@@ -1,0 +1,109 @@
+"""Datasets in the database."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from service.datasets.readers.parsed import Parsed
+from service.datasets.schemas import ColumnSummary, Dataset
+from service.datasets.storage_format import FORMAT, dump_table, load_table
+from service.datasets.table import Table
+from service.errors import Code, ServiceError, listed, quoted
+from service.schemas import Page, PageQuery
+from service.storage.archive import require_readable
+from service.storage.blobs import delete_blob, read_blob, write_blob
+from service.storage.database import Database
+from service.storage.idempotency import IdempotencyKey, release_keys
+from service.storage.paging import fetch_page
+from service.storage.tables import datasets, jobs, new_id, now
+
+
+def create_dataset(
+    database: Database, parsed: Parsed, name: str | None, key: IdempotencyKey | None = None
+) -> Dataset:
+    dataset = _describe(parsed, name)
+    data = dump_table(parsed.table)
+    with database.write() as connection:
+        if key and (earlier := key.claim(connection, dataset.id)):
+            return get_dataset(connection, earlier)
+        connection.execute(
+            datasets.insert().values(
+                id=dataset.id,
+                created_at=dataset.created_at,
+                format=FORMAT,
+                blob_id=write_blob(connection, data),
+                description=dataset.model_dump(mode="json"),
+            )
+        )
+    return dataset
+
+
+def get_dataset(connection: sa.Connection, dataset_id: str) -> Dataset:
+    return Dataset.model_validate(_row(connection, dataset_id, Code.DATASET_NOT_FOUND).description)
+
+
+def list_datasets(connection: sa.Connection, page: PageQuery) -> Page[Dataset]:
+    rows, cursor = fetch_page(connection, datasets.select(), datasets.c.id, page.cursor, page.limit)
+    return Page(items=[Dataset.model_validate(row.description) for row in rows], next=cursor)
+
+
+def read_table(
+    database: Database, dataset_id: str, if_absent: Code = Code.UNKNOWN_DATASET
+) -> Table:
+    with database.read() as connection:
+        row = _row(connection, dataset_id, if_absent)
+        require_readable(f"Dataset {dataset_id}", row.format, FORMAT)
+        data = read_blob(connection, row.blob_id)
+    return load_table(data)
+
+
+def hold_dataset(connection: sa.Connection, dataset_id: str) -> None:
+    """Keep the dataset from being deleted until this transaction ends."""
+    _row(connection, dataset_id, Code.UNKNOWN_DATASET, lock=True)
+
+
+def delete_dataset(connection: sa.Connection, dataset_id: str) -> None:
+    row = _row(connection, dataset_id, Code.DATASET_NOT_FOUND, lock=True)
+    unfinished = sa.select(jobs.c.id).where(
+        jobs.c.dataset_id == dataset_id, jobs.c.status.in_(("queued", "running"))
+    )
+    if users := connection.scalars(unfinished).all():
+        raise ServiceError(
+            Code.DATASET_IN_USE,
+            f"Dataset {dataset_id} is needed by job {listed(users)}; wait for it or cancel it.",
+        )
+    connection.execute(datasets.delete().filter_by(id=dataset_id))
+    delete_blob(connection, row.blob_id)
+    release_keys(connection, dataset_id)
+
+
+def _row(
+    connection: sa.Connection, dataset_id: str, if_absent: Code, *, lock: bool = False
+) -> sa.Row[*tuple[Any, ...]]:
+    query = datasets.select().filter_by(id=dataset_id)
+    row = connection.execute(query.with_for_update() if lock else query).first()
+    if row is None:
+        raise ServiceError(
+            if_absent, f"There is no dataset {quoted(dataset_id)}; GET /datasets lists the ids."
+        )
+    return row
+
+
+def _describe(parsed: Parsed, name: str | None) -> Dataset:
+    table = parsed.table
+    n_features = None
+    if table.sparse is not None:
+        n_features = int(table.sparse.indices.max(initial=0)) + (0 in table.sparse.indices)
+    return Dataset(
+        id=new_id("ds"),
+        name=name,
+        n_rows=table.n_rows,
+        columns=[
+            ColumnSummary(name=column.name, type=column.type, missing=int(column.missing.sum()))
+            for column in table.columns
+        ],
+        n_features=n_features,
+        read_as=parsed.read_as,
+        warnings=parsed.warnings,
+        created_at=now(),
+    )

@@ -1,0 +1,1 @@
+"""A model to try on a fresh server."""

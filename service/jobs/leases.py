@@ -1,0 +1,133 @@
+"""A job's changes of state on the workers' side. Each is a compare-and-set on the lease."""
+
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from service.errors import Code
+from service.jobs.queue import JobQueue, Lease
+from service.storage.database import Database
+from service.storage.tables import jobs, now
+
+UNFINISHED = ("queued", "running")
+
+
+def claim(connection: sa.Connection, lease: Lease, host: str) -> bool:
+    return _update(
+        connection,
+        lease,
+        "queued",
+        status="running",
+        attempts=jobs.c.attempts + 1,
+        host=host,
+        started_at=sa.func.coalesce(jobs.c.started_at, sa.literal(now(), jobs.c.started_at.type)),
+        progress_message="Starting",
+    )
+
+
+def heartbeat(connection: sa.Connection, lease: Lease, fraction: float, message: str) -> bool:
+    """Record progress. False means that the job has ended, was cancelled or was handed on."""
+    return _update(
+        connection, lease, "running", progress_fraction=fraction, progress_message=message
+    )
+
+
+def holds(connection: sa.Connection, lease: Lease) -> bool:
+    """Whether the lease is current; if so, it stays so until this transaction ends."""
+    return _update(connection, lease, "running")
+
+
+def succeed(connection: sa.Connection, lease: Lease, result: object, warnings: object) -> None:
+    _update(
+        connection,
+        lease,
+        "running",
+        status="succeeded",
+        result=result,
+        warnings=warnings,
+        progress_fraction=1.0,
+        progress_message="Done",
+        finished_at=now(),
+    )
+
+
+def fail(connection: sa.Connection, lease: Lease, code: Code, detail: str) -> None:
+    _update(
+        connection,
+        lease,
+        "running",
+        status="failed",
+        error={"code": code, "detail": detail},
+        progress_message="Failed",
+        finished_at=now(),
+    )
+
+
+def hand_back(connection: sa.Connection, queue: JobQueue, lease: Lease) -> None:
+    """Queue a running job again through no fault of its own, so without using up an attempt."""
+    _requeue(connection, queue, lease, "running", attempts=jobs.c.attempts - 1)
+
+
+def retry(
+    connection: sa.Connection, queue: JobQueue, lease: Lease, cause: str, max_attempts: int
+) -> None:
+    """Queue a running job again after a crash, or fail it if that was its last attempt."""
+    attempts = connection.scalars(sa.select(jobs.c.attempts).filter_by(id=lease.job_id)).one()
+    if attempts < max_attempts:
+        _requeue(connection, queue, lease, "running")
+        return
+    detail = (
+        f"The job was given up after attempt {attempts} because {cause}; "
+        "check the worker's memory and log, or train on fewer rows."
+    )
+    fail(connection, lease, Code.ATTEMPTS_EXHAUSTED, detail)
+
+
+def reap(database: Database, queue: JobQueue, stale_seconds: float, max_attempts: int) -> None:
+    """Hand on the jobs of dead workers. Any number of reapers may run at once."""
+    stale = jobs.c.heartbeat_at < now() - timedelta(seconds=stale_seconds)
+    query = sa.select(jobs.c.id, jobs.c.lease, jobs.c.status)
+    with database.read() as connection:
+        rows = connection.execute(query.where(jobs.c.status.in_(UNFINISHED), stale)).all()
+    running = [Lease(row.id, row.lease) for row in rows if row.status == "running"]
+    queued = [Lease(row.id, row.lease) for row in rows if row.status == "queued"]
+
+    # A worker can also die between taking a job off the queue and claiming its row.
+    for lease in running + queue.not_waiting(queued):
+        with database.write() as connection:
+            still_stale = query.filter_by(id=lease.job_id, lease=lease.number).where(stale)
+            row = connection.execute(still_stale.with_for_update()).first()
+            if row is None or row.status not in UNFINISHED:
+                continue
+            if row.status == "running":
+                retry(connection, queue, lease, "its worker stopped responding", max_attempts)
+            else:
+                _requeue(connection, queue, lease, "queued")
+        queue.discard(lease)
+
+
+def count_running(connection: sa.Connection, host: str) -> int:
+    query = sa.select(sa.func.count()).where(jobs.c.status == "running", jobs.c.host == host)
+    return connection.scalars(query).one()
+
+
+def _requeue(
+    connection: sa.Connection, queue: JobQueue, lease: Lease, current: str, **values: object
+) -> None:
+    following = Lease(lease.job_id, lease.number + 1)
+    if _update(
+        connection,
+        lease,
+        current,
+        status="queued",
+        lease=following.number,
+        progress_fraction=0.0,
+        progress_message="Queued again",
+        **values,
+    ):
+        queue.enqueue(connection, following)
+
+
+def _update(connection: sa.Connection, held: Lease, current: str, /, **values: object) -> bool:
+    update = jobs.update().filter_by(id=held.job_id, lease=held.number, status=current)
+    return connection.execute(update.values(heartbeat_at=now(), **values)).rowcount == 1

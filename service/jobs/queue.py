@@ -1,0 +1,110 @@
+"""The one module that knows DBOS, which queues jobs durably and hands each to one worker.
+
+Each lease of a job is its own workflow. Handing a job on is then an enqueue in the transaction
+that updates its row, which DBOS's resume cannot join. Only ids are passed, as JSON.
+"""
+
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
+
+from service.storage.database import Database
+
+_APPLICATION = "svmd"
+# DBOS gives a workflow only to its own version, by default a hash of the code. Fixed, so that
+# jobs queued before an upgrade run after it.
+_APPLICATION_VERSION = "1"
+_QUEUE = "jobs"
+_WORKFLOW = "run_job"
+_POLL_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Lease:
+    """The right to run a job, until the job is cancelled or queued again under a later number."""
+
+    job_id: str
+    number: int
+
+    @property
+    def workflow_id(self) -> str:
+        return f"{self.job_id}.{self.number}"
+
+
+class JobQueue:
+    def __init__(self, database: Database) -> None:
+        self._client = DBOSClient(
+            system_database_engine=database.engine,
+            serializer=DBOSPortableJSONSerializer(),
+            application_name=_APPLICATION,
+            retry_connection_errors=False,
+        )
+
+    def register(self) -> None:
+        self._client.register_queue(
+            _QUEUE, worker_concurrency=1, polling_interval_sec=_POLL_SECONDS
+        )
+
+    def enqueue(self, connection: sa.Connection, lease: Lease) -> None:
+        """Takes effect if and when the caller's transaction commits."""
+        self._client.enqueue_in_transaction(
+            connection,
+            {
+                "queue_name": _QUEUE,
+                "workflow_name": _WORKFLOW,
+                "workflow_id": lease.workflow_id,
+                "app_version": _APPLICATION_VERSION,
+            },
+            lease.job_id,
+            lease.number,
+        )
+
+    def not_waiting(self, leases: Sequence[Lease]) -> list[Lease]:
+        """Those of the leases that a worker has taken off the queue."""
+        if not leases:
+            return []
+        waiting = self._client.list_workflows(
+            status="ENQUEUED", name=_WORKFLOW, load_input=False, load_output=False
+        )
+        ids = {workflow.workflow_id for workflow in waiting}
+        return [lease for lease in leases if lease.workflow_id not in ids]
+
+    def discard(self, lease: Lease) -> None:
+        """Close the workflow of a lease whose worker is gone."""
+        self._client.cancel_workflow(lease.workflow_id)
+
+
+def migrate_queue(database: Database) -> None:
+    DBOS.migrate(database.url)
+    JobQueue(database).register()
+
+
+@contextmanager
+def consuming(database_url: str, run: Callable[[Lease], None]) -> Iterator[None]:
+    """Call `run` for one queued lease after another, on a background thread."""
+    DBOS(
+        config={
+            "name": _APPLICATION,
+            "system_database_url": database_url,
+            "application_version": _APPLICATION_VERSION,
+            # Unique, or a worker would "recover" its peers' running jobs when it starts.
+            "executor_id": uuid.uuid4().hex,
+            "serializer": DBOSPortableJSONSerializer(),
+            "run_migrations": False,
+            "log_level": "WARNING",
+        }
+    )
+
+    @DBOS.workflow(name=_WORKFLOW)
+    def run_job(job_id: str, number: int) -> None:
+        run(Lease(job_id, number))
+
+    DBOS.launch()
+    try:
+        yield
+    finally:
+        DBOS.destroy()

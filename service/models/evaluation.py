@@ -1,0 +1,85 @@
+"""Scoring a version on a labelled dataset."""
+
+import numpy as np
+
+from service.crossval.metrics import Outcome, confusion, measure
+from service.crossval.schemas import Metrics
+from service.datasets.cells import convert
+from service.datasets.table import Column, Table
+from service.errors import Code, ServiceError, listed, quoted
+from service.models.schemas import Evaluation
+from service.notices import WarningCode, notice
+from service.prediction.cache import LoadedVersion
+from service.preprocessing.target import Target
+from service.schemas import Label
+from service.training.plan import missing_target_warning
+from solver.arrays import Floats
+
+
+def evaluate(
+    loaded: LoadedVersion, table: Table, threshold: float | None, max_classes: int
+) -> Evaluation:
+    pipeline = loaded.pipeline
+    target = pipeline.target
+    column = _target_column(target, table)
+    inputs = pipeline.schema.read(table)
+    decision = pipeline.decision(inputs.matrix)
+    predicted = pipeline.predict(decision, threshold)
+    if column is None:
+        return Evaluation(
+            model=loaded.model,
+            version=loaded.version,
+            n_rows=table.n_rows,
+            metrics=Metrics(outlier_share=float(np.mean(predicted == 0))),
+            warnings=inputs.warnings,
+        )
+
+    truth, unknown = _truth(target, column, max_classes)
+    warnings = inputs.warnings + missing_target_warning(column)
+    if unknown:
+        message = (
+            f"The model never saw the labels {listed(unknown)}, so those rows count as wrong; "
+            f"its classes are {listed(target.classes)}."
+        )
+        warnings.append(notice(WarningCode.UNKNOWN_LABELS, message))
+    scored = ~np.isnan(truth)
+    outcome = Outcome(truth[scored], predicted[scored], decision[scored, 0])
+    return Evaluation(
+        model=loaded.model,
+        version=loaded.version,
+        n_rows=len(outcome.truth),
+        metrics=measure(target, outcome),
+        classes=[*target.classes, *unknown] or None,
+        confusion=confusion(target, outcome).tolist() if target.classes else None,
+        warnings=warnings,
+    )
+
+
+def _target_column(target: Target, table: Table) -> Column | None:
+    """None for a one-class model, unless the data labels inliers 1 and outliers -1."""
+    column = None if target.name is None else table.find(target.name)
+    if target.task == "one_class":
+        labelled = column and not column.missing.all() and not target.read_labels(column)[1]
+        return column if labelled else None
+    if column is not None and target.task == "regression":
+        column = convert(column, "number")
+    if column is None or column.missing.all():
+        raise ServiceError(
+            Code.INVALID_TARGET,
+            f"The dataset has no values for the target {quoted(target.name)}; add them, "
+            "or use /predict.",
+        )
+    return column
+
+
+def _truth(target: Target, column: Column, max_classes: int) -> tuple[Floats, list[Label]]:
+    if target.task == "regression":
+        return column.values, []
+    codes, unknown = target.read_labels(column)
+    if len(unknown) > max_classes:
+        raise ServiceError(
+            Code.INVALID_TARGET,
+            f"The target {quoted(target.name)} has {len(unknown)} labels that the model never saw, "
+            f"such as {quoted(unknown[0])}; check that this is the right dataset.",
+        )
+    return codes, unknown

@@ -1,0 +1,138 @@
+"""A version's numbers, complete enough to compute its predictions elsewhere."""
+
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+import solver
+from service.models.pipeline import Pipeline
+from service.models.schemas import Version
+from service.preprocessing.encoder import MISSING_CATEGORY
+from service.preprocessing.scaling import Scale
+from service.schemas import Label, Omitted, Reply
+from service.training.kernels import KernelSpec
+
+_WIDEST_SPARSE_ARRAY = 1000
+
+
+class NumberColumn(Reply):
+    """(value − center)·factor, where a missing value is `fill` and a boolean is 0 or 1."""
+
+    type: Literal["number"] = "number"
+    feature: str
+    fill: float
+    center: float
+    factor: float
+
+
+class OneHotColumn(Reply):
+    """1 if the value is `category`, else 0. A null category stands for a missing value."""
+
+    type: Literal["one_hot"] = "one_hot"
+    feature: str
+    category: str | None
+
+
+class TargetScaling(Reply):
+    """A prediction is center + spread·f(x)."""
+
+    center: float
+    spread: float
+
+
+class FittedPreprocess(Reply):
+    scale: Scale
+    columns: list[NumberColumn | OneHotColumn] = Field(description="Of the preprocessed matrix.")
+    target: Omitted[TargetScaling] = None
+
+
+class Calibration(Reply):
+    """P(positive | f) = 1 / (1 + exp(−(slope·f + intercept)))"""
+
+    slope: float
+    intercept: float
+
+
+class Machine(Reply):
+    """f(x) = Σ alphas·signs·k(support_vectors[support], x) + b"""
+
+    positive: Label | None
+    negative: Label | None = Field(description="Null for one-vs-rest, and without classes.")
+    support: list[int]
+    alphas: list[float]
+    signs: list[int]
+    b: float
+    calibration: Omitted[Calibration] = None
+
+
+class Parameters(Reply):
+    kernel: KernelSpec
+    preprocess: FittedPreprocess
+    support_vectors: list[list[float]] | list[dict[str, float]] = Field(
+        description=f"Preprocessed rows. Sparse ones wider than {_WIDEST_SPARSE_ARRAY} columns are "
+        "objects keyed by feature, without their zeros."
+    )
+    support_rows: list[int] = Field(description="Their 0-based rows in the dataset.")
+    class_weight: Omitted[list[float]] = Field(default=None, description="In `classes` order.")
+    machines: list[Machine]
+
+
+def describe_parameters(version: Version, pipeline: Pipeline) -> Parameters:
+    target, model = pipeline.target, pipeline.model
+    scaling = TargetScaling(center=target.center, spread=target.spread)
+    return Parameters(
+        kernel=version.learner.kernel,
+        preprocess=FittedPreprocess(
+            scale=version.preprocess.scale,
+            columns=[_column(pipeline, column) for column in range(len(pipeline.encoder.source))],
+            target=scaling if target.task == "regression" else None,
+        ),
+        support_vectors=_support_vectors(pipeline),
+        support_rows=model.support_rows.tolist(),
+        class_weight=None if model.class_weight is None else list(model.class_weight),
+        machines=[_machine(machine, target.classes) for machine in model.machines],
+    )
+
+
+def _column(pipeline: Pipeline, column: int) -> NumberColumn | OneHotColumn:
+    encoder = pipeline.encoder
+    feature = pipeline.schema.features[encoder.source[column]]
+    if feature.categories is not None:
+        code = encoder.category[column]
+        category = None if code == MISSING_CATEGORY else feature.categories[int(code)]
+        return OneHotColumn(feature=feature.name, category=category)
+    return NumberColumn(
+        feature=feature.name,
+        fill=encoder.fill[column],
+        center=encoder.center[column],
+        factor=encoder.factor[column],
+    )
+
+
+def _support_vectors(pipeline: Pipeline) -> list[list[float]] | list[dict[str, float]]:
+    vectors = pipeline.model.support_vectors
+    if isinstance(vectors, np.ndarray):
+        return list(vectors.tolist())
+    if vectors.shape[1] <= _WIDEST_SPARSE_ARRAY:
+        return list(vectors.toarray().tolist())
+    names = [pipeline.schema.names[column] for column in vectors.indices]
+    values = vectors.data.tolist()
+    return [
+        dict(zip(names[start:stop], values[start:stop], strict=True))
+        for start, stop in pairwise(vectors.indptr)
+    ]
+
+
+def _machine(machine: solver.Machine, classes: tuple[Label, ...]) -> Machine:
+    sigmoid = machine.calibration
+    return Machine(
+        positive=None if machine.positive is None else classes[machine.positive],
+        negative=None if machine.negative is None else classes[machine.negative],
+        support=machine.support.tolist(),
+        alphas=machine.alphas.tolist(),
+        signs=machine.signs.tolist(),
+        b=machine.b,
+        calibration=Calibration.model_validate(sigmoid, from_attributes=True) if sigmoid else None,
+    )

@@ -1,0 +1,101 @@
+"""A fitted model with all that prediction needs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+import solver
+from service.errors import Code, ServiceError, quoted
+from service.preprocessing.encoder import Encoder
+from service.preprocessing.inputs import InputSchema
+from service.preprocessing.target import Target
+from service.schemas import Label
+from solver.arrays import Floats, Ints, Matrix, csr_array
+
+_CELLS_PER_BATCH = 2**23
+"""Bounds the memory that one-hot coding or densifying a large request takes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline:
+    schema: InputSchema
+    encoder: Encoder
+    target: Target
+    model: solver.Model
+
+    @cached_property
+    def predictor(self) -> solver.Predictor:
+        return solver.Predictor(self.model)
+
+    @property
+    def calibrated(self) -> bool:
+        return self.model.machines[0].calibration is not None
+
+    def decision(self, x: Matrix) -> Floats:
+        """One value per row of the input matrix and per machine."""
+        n_rows = x.shape[0]
+        dense = isinstance(x, np.ndarray) or self.encoder.center.any()
+        step = max(1, _CELLS_PER_BATCH // len(self.encoder.source) if dense else n_rows)
+        decision = np.empty((n_rows, len(self.model.machines)))
+        for start in range(0, n_rows, step):
+            encoded = self.encoder.encode(x if step >= n_rows else x[start : start + step])
+            require_finite(encoded, self.schema, self.encoder, range(start, n_rows))
+            decision[start : start + step] = self.predictor.decision(encoded)
+        return decision
+
+    def predict(self, decision: Floats, threshold: float | None = None) -> Floats:
+        """Codes into `target.classes`, or regression values in the target's units."""
+        if threshold is not None:
+            return self._predict_by_threshold(decision, threshold)
+        predicted = np.asarray(self.predictor.predict(decision), dtype=np.float64)
+        if self.target.task == "one_class":
+            return (predicted > 0).astype(np.float64)
+        if self.target.task == "classification":
+            return predicted
+        with np.errstate(over="ignore"):
+            values = self.target.center + self.target.spread * predicted
+        if not np.isfinite(values).all():
+            raise ServiceError(
+                Code.KERNEL_OVERFLOW,
+                f"The result for row {np.isfinite(values).argmin()} overflows; check its values.",
+            )
+        return values
+
+    def labels(self, predicted: Floats) -> list[Label]:
+        if self.target.task == "regression":
+            return list(predicted.tolist())
+        return [self.target.classes[code] for code in predicted.astype(np.int64).tolist()]
+
+    def probability(self, decision: Floats) -> Floats:
+        if not self.calibrated:
+            raise ServiceError(
+                Code.INVALID_REQUEST,
+                "This version has no probabilities; train a classifier with "
+                "`learner.probability` true.",
+            )
+        return self.predictor.probability(decision)
+
+    def _predict_by_threshold(self, decision: Floats, threshold: float) -> Floats:
+        positive = self.target.positive
+        if positive is None or not self.calibrated:
+            raise ServiceError(
+                Code.INVALID_REQUEST,
+                "`threshold` needs a two-class version trained with `learner.probability`; "
+                "remove it, or train one.",
+            )
+        reached = self.probability(decision)[:, positive] >= threshold
+        return np.where(reached, float(positive), float(1 - positive))
+
+
+def require_finite(x: Matrix, schema: InputSchema, encoder: Encoder, rows: Ints | range) -> None:
+    """Refuse a preprocessed matrix in which scaling overflowed. `rows` numbers its rows."""
+    if np.isfinite(x if isinstance(x, np.ndarray) else x.data).all():
+        return
+    entries = csr_array(x).tocoo()
+    first = np.isfinite(entries.data).argmin()
+    name = schema.names[encoder.source[entries.col[first]]]
+    raise ServiceError(
+        Code.INVALID_VALUE,
+        f"Row {rows[entries.row[first]]}, column {quoted(name)} is too large to scale; correct it.",
+    )

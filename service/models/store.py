@@ -1,0 +1,159 @@
+"""Models and their versions in the database."""
+
+import re
+from typing import Any
+
+import sqlalchemy as sa
+
+from service.errors import Code, ServiceError, listed, quoted
+from service.models.schemas import Model, Version, VersionContent
+from service.models.storage_format import FORMAT
+from service.schemas import MAX_VERSION, NumberedPageQuery, Page, PageQuery
+from service.storage.archive import require_readable
+from service.storage.blobs import delete_blob, read_blob, write_blob
+from service.storage.database import insert_if_absent
+from service.storage.paging import fetch_page
+from service.storage.tables import aliases, models, now, versions
+
+LATEST = "latest"
+DEFAULT_ALIAS = "production"
+
+_MODELS = sa.select(
+    versions.c.model,
+    sa.func.max(versions.c.version).label("latest_version"),
+    sa.func.count().label("n_versions"),
+    sa.func.min(versions.c.created_at).label("created_at"),
+    sa.func.max(versions.c.created_at).label("updated_at"),
+).group_by(versions.c.model)
+
+# Built once: these run on every prediction.
+_OF_MODEL = versions.c.model == sa.bindparam("name")
+_LATEST = sa.select(sa.func.max(versions.c.version)).where(_OF_MODEL)
+_NUMBERED = sa.select(versions.c.version).where(_OF_MODEL, versions.c.version == sa.bindparam("v"))
+_ALIASED = sa.select(aliases.c.version).where(
+    aliases.c.model == sa.bindparam("name"), aliases.c.alias == sa.bindparam("v")
+)
+_DEFAULT = sa.select(sa.func.coalesce(_ALIASED.scalar_subquery(), _LATEST.scalar_subquery()))
+
+
+def add_version(
+    connection: sa.Connection, name: str, content: VersionContent, pipeline: bytes
+) -> Version:
+    insert_if_absent(connection, models, name=name, last_version=0)
+    count = models.update().filter_by(name=name).values(last_version=models.c.last_version + 1)
+    number = connection.execute(count.returning(models.c.last_version)).scalar_one()
+    version = Version(model=name, version=number, created_at=now(), **dict(content))
+    connection.execute(
+        versions.insert().values(
+            model=name,
+            version=number,
+            created_at=version.created_at,
+            format=FORMAT,
+            blob_id=write_blob(connection, pipeline),
+            description=version.model_dump(mode="json"),
+        )
+    )
+    return version
+
+
+def resolve(connection: sa.Connection, name: str, reference: str | int | None) -> int:
+    """The number behind a number, an alias or `latest`; for None, `production` or the latest."""
+    if isinstance(reference, str) and re.fullmatch(r"[0-9]{1,18}", reference):
+        reference = int(reference)
+    if reference is None:
+        number = connection.scalar(_DEFAULT, {"name": name, "v": DEFAULT_ALIAS})
+    elif reference == LATEST:
+        number = connection.scalar(_LATEST, {"name": name})
+    elif isinstance(reference, str):
+        number = connection.scalar(_ALIASED, {"name": name, "v": reference})
+    else:
+        number = connection.scalar(_NUMBERED, {"name": name, "v": min(reference, MAX_VERSION)})
+    if number is None:
+        get_model(connection, name)
+        raise _no_version(name, reference)
+    return int(number)
+
+
+def get_version(connection: sa.Connection, name: str, number: int) -> Version:
+    return Version.model_validate(_readable_row(connection, name, number).description)
+
+
+def read_pipeline_bytes(connection: sa.Connection, name: str, number: int) -> bytes:
+    return read_blob(connection, _readable_row(connection, name, number).blob_id)
+
+
+def list_versions(connection: sa.Connection, name: str, page: NumberedPageQuery) -> Page[Version]:
+    get_model(connection, name)
+    query = versions.select().where(versions.c.model == name, versions.c.format <= FORMAT)
+    after = None if page.cursor is None else int(page.cursor)
+    rows, cursor = fetch_page(
+        connection, query, versions.c.version, after, page.limit, descending=False
+    )
+    return Page(items=[Version.model_validate(row.description) for row in rows], next=cursor)
+
+
+def get_model(connection: sa.Connection, name: str) -> Model:
+    row = connection.execute(_MODELS.where(versions.c.model == name)).first()
+    if row is None:
+        raise ServiceError(
+            Code.MODEL_NOT_FOUND, f"There is no model {quoted(name)}; GET /models lists the names."
+        )
+    return _model(connection, row)
+
+
+def list_models(connection: sa.Connection, page: PageQuery) -> Page[Model]:
+    rows, cursor = fetch_page(
+        connection, _MODELS, versions.c.model, page.cursor, page.limit, descending=False
+    )
+    return Page(items=[_model(connection, row) for row in rows], next=cursor)
+
+
+def lock_model(connection: sa.Connection, name: str) -> Model:
+    """The model, whose versions and aliases nobody else changes until this transaction ends."""
+    connection.execute(models.select().filter_by(name=name).with_for_update())
+    return get_model(connection, name)
+
+
+def delete_versions(connection: sa.Connection, name: str, reference: str | None) -> None:
+    """Delete one version, or all of them if `reference` is None."""
+    model = lock_model(connection, name)
+    number = None if reference is None else resolve(connection, name, reference)
+    if held := [alias for alias, at in model.aliases.items() if number in (None, at)]:
+        subject = "Model" if number is None else f"Version {number} of"
+        raise ServiceError(
+            Code.VERSION_ALIASED,
+            f"{subject} {quoted(name)} is under the alias {listed(held)}; move or delete it first.",
+        )
+    delete = versions.delete().filter_by(model=name)
+    if number is not None:
+        delete = delete.filter_by(version=number)
+    for blob_id in connection.scalars(delete.returning(versions.c.blob_id)).all():
+        delete_blob(connection, blob_id)
+
+
+def _model(connection: sa.Connection, row: sa.Row[*tuple[Any, ...]]) -> Model:
+    named = aliases.select().filter_by(model=row.model).order_by(aliases.c.alias)
+    return Model(
+        name=row.model,
+        latest_version=row.latest_version,
+        n_versions=row.n_versions,
+        aliases={alias.alias: alias.version for alias in connection.execute(named)},
+        created_at=row.created_at,
+        updated_at=row.updated_at,
+    )
+
+
+def _readable_row(connection: sa.Connection, name: str, number: int) -> sa.Row[*tuple[Any, ...]]:
+    row = connection.execute(versions.select().filter_by(model=name, version=number)).first()
+    if row is None:
+        raise _no_version(name, number)
+    require_readable(f"Version {number} of {quoted(name)}", row.format, FORMAT)
+    return row
+
+
+def _no_version(name: str, reference: str | int | None) -> ServiceError:
+    return ServiceError(
+        Code.VERSION_NOT_FOUND,
+        f"Model {quoted(name)} has no version {quoted(reference)}; "
+        f"GET /models/{name} shows its latest version and its aliases.",
+    )

@@ -1,0 +1,41 @@
+"""Warnings: things a user should know about a result that is nonetheless valid."""
+
+from enum import StrEnum, auto
+
+from pydantic import BaseModel, ConfigDict
+
+
+class WarningCode(StrEnum):
+    STRAY_CELLS = auto()
+    NUMBERS_AS_CATEGORY = auto()
+    LONG_INTEGERS = auto()
+
+    MISSING_TARGET = auto()
+    SUSPICIOUS_CLASS = auto()
+    TASK_GUESSED = auto()
+    ID_COLUMN = auto()
+    TEXT_COLUMN = auto()
+    CLASS_DROPPED = auto()
+    IMBALANCED_CLASSES = auto()
+    RARE_CLASS = auto()
+    CONSTANT_FEATURES = auto()
+    NO_SUPPORT_VECTORS = auto()
+    STALLED = auto()
+    TIME_LIMIT = auto()
+
+    UNKNOWN_COLUMNS = auto()
+    UNKNOWN_CATEGORY = auto()
+    UNKNOWN_LABELS = auto()
+
+
+class Notice(BaseModel):
+    """One entry of a `warnings` list."""
+
+    model_config = ConfigDict(frozen=True)
+
+    code: WarningCode
+    message: str
+
+
+def notice(code: WarningCode, message: str) -> Notice:
+    return Notice(code=code, message=message)

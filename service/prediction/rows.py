@@ -1,0 +1,94 @@
+"""Reading the rows of a request by a version's schema."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from service.datasets.cells import NUMBER_TYPES, column_from_json
+from service.datasets.readers.json_rows import require_width
+from service.datasets.readers.parsed import require_distinct
+from service.errors import Code, ServiceError, listed
+from service.preprocessing.inputs import Inputs, InputSchema, missing_features
+from service.schemas import Row
+from solver.arrays import Matrix, csr_array
+
+Record = dict[str, Any]
+
+
+def read_rows(
+    schema: InputSchema, rows: Sequence[Row], columns: list[str] | None, keep: Sequence[str]
+) -> Inputs:
+    if not rows:
+        return Inputs(np.empty((0, len(schema.features))), [])
+    if schema.all_numbers and not schema.sparse and _plain_arrays(schema, rows, columns):
+        return Inputs(np.array(rows, dtype=np.float64), [])
+    records = as_records(schema, rows, columns)
+    warnings = schema.unknown_columns(dict.fromkeys(chain.from_iterable(records)), keep)
+    if schema.sparse:
+        return Inputs(_read_sparse(schema, records), warnings)
+    inputs = _read_dense(schema, records)
+    return Inputs(inputs.matrix, warnings + inputs.warnings)
+
+
+def as_records(schema: InputSchema, rows: Sequence[Row], columns: list[str] | None) -> list[Record]:
+    if columns is not None:
+        require_distinct(columns)
+    names = schema.names if columns is None else columns
+    records = []
+    for number, row in enumerate(rows):
+        if isinstance(row, list):
+            require_width(number, row, names)
+        records.append(dict(zip(names, row, strict=True)) if isinstance(row, list) else row)
+    return records
+
+
+def kept_cells(records: Sequence[Record], keep: list[str]) -> list[Record]:
+    present = set(chain.from_iterable(records))
+    if records and (absent := [name for name in keep if name not in present]):
+        raise unknown_kept(absent)
+    return [{name: record.get(name) for name in keep} for record in records]
+
+
+def unknown_kept(names: Sequence[str]) -> ServiceError:
+    return ServiceError(
+        Code.UNKNOWN_COLUMN, f"`keep` names {listed(names)}, which no row has; add or remove it."
+    )
+
+
+def _plain_arrays(schema: InputSchema, rows: Sequence[Row], columns: list[str] | None) -> bool:
+    """Whether the rows already are the input matrix, as most callers in a hurry send them."""
+    width = len(schema.features)
+    return (
+        columns in (None, schema.names)
+        and all(isinstance(row, list) and len(row) == width for row in rows)
+        and set(map(type, chain.from_iterable(rows))) <= NUMBER_TYPES
+    )
+
+
+def _read_dense(schema: InputSchema, records: Sequence[Record]) -> Inputs:
+    for number, record in enumerate(records):
+        if not schema.positions.keys() <= record.keys():
+            absent = [name for name in schema.names if name not in record]
+            raise missing_features(f"Row {number}", absent)
+    columns = [
+        column_from_json(feature.name, [record[feature.name] for record in records], feature.type)
+        for feature in schema.features
+    ]
+    return schema.read_columns(columns)
+
+
+def _read_sparse(schema: InputSchema, records: Sequence[Record]) -> Matrix:
+    rows, positions, cells = [], [], []
+    for number, record in enumerate(records):
+        for name, cell in record.items():
+            if (position := schema.positions.get(name)) is not None:
+                rows.append(number)
+                positions.append(position)
+                cells.append(cell)
+    values = column_from_json(
+        "", cells, "number", place=lambda at: (rows[at], schema.names[positions[at]])
+    ).values
+    entries = np.array(rows, dtype=np.int32), np.array(positions, dtype=np.int32)
+    return csr_array((values, entries), shape=(len(records), len(schema.features)))

@@ -1,0 +1,58 @@
+"""The request and reply of `POST /predict`."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from service.notices import Notice
+from service.schemas import (
+    Body,
+    Cell,
+    DatasetId,
+    Label,
+    Name,
+    Omitted,
+    Reply,
+    Row,
+    Threshold,
+    VersionNumber,
+)
+
+
+class PredictRequest(Body):
+    model: Name
+    version: VersionNumber | Name | None = Field(
+        default=None, description="By default the alias `production`, else the latest version."
+    )
+    rows: list[Row] | None = None
+    dataset: DatasetId | None = None
+    columns: list[str] | None = Field(
+        default=None, description="Names for rows given as arrays; by default the `features`."
+    )
+    keep: list[str] | None = Field(default=None, description="Columns to echo in `kept`.")
+    outputs: list[Literal["decision", "probability"]] = Field(default_factory=list)
+    threshold: Threshold | None = None
+    offset: int = Field(default=0, ge=0, description="The first row of `dataset` to predict.")
+    limit: int | None = Field(default=None, ge=1, description="How many rows of `dataset`.")
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.rows is None) == (self.dataset is None):
+            raise ValueError("give either `rows` or `dataset`")
+        if self.rows is not None and (self.offset or self.limit):
+            raise ValueError("`offset` and `limit` go with `dataset`, not with `rows`")
+        if self.dataset is not None and self.columns is not None:
+            raise ValueError("`columns` goes with `rows`, not with `dataset`")
+        return self
+
+
+class Prediction(Reply):
+    model: str
+    version: int
+    predictions: list[Label]
+    classes: Omitted[list[Label]] = None
+    decision: Omitted[list[list[float]]] = Field(default=None, description="One per machine.")
+    probability: Omitted[list[list[float]]] = Field(default=None, description="One per class.")
+    kept: Omitted[list[dict[str, Cell]]] = None
+    next_offset: Omitted[int] = Field(default=None, description="If `dataset` has more rows.")
+    warnings: list[Notice]

@@ -1,0 +1,85 @@
+"""Brings a database up to this release's schema; safe for several processes at once."""
+
+import sqlite3
+import time
+from pathlib import Path
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+
+from service.errors import StartupError
+from service.jobs.queue import migrate_queue
+from service.storage.database import Database
+
+_ADVISORY_LOCK = int.from_bytes(b"svmd")
+_WAL_TRIES = 100
+
+
+def migrate(database_url: str) -> None:
+    """Create or upgrade the schema. Raises StartupError if the database cannot be used."""
+    database = _open(database_url)
+    shown = database.engine.url.render_as_string(hide_password=True)
+    try:
+        if database.is_sqlite:
+            _switch_to_wal(database)
+        _upgrade(database)
+        migrate_queue(database)
+    except sa.exc.DBAPIError as error:
+        reason = str(error.orig).splitlines()[0]
+        raise StartupError(
+            f"Cannot use the database {shown} ({reason}); check --database or SVMD_DATABASE_URL."
+        ) from error
+    except CommandError as error:
+        raise StartupError(
+            f"The database {shown} was migrated by a newer release ({error}); upgrade svmd."
+        ) from error
+    finally:
+        database.close()
+
+
+def _open(database_url: str) -> Database:
+    example = "use a URL such as sqlite:///svmd.db"
+    try:
+        url = sa.make_url(database_url)
+        if url.get_backend_name() not in ("sqlite", "postgresql"):
+            raise StartupError(f"The database must be SQLite or PostgreSQL; {example}.")
+        if url.database in (None, "", ":memory:"):
+            raise StartupError(f"The database URL names no file or database; {example}.")
+        return Database(database_url)
+    except (sa.exc.ArgumentError, ValueError) as error:
+        raise StartupError(f"The database URL is not valid; {example}.") from error
+    except ImportError as error:
+        raise StartupError(f"The database driver {error.name} is missing; install it.") from error
+
+
+def _switch_to_wal(database: Database) -> None:
+    """Let readers run beside a writer. SQLite does not wait for the lock that this takes."""
+    for tries_left in reversed(range(_WAL_TRIES)):
+        try:
+            with database.engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            return
+        except sa.exc.OperationalError as error:
+            busy = getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
+            if not (busy and tries_left):
+                raise
+            time.sleep(0.05)
+
+
+def _upgrade(database: Database) -> None:
+    config = Config()
+    config.set_main_option("script_location", str(_scripts()).replace("%", "%%"))
+    with database.write() as connection:
+        if not database.is_sqlite:
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
+        config.attributes["connection"] = connection
+        command.upgrade(config, "head")
+
+
+def _scripts() -> Path:
+    """The wheel holds the migrations inside the package, a checkout beside it."""
+    package = Path(__file__).parents[1]
+    in_wheel = package / "migrations"
+    return in_wheel if in_wheel.is_dir() else package.parent / "migrations"

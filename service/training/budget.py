@@ -1,0 +1,40 @@
+"""The time, threads and stretch of the progress bar that a piece of work may use."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+_SHORTEST_FIT_SECONDS = 1e-3
+
+
+@dataclass(frozen=True)
+class Budget:
+    report: Callable[[float, str], None]
+    """Receives the whole job's fraction done, and what it is doing."""
+    threads: Callable[[], int]
+    """Asked before each fit, since other jobs come and go."""
+    deadline: float | None = None
+    """On the monotonic clock."""
+    start: float = 0.0
+    stop: float = 1.0
+    message: str = ""
+
+    def limited_to(self, seconds: float | None) -> "Budget":
+        return replace(self, deadline=None if seconds is None else time.monotonic() + seconds)
+
+    def share(self, first: int, last: int, total: int, message: str) -> "Budget":
+        """For steps `first` to `last` (exclusive) of `total`; time not used so far carries over."""
+        step = (self.stop - self.start) / total
+        part = replace(
+            self, start=self.start + first * step, stop=self.start + last * step, message=message
+        )
+        left = self.seconds_left()
+        return part.limited_to(None if left is None else left * (last - first) / (total - first))
+
+    def seconds_left(self) -> float | None:
+        if self.deadline is None:
+            return None
+        return max(self.deadline - time.monotonic(), _SHORTEST_FIT_SECONDS)
+
+    def progress(self, fraction: float) -> None:
+        self.report(self.start + fraction * (self.stop - self.start), self.message)

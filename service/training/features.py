@@ -1,0 +1,103 @@
+"""Choosing the columns to train on."""
+
+import re
+
+import numpy as np
+
+from service.datasets.readers.parsed import require_distinct
+from service.datasets.table import LIBSVM_LABEL, Column, Table
+from service.errors import Code, ServiceError, listed, quoted
+from service.notices import Notice, WarningCode, notice
+from service.preprocessing.inputs import Feature, InputSchema
+from service.training.spec import Spec
+from solver.arrays import Ints
+
+_ID_NAME = re.compile(r"(?:^|[\W_])(?i:id)$|[a-z0-9](?:Id|ID)$")
+_SIZEABLE_ROWS = 20
+_FREE_TEXT_SHARE = 0.75
+"""A text column with more distinct values than this share of its cells has little to teach."""
+
+
+def require_column(table: Table, name: str, field: str) -> Column:
+    column = table.find(name)
+    if column is None:
+        raise _unknown_columns(table, [name], field)
+    return column
+
+
+def choose_features(
+    spec: Spec, table: Table, rows: Ints, reserved: set[str]
+) -> tuple[InputSchema, list[Notice]]:
+    """The schema of the training `rows`. `reserved` columns, like the target, are no features."""
+    known = set(table.names)
+    for field, given in (("features", spec.features), ("exclude", spec.exclude)):
+        if unknown := [name for name in given or () if name not in known]:
+            raise _unknown_columns(table, unknown, field)
+    if table.sparse is not None:
+        reserved = reserved | {LIBSVM_LABEL}
+
+    warnings: list[Notice] = []
+    if spec.features is not None:
+        names = spec.features
+        require_distinct(names)
+        if clash := [name for name in names if name in reserved]:
+            raise ServiceError(
+                Code.INVALID_REQUEST,
+                f"`features` lists {listed(clash)}, the target or the weight; remove it there.",
+            )
+    else:
+        left_out = reserved | set(spec.exclude or ())
+        for column in table.columns:
+            if column.name not in left_out and (reason := _why_useless(column.take(rows))):
+                left_out.add(column.name)
+                warnings.append(reason)
+        names = [name for name in table.names if name not in left_out]
+    if not names:
+        raise ServiceError(
+            Code.NO_FEATURES,
+            "No column is left to train on, apart from the target, weights, ids and free text; "
+            "add one, or name one in `features`.",
+        )
+
+    if table.sparse is not None:
+        features = [Feature(name=name, type="number") for name in names]
+    else:
+        features = [_describe(require_column(table, name, "features"), rows) for name in names]
+    schema = InputSchema(tuple(features), table.sparse is not None, frozenset(known - set(names)))
+    return schema, warnings
+
+
+def _describe(column: Column, rows: Ints) -> Feature:
+    categories = None
+    if column.type == "category":
+        codes = np.unique(column.values[rows])
+        categories = [column.categories[int(code)] for code in codes[~np.isnan(codes)]]
+    return Feature(name=column.name, type=column.type, categories=categories)
+
+
+def _why_useless(column: Column) -> Notice | None:
+    named_like_id = _ID_NAME.search(column.name) is not None
+    if column.type != "category" and not named_like_id:
+        return None
+    values = column.values[~column.missing]
+    distinct = len(np.unique(values))
+    remedy = "so it is left out; list it in `features` to use it"
+    if named_like_id and distinct == len(values) > 1 and (values == np.round(values)).all():
+        message = f"Column {quoted(column.name)} looks like a row id, {remedy}."
+        return notice(WarningCode.ID_COLUMN, message)
+    sizeable_text = column.type == "category" and len(values) >= _SIZEABLE_ROWS
+    if sizeable_text and distinct > _FREE_TEXT_SHARE * len(values):
+        message = (
+            f"Column {quoted(column.name)} has {distinct} different texts in {len(values)} rows, "
+            f"{remedy}."
+        )
+        return notice(WarningCode.TEXT_COLUMN, message)
+    return None
+
+
+def _unknown_columns(table: Table, names: list[str], field: str) -> ServiceError:
+    return ServiceError(
+        Code.UNKNOWN_COLUMN,
+        f"`{field}` names {listed(names)}, which the dataset lacks; "
+        f"use one of {listed(table.names, most=20)}.",
+    )

@@ -1,0 +1,176 @@
+"""A request checked against its dataset. The API makes a plan to validate, the worker to train."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from service.datasets.table import LIBSVM_LABEL, Column, Table
+from service.errors import Code, ServiceError, quoted
+from service.notices import Notice, WarningCode, notice
+from service.preprocessing.inputs import InputSchema
+from service.preprocessing.scaling import Scale
+from service.preprocessing.target import OUTLIER_AND_INLIER, Target
+from service.settings import Settings
+from service.training import targets
+from service.training.features import choose_features, require_column
+from service.training.learners import ClassFactors, Learner, OneClass, UntypedLearner
+from service.training.spec import Spec
+from solver.arrays import Floats, Ints, Matrix
+
+_LARGEST_WEIGHT = 1e100
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Rows that have a positive weight and, where one is needed, a target."""
+
+    x: Matrix
+    """The input matrix, not yet preprocessed."""
+    y: Floats
+    """Class codes or regression values; NaN for a one-class row without a label of ±1."""
+    weights: Floats
+    rows: Ints
+    """Their positions in the dataset."""
+
+    def take(self, which: Ints) -> "Examples":
+        return Examples(self.x[which], self.y[which], self.weights[which], self.rows[which])
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    examples: Examples
+    schema: InputSchema
+    target: Target
+    learner: Learner
+    class_weight: ClassFactors
+    """One factor per class, if the learner gives a map."""
+    scale: Scale
+    scale_target: bool
+    seed: int
+    warnings: list[Notice]
+
+
+def make_plan(spec: Spec, table: Table, settings: Settings) -> Plan:
+    column = _target_column(spec, table)
+    learner, warnings = _learner(spec, column)
+    weights = _weights(spec, table, column)
+    usable = weights > 0
+    if column is not None and learner.task != "one_class":
+        usable &= ~column.missing
+        warnings += missing_target_warning(column)
+    rows = np.flatnonzero(usable)
+    if not len(rows):
+        raise ServiceError(
+            Code.NO_ROWS, "No row has both a target value and a positive weight; add some."
+        )
+
+    class_weight = None
+    if column is None or learner.task == "one_class":
+        target, y = _one_class_target(column, rows)
+    elif learner.task == "regression":
+        target, y = _regression_target(column, learner), column.values[rows]
+    else:
+        target, codes, found = targets.find_classes(column, rows, settings.max_classes)
+        warnings += found + targets.warn_of_imbalance(learner, target, codes, weights[rows])
+        class_weight = targets.listed_class_weights(learner, target, column)
+        y = codes.astype(np.float64)
+
+    reserved = {name for name in (target.name, spec.weight) if name is not None}
+    schema, left_out = choose_features(spec, table, rows, reserved)
+    scale = spec.preprocess.scale or ("maxabs" if schema.sparse else "standard")
+    _check_dense_size(schema, len(rows), scale, settings.max_dense_cells)
+    return Plan(
+        examples=Examples(schema.read(table).matrix[rows], y, weights[rows], rows),
+        schema=schema,
+        target=targets.with_positive(target, spec.positive),
+        learner=learner,
+        class_weight=class_weight,
+        scale=scale,
+        scale_target=target.task == "regression"
+        and spec.preprocess.scale_target
+        and scale != "none",
+        seed=spec.seed,
+        warnings=warnings + left_out,
+    )
+
+
+def missing_target_warning(column: Column) -> list[Notice]:
+    if not (count := int(column.missing.sum())):
+        return []
+    message = (
+        f"The target {quoted(column.name)} is missing in {count} of {len(column.values)} rows, "
+        "which are left out."
+    )
+    return [notice(WarningCode.MISSING_TARGET, message)]
+
+
+def _target_column(spec: Spec, table: Table) -> Column | None:
+    if spec.target is not None:
+        return require_column(table, spec.target, "target")
+    return table.find(LIBSVM_LABEL) if table.sparse is not None else None
+
+
+def _learner(spec: Spec, column: Column | None) -> tuple[Learner, list[Notice]]:
+    if isinstance(spec.learner, OneClass):
+        return spec.learner, []
+    if column is None:
+        raise ServiceError(
+            Code.INVALID_REQUEST, "`target` is required; name the column to predict."
+        )
+    if isinstance(spec.learner, UntypedLearner):
+        return targets.choose_learner(spec.learner, column)
+    return spec.learner, []
+
+
+def _weights(spec: Spec, table: Table, target: Column | None) -> Floats:
+    if spec.weight is None:
+        return np.ones(table.n_rows)
+    column = require_column(table, spec.weight, "weight")
+    subject = f"The weight column {quoted(column.name)}"
+    if column.type != "number" or (target is not None and column.name == target.name):
+        raise ServiceError(
+            Code.INVALID_WEIGHT, f"{subject} is the target or is not numeric; name another."
+        )
+    valid = (column.values >= 0) & (column.values <= _LARGEST_WEIGHT)
+    if not valid.all():
+        raise ServiceError(
+            Code.INVALID_WEIGHT,
+            f"{subject} is missing, negative or too large in row {valid.argmin()}; "
+            f"give every row a weight from 0 to {_LARGEST_WEIGHT}.",
+        )
+    return column.values
+
+
+def _one_class_target(column: Column | None, rows: Ints) -> tuple[Target, Floats]:
+    target = Target("one_class", None, OUTLIER_AND_INLIER, positive=1)
+    if column is None:
+        return target, np.full(len(rows), np.nan)
+    codes, _ = target.read_labels(column.take(rows))
+    return replace(target, name=column.name), np.where(codes < len(target.classes), codes, np.nan)
+
+
+def _regression_target(column: Column, learner: Learner) -> Target:
+    if column.type != "number":
+        raise ServiceError(
+            Code.INVALID_TARGET,
+            f"{learner.type} needs a numeric target and {quoted(column.name)} is a {column.type}; "
+            f"use c_svc, or upload with types={column.name}:number.",
+        )
+    return Target("regression", column.name)
+
+
+def _check_dense_size(schema: InputSchema, n_rows: int, scale: Scale, limit: int) -> None:
+    if schema.sparse and scale in ("maxabs", "none"):
+        return
+    widths = {feature.name: len(feature.categories or ()) or 1 for feature in schema.features}
+    width = sum(widths.values())
+    if n_rows * width <= limit:
+        return
+    remedy = "set `preprocess.scale` to maxabs, which keeps it sparse"
+    if not schema.sparse:
+        remedy = f"exclude wide columns such as {quoted(max(widths, key=widths.__getitem__))}"
+    raise ServiceError(
+        Code.LIMIT_EXCEEDED,
+        f"The preprocessed matrix would have {n_rows} × {width} cells and the limit is {limit}; "
+        f"{remedy}, or raise SVMD_MAX_DENSE_CELLS.",
+    )

@@ -1,0 +1,47 @@
+"""The body of `POST /jobs` and `POST /crossval`."""
+
+from typing import Self
+
+from pydantic import Field, PositiveFloat, model_validator
+
+from service.crossval.schemas import CvSpec
+from service.preprocessing.scaling import Scale
+from service.schemas import Body, DatasetId, Label, Name
+from service.training.learners import RequestedLearner, UntypedLearner
+
+
+class PreprocessSpec(Body):
+    scale: Scale | None = Field(
+        default=None, description="By default `standard` for tables and `maxabs` for sparse data."
+    )
+    scale_target: bool = Field(
+        default=True, description="Standardise a regression target, unless `scale` is `none`."
+    )
+
+
+class Spec(Body):
+    """What to fit, and on what."""
+
+    dataset: DatasetId
+    target: str | None = Field(default=None, description="`label` by default for LIBSVM data.")
+    features: list[str] | None = Field(default=None, min_length=1)
+    exclude: list[str] | None = None
+    weight: str | None = Field(default=None, description="A column of row weights.")
+    positive: Label | None = Field(
+        default=None, description="The class that binary metrics and `threshold` speak of."
+    )
+    learner: RequestedLearner = UntypedLearner()
+    preprocess: PreprocessSpec = PreprocessSpec()
+    cv: CvSpec | None = None
+    time_limit: PositiveFloat | None = Field(default=None, description="Seconds for all the fits.")
+    seed: int = Field(default=0, ge=0, lt=2**32)
+
+    @model_validator(mode="after")
+    def _one_way_to_pick_features(self) -> Self:
+        if self.features is not None and self.exclude is not None:
+            raise ValueError("give `features` or `exclude`, not both")
+        return self
+
+
+class TrainSpec(Spec):
+    model: Name

@@ -1,0 +1,114 @@
+"""What the target column says about the task, the classes and the learner."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from service.datasets.cells import UPLOAD_MISSING_MARKERS
+from service.datasets.table import Column
+from service.errors import Code, ServiceError, listed, quoted
+from service.notices import Notice, WarningCode, notice
+from service.preprocessing.target import Target
+from service.schemas import Label
+from service.training.learners import (
+    ClassFactors,
+    CSvc,
+    EpsilonSvr,
+    Learner,
+    SoftClassifier,
+    UntypedLearner,
+)
+from solver.arrays import Floats, Ints
+
+_MOST_VALUES_AS_CLASSES = 10
+_IMBALANCE_RATIO = 5
+
+
+def choose_learner(given: UntypedLearner, column: Column) -> tuple[Learner, list[Notice]]:
+    values = np.unique(column.values[~column.missing])
+    whole = len(values) <= _MOST_VALUES_AS_CLASSES and (values == np.round(values)).all()
+    classify = column.type != "number" or whole
+    kind, name = (CSvc, "c_svc") if classify else (EpsilonSvr, "epsilon_svr")
+    fields = {field: value for field, value in given if value is not None}
+    if foreign := sorted(fields.keys() - kind.model_fields.keys()):
+        raise ServiceError(
+            Code.INVALID_REQUEST,
+            f"`learner.{foreign[0]}` is not a field of {name}, which the target "
+            f"{quoted(column.name)} calls for; remove it, or set `learner.type`.",
+        )
+    warnings = []
+    if column.type == "number" and whole and len(values) > 2:
+        message = (
+            f"The target {quoted(column.name)} has {len(values)} whole values, which are taken as "
+            "classes; set `learner.type` to epsilon_svr if they are quantities."
+        )
+        warnings.append(notice(WarningCode.TASK_GUESSED, message))
+    return kind.model_validate(fields | {"type": name}), warnings
+
+
+def find_classes(column: Column, rows: Ints, most: int) -> tuple[Target, Ints, list[Notice]]:
+    """The classes among the training `rows`, and those rows' class codes."""
+    values, codes = np.unique(column.values[rows], return_inverse=True)
+    subject = f"The target {quoted(column.name)}"
+    if len(values) > most:
+        raise ServiceError(
+            Code.LIMIT_EXCEEDED,
+            f"{subject} has {len(values)} classes and the limit is {most}; "
+            "use a regression learner for quantities, or raise SVMD_MAX_CLASSES.",
+        )
+    classes = tuple(map(column.label, values.tolist()))
+    if len(classes) == 1:
+        raise ServiceError(
+            Code.SINGLE_CLASS,
+            f"{subject} has only one class, {quoted(classes[0])}; "
+            "add rows of another, or set `learner.type` to one_class.",
+        )
+    warnings = []
+    if gone := np.setdiff1d(column.values[~column.missing], values).tolist():
+        labels = listed([column.label(value) for value in gone])
+        message = f"Every row of class {labels} has weight 0, so the model never predicts it."
+        warnings.append(notice(WarningCode.CLASS_DROPPED, message))
+    if markers := [label for label in classes if str(label).lower() in UPLOAD_MISSING_MARKERS]:
+        message = (
+            f"{subject} has a class {listed(markers)}; if that means missing, empty its cells."
+        )
+        warnings.append(notice(WarningCode.SUSPICIOUS_CLASS, message))
+    positive = 1 if len(classes) == 2 else None
+    return Target("classification", column.name, classes, positive), codes, warnings
+
+
+def with_positive(target: Target, positive: Label | None) -> Target:
+    if positive is None:
+        return target
+    if len(target.classes) != 2:
+        raise ServiceError(
+            Code.INVALID_REQUEST, "`positive` needs a target with exactly two classes; remove it."
+        )
+    return replace(target, positive=target.code_of(positive, "positive"))
+
+
+def listed_class_weights(learner: Learner, target: Target, column: Column) -> ClassFactors:
+    """One factor per class, if the learner gives `class_weight` as a map."""
+    if not isinstance(learner, SoftClassifier) or not isinstance(learner.class_weight, dict):
+        return None
+    # A key may also name a class that its rows' weights have removed.
+    labels = tuple(map(column.label, np.unique(column.values[~column.missing]).tolist()))
+    every_class = replace(target, classes=labels)
+    factors = {
+        labels[every_class.code_of(key, "learner.class_weight")]: factor
+        for key, factor in learner.class_weight.items()
+    }
+    return tuple(factors.get(label, 1.0) for label in target.classes)
+
+
+def warn_of_imbalance(learner: Learner, target: Target, y: Ints, weights: Floats) -> list[Notice]:
+    if not isinstance(learner, SoftClassifier) or learner.class_weight is not None:
+        return []
+    sizes = np.bincount(y, weights)
+    if sizes.max() < _IMBALANCE_RATIO * sizes.min():
+        return []
+    message = (
+        f"Class {quoted(target.classes[sizes.argmin()])} has only {sizes.min() / sizes.sum():.2%} "
+        'of the rows and may seldom be predicted; consider `class_weight`: "balanced".'
+    )
+    return [notice(WarningCode.IMBALANCED_CLASSES, message)]

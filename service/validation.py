@@ -1,0 +1,54 @@
+"""Turns the parsers' complaints about a request into one sentence."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from service.errors import Code, ServiceError, quoted
+
+_SOURCES = ("body", "query", "path", "header")
+_TAGGED_UNIONS = ("learner", "kernel")
+_UNTAGGED_UNIONS = ("positive", "gamma", "class_weight", "version")
+
+
+def invalid_json(error: json.JSONDecodeError) -> ServiceError:
+    return ServiceError(
+        Code.INVALID_JSON,
+        f"The body is not valid JSON at line {error.lineno}, column {error.colno} ({error.msg}); "
+        "correct it, and note that every number must be finite.",
+    )
+
+
+def invalid_request(errors: Sequence[Mapping[str, Any]]) -> ServiceError:
+    # A mistyped name also leaves a required field missing; the typo is the cause.
+    first = next((error for error in errors if error["type"] == "extra_forbidden"), errors[0])
+    path = _path(first["loc"])
+    subject = f"`{path}`" if path else "The body"
+    if first["type"] == "extra_forbidden":
+        detail = f"{subject} is not a known field here; remove it or check its spelling."
+    elif first["type"] == "missing":
+        detail = f"{subject} is required; add it."
+    else:
+        reasons = (_reason(error) for error in errors if _path(error["loc"]) == path)
+        given = first.get("input")
+        shown = f" ({quoted(given)})" if isinstance(given, str | int | float) else ""
+        detail = f"{subject} is not valid{shown}: {', or '.join(dict.fromkeys(reasons))}."
+    return ServiceError(Code.INVALID_REQUEST, detail)
+
+
+def _reason(error: Mapping[str, Any]) -> str:
+    message = str(error["msg"]).removeprefix("Value error, ").replace("Input should", "it should")
+    return message[:1].lower() + message[1:]
+
+
+def _path(location: Sequence[str | int]) -> str:
+    """The field as the user wrote it, without the union members that pydantic adds."""
+    steps = iter(location[1:] if location and location[0] in _SOURCES else location)
+    path = ""
+    for step in steps:
+        path += f"[{step}]" if isinstance(step, int) else f".{step}"
+        if step in _TAGGED_UNIONS:
+            next(steps, None)
+        elif step in _UNTAGGED_UNIONS or path.startswith(".rows["):
+            break
+    return path.removeprefix(".")

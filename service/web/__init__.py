@@ -1,0 +1,1 @@
+"""What every route shares: request limits, problem replies and the app's resources."""

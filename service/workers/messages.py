@@ -1,0 +1,19 @@
+"""What a worker and its solver process say to each other, one JSON line at a time."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+
+class Assignment(BaseModel):
+    job_id: str
+    lease: int
+    host: str
+
+
+class Update(BaseModel):
+    """`idle` follows warm-up and each job. `dead` is what the worker makes of a closed pipe."""
+
+    state: Literal["idle", "busy", "dead"]
+    fraction: float = 0.0
+    message: str = ""

@@ -1,0 +1,72 @@
+"""The solver process: it stays warm, runs the jobs that its worker assigns, and may be killed."""
+
+import os
+import signal
+import sys
+import time
+from queue import SimpleQueue
+from threading import Thread
+from typing import TextIO
+
+import solver
+from service.jobs.execution import execute
+from service.jobs.leases import count_running
+from service.jobs.queue import Lease
+from service.settings import Settings
+from service.storage.database import Database
+from service.training.budget import Budget
+from service.workers.children import configure_logging, settings_from_parent
+from service.workers.messages import Assignment, Update
+
+_SECONDS_BETWEEN_UPDATES = 0.1
+
+
+def main() -> None:
+    # A service manager signals every process at once; the worker must hand the job back first.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    configure_logging()
+    settings = settings_from_parent()
+    # Only updates may reach the worker's pipe, whatever a library prints.
+    worker = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    assignments: SimpleQueue[Assignment] = SimpleQueue()
+    Thread(target=_listen, args=(assignments,), daemon=True).start()
+
+    database = Database(settings.database_url)
+    solver.warm_up()
+    while True:
+        _send(worker, Update(state="idle"))
+        _run(database, settings, assignments.get(), worker)
+
+
+def _listen(assignments: SimpleQueue[Assignment]) -> None:
+    for line in sys.stdin:
+        assignments.put(Assignment.model_validate_json(line))
+    os._exit(0)
+
+
+def _run(database: Database, settings: Settings, assignment: Assignment, worker: TextIO) -> None:
+    last = Update(state="busy")
+    next_update = 0.0
+
+    def report(fraction: float, message: str) -> None:
+        nonlocal last, next_update
+        if time.monotonic() >= next_update or message != last.message:
+            last = Update(state="busy", fraction=max(fraction, last.fraction), message=message)
+            next_update = time.monotonic() + _SECONDS_BETWEEN_UPDATES
+            _send(worker, last)
+
+    def threads() -> int:
+        with database.read() as connection:
+            busy = count_running(connection, assignment.host)
+        return max(1, solver.available_cpus() // max(1, busy))
+
+    execute(database, settings, Lease(assignment.job_id, assignment.lease), Budget(report, threads))
+
+
+def _send(worker: TextIO, update: Update) -> None:
+    print(update.model_dump_json(), file=worker, flush=True)
+
+
+if __name__ == "__main__":
+    main()
