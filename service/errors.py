@@ -105,6 +105,8 @@ def body_too_large(limit: int) -> ServiceError:
 
 def quoted(value: object) -> str:
     """A user's value as it appears in a message, cut to a readable length."""
+    if isinstance(value, list | dict):
+        return "an array" if isinstance(value, list) else "an object"
     text = str(value).lower() if isinstance(value, bool) else repr(value)
     return text if len(text) <= 60 else f"{text[:59]}…"
 

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict
 
 
 class WarningCode(StrEnum):
+    SHORT_ROWS = auto()
     STRAY_CELLS = auto()
     NUMBERS_AS_CATEGORY = auto()
     LONG_INTEGERS = auto()

@@ -45,7 +45,7 @@ class QueryOptions(BaseModel):
 
 
 class Reply(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
 class PageQuery(QueryOptions):

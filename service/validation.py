@@ -32,11 +32,18 @@ def invalid_request(errors: Sequence[Mapping[str, Any]]) -> ServiceError:
         reasons = (_reason(error) for error in errors if _path(error["loc"]) == path)
         given = first.get("input")
         shown = f" ({quoted(given)})" if isinstance(given, str | int | float) else ""
-        detail = f"{subject} is not valid{shown}: {', or '.join(dict.fromkeys(reasons))}."
+        reason = ", or ".join(dict.fromkeys(reasons)).replace("or it should be", "or")
+        detail = f"{subject} is not valid{shown}: {reason}."
     return ServiceError(Code.INVALID_REQUEST, detail)
 
 
 def _reason(error: Mapping[str, Any]) -> str:
+    if error["type"] in ("model_type", "model_attributes_type"):
+        return "it should be an object"
+    if error["type"] == "less_than_equal":
+        return f"it should be at most {error['ctx']['le']}"
+    if error["type"] == "greater_than_equal":
+        return f"it should be at least {error['ctx']['ge']}"
     message = str(error["msg"]).removeprefix("Value error, ").replace("Input should", "it should")
     return message[:1].lower() + message[1:]
 

@@ -62,7 +62,8 @@ def _gunzip(file: IO[bytes], most: int) -> bytes:
 def _decode(data: bytes, encoding: str | None) -> tuple[str, str]:
     if encoding is not None:
         try:
-            return data.decode(encoding), encoding
+            # Encoded again because some codecs let through half of a surrogate pair.
+            return data.decode(encoding).encode().decode(), encoding
         except (LookupError, ValueError) as error:
             raise ServiceError(
                 Code.INVALID_FILE,

@@ -99,9 +99,14 @@ def consuming(database_url: str, run: Callable[[Lease], None]) -> Iterator[None]
         }
     )
 
+    # A step, because only a step may enqueue, as handing a job back does.
+    @DBOS.step(name="run_lease")
+    def run_lease(job_id: str, number: int) -> None:
+        run(Lease(job_id, number))
+
     @DBOS.workflow(name=_WORKFLOW)
     def run_job(job_id: str, number: int) -> None:
-        run(Lease(job_id, number))
+        run_lease(job_id, number)
 
     DBOS.launch()
     try:

@@ -12,16 +12,18 @@ from service.notices import WarningCode, notice
 from service.prediction.cache import LoadedVersion
 from service.preprocessing.target import Target
 from service.schemas import Label
+from service.settings import Settings
 from service.training.plan import missing_target_warning
 from solver.arrays import Floats
 
 
 def evaluate(
-    loaded: LoadedVersion, table: Table, threshold: float | None, max_classes: int
+    loaded: LoadedVersion, table: Table, threshold: float | None, settings: Settings
 ) -> Evaluation:
     pipeline = loaded.pipeline
     target = pipeline.target
     column = _target_column(target, table)
+    pipeline.require_room(table.n_rows, settings.max_dense_cells)
     inputs = pipeline.schema.read(table)
     decision = pipeline.decision(inputs.matrix)
     predicted = pipeline.predict(decision, threshold)
@@ -34,7 +36,7 @@ def evaluate(
             warnings=inputs.warnings,
         )
 
-    truth, unknown = _truth(target, column, max_classes)
+    truth, unknown = _truth(target, column, settings.max_classes)
     warnings = inputs.warnings + missing_target_warning(column)
     if unknown:
         message = (

@@ -32,6 +32,16 @@ class Pipeline:
     def calibrated(self) -> bool:
         return self.model.machines[0].calibration is not None
 
+    def require_room(self, n_rows: int, max_cells: int) -> None:
+        """Many classes mean very many machines, each with a value for every row."""
+        n_machines = len(self.model.machines)
+        if n_rows * n_machines > max_cells:
+            raise ServiceError(
+                Code.LIMIT_EXCEEDED,
+                f"{n_rows} rows × {n_machines} machines exceed the limit of {max_cells} decision "
+                "values; use fewer rows, or raise SVMD_MAX_DENSE_CELLS.",
+            )
+
     def decision(self, x: Matrix) -> Floats:
         """One value per row of the input matrix and per machine."""
         n_rows = x.shape[0]

@@ -6,7 +6,15 @@ from service.datasets.store import read_table
 from service.models import aliases, store
 from service.models.evaluation import evaluate
 from service.models.parameters import Parameters, describe_parameters
-from service.models.schemas import Alias, AliasMove, EvaluateRequest, Evaluation, Model, Version
+from service.models.schemas import (
+    Alias,
+    AliasMove,
+    AliasRemoval,
+    EvaluateRequest,
+    Evaluation,
+    Model,
+    Version,
+)
 from service.schemas import (
     EXAMPLE_DATASET_ID,
     NAME_PATTERN,
@@ -94,7 +102,7 @@ def evaluate_version(
     """Score the version on a dataset that has its target column."""
     loaded = resources.cache.get(name, version)
     table = read_table(resources.database, request.dataset)
-    return evaluate(loaded, table, request.threshold, resources.settings.max_classes)
+    return evaluate(loaded, table, request.threshold, resources.settings)
 
 
 @router.put("/models/{name}/aliases/{alias}")
@@ -114,7 +122,10 @@ def delete_alias(
     resources: AppResources,
     name: ModelName,
     alias: AliasName,
-    condition: Annotated[AliasCondition, Query()],
+    query: Annotated[AliasCondition, Query()],
+    body: AliasRemoval | None = None,
 ) -> None:
+    """`if_version` may come in the body or, for clients that send none, in the query."""
+    if_version = query.if_version if body is None else body.if_version or query.if_version
     with resources.database.write() as connection:
-        aliases.delete_alias(connection, name, alias, condition.if_version)
+        aliases.delete_alias(connection, name, alias, if_version)

@@ -76,6 +76,12 @@ class AliasMove(Body):
     force: bool = Field(default=False, description="Accept an unconverged or incompatible version.")
 
 
+class AliasRemoval(Body):
+    if_version: VersionNumber | None = Field(
+        default=None, description="Delete only if the alias is at this version now."
+    )
+
+
 class Alias(Reply):
     model: str
     alias: str

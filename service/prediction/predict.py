@@ -22,6 +22,7 @@ def predict(resources: Resources, request: PredictRequest) -> Prediction:
     pipeline = loaded.pipeline
     read = _from_rows if request.dataset is None else _from_dataset
     batch = read(resources, request, pipeline.schema)
+    pipeline.require_room(batch.inputs.matrix.shape[0], resources.settings.max_dense_cells)
     decision = pipeline.decision(batch.inputs.matrix)
     target, outputs = pipeline.target, request.outputs
     # Not validated again: that would cost as much as predicting does.

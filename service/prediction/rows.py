@@ -9,7 +9,7 @@ import numpy as np
 from service.datasets.cells import NUMBER_TYPES, column_from_json
 from service.datasets.readers.json_rows import require_width
 from service.datasets.readers.parsed import require_distinct
-from service.errors import Code, ServiceError, listed
+from service.errors import Code, ServiceError, listed, quoted
 from service.preprocessing.inputs import Inputs, InputSchema, missing_features
 from service.schemas import Row
 from solver.arrays import Matrix, csr_array
@@ -48,7 +48,16 @@ def kept_cells(records: Sequence[Record], keep: list[str]) -> list[Record]:
     present = set(chain.from_iterable(records))
     if records and (absent := [name for name in keep if name not in present]):
         raise unknown_kept(absent)
-    return [{name: record.get(name) for name in keep} for record in records]
+    kept = [{name: record.get(name) for name in keep} for record in records]
+    for number, cells in enumerate(kept):
+        for name, cell in cells.items():
+            if isinstance(cell, list | dict):
+                raise ServiceError(
+                    Code.INVALID_VALUE,
+                    f"Row {number}, column {quoted(name)} holds {quoted(cell)}; "
+                    "give a single value to `keep`.",
+                )
+    return kept
 
 
 def unknown_kept(names: Sequence[str]) -> ServiceError:

@@ -57,6 +57,11 @@ def train(plan: Plan, examples: Examples, budget: Budget) -> Trained:
         threads=budget.threads(),
         seed=plan.seed,
     )
+    if not math.isfinite(fit.report.objective + fit.report.duality_gap + fit.report.kkt_violation):
+        raise ServiceError(
+            Code.KERNEL_OVERFLOW,
+            "The objective overflows; scale the data, or lower C or the weights.",
+        )
     model = replace(fit.model, support_rows=examples.rows[fit.model.support_rows])
     pipeline = Pipeline(plan.schema, encoder, target, model)
     return Trained(pipeline, learner, fit.report, warnings + _fit_warnings(fit))

@@ -77,7 +77,9 @@ def by_type(default: str, choices: str) -> Discriminator:
 
     def tag(value: Any) -> str:
         given = value.get("type") if isinstance(value, dict) else getattr(value, "type", None)
-        return default if given is None else str(given)
+        if given is None:
+            return default
+        return given if isinstance(given, str) else ""
 
     message = f"`type` should be one of {choices}"
     return Discriminator(tag, custom_error_type="unknown_type", custom_error_message=message)

@@ -2,16 +2,21 @@
 
 from typing import Annotated, ClassVar, Literal, TypeAlias
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, Tag
+from pydantic import Field, PositiveFloat, Tag
 
 import solver
 from service.preprocessing.target import Task
 from service.schemas import Body
 from service.training.kernels import KernelSpec, RbfKernel, by_type
 
-Nu: TypeAlias = Annotated[float, Field(gt=0, le=1)]
+LARGEST_MAGNITUDE = 1e100
+"""Of a cost, a weight or a regression target, so that their products stay within float64."""
+
+Cost: TypeAlias = Annotated[float, Field(gt=0, le=LARGEST_MAGNITUDE)]
+Epsilon: TypeAlias = Annotated[float, Field(ge=0, le=LARGEST_MAGNITUDE)]
+Nu: TypeAlias = Annotated[float, Field(ge=1e-12, le=1)]
 Multiclass: TypeAlias = Literal["ovo", "ovr"]
-ClassWeight: TypeAlias = dict[str, PositiveFloat] | Literal["balanced"]
+ClassWeight: TypeAlias = dict[str, Cost] | Literal["balanced"]
 ClassFactors: TypeAlias = tuple[float, ...] | None
 
 
@@ -30,7 +35,7 @@ class SoftClassifier(_Svm):
 
 class CSvc(SoftClassifier):
     type: Literal["c_svc"]
-    C: PositiveFloat = 1.0
+    C: Cost = 1.0
 
     def build(self, class_weight: ClassFactors) -> solver.Learner:
         return solver.CSVC(
@@ -71,8 +76,8 @@ class HardMargin(_Svm):
 class EpsilonSvr(_Svm):
     task: ClassVar[Task] = "regression"
     type: Literal["epsilon_svr"]
-    C: PositiveFloat = 1.0
-    epsilon: NonNegativeFloat = 0.1
+    C: Cost = 1.0
+    epsilon: Epsilon = 0.1
 
     def build(self, class_weight: ClassFactors) -> solver.Learner:
         kernel = self.kernel.build()
@@ -82,7 +87,7 @@ class EpsilonSvr(_Svm):
 class NuSvr(_Svm):
     task: ClassVar[Task] = "regression"
     type: Literal["nu_svr"]
-    C: PositiveFloat = 1.0
+    C: Cost = 1.0
     nu: Nu = 0.5
 
     def build(self, class_weight: ClassFactors) -> solver.Learner:
@@ -102,11 +107,11 @@ class UntypedLearner(_Svm):
     """`c_svc` or `epsilon_svr`, whichever suits the target; give only the fields of that one."""
 
     type: None = None
-    C: PositiveFloat | None = None
+    C: Cost | None = None
     multiclass: Multiclass | None = None
     class_weight: ClassWeight | None = None
     probability: bool | None = None
-    epsilon: NonNegativeFloat | None = None
+    epsilon: Epsilon | None = None
 
 
 Learner: TypeAlias = Annotated[

@@ -13,11 +13,15 @@ from service.preprocessing.target import OUTLIER_AND_INLIER, Target
 from service.settings import Settings
 from service.training import targets
 from service.training.features import choose_features, require_column
-from service.training.learners import ClassFactors, Learner, OneClass, UntypedLearner
+from service.training.learners import (
+    LARGEST_MAGNITUDE,
+    ClassFactors,
+    Learner,
+    OneClass,
+    UntypedLearner,
+)
 from service.training.spec import Spec
 from solver.arrays import Floats, Ints, Matrix
-
-_LARGEST_WEIGHT = 1e100
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,12 +135,12 @@ def _weights(spec: Spec, table: Table, target: Column | None) -> Floats:
         raise ServiceError(
             Code.INVALID_WEIGHT, f"{subject} is the target or is not numeric; name another."
         )
-    valid = (column.values >= 0) & (column.values <= _LARGEST_WEIGHT)
+    valid = (column.values >= 0) & (column.values <= LARGEST_MAGNITUDE)
     if not valid.all():
         raise ServiceError(
             Code.INVALID_WEIGHT,
             f"{subject} is missing, negative or too large in row {valid.argmin()}; "
-            f"give every row a weight from 0 to {_LARGEST_WEIGHT}.",
+            f"give every row a weight from 0 to {LARGEST_MAGNITUDE}.",
         )
     return column.values
 
@@ -155,6 +159,12 @@ def _regression_target(column: Column, learner: Learner) -> Target:
             Code.INVALID_TARGET,
             f"{learner.type} needs a numeric target and {quoted(column.name)} is a {column.type}; "
             f"use c_svc, or upload with types={column.name}:number.",
+        )
+    if (too_large := np.abs(column.values) > LARGEST_MAGNITUDE).any():
+        raise ServiceError(
+            Code.INVALID_TARGET,
+            f"The target {quoted(column.name)} is beyond ±{LARGEST_MAGNITUDE} in row "
+            f"{too_large.argmax()}; correct it, or use larger units.",
         )
     return Target("regression", column.name)
 

@@ -1,5 +1,6 @@
 """The solver process: it stays warm, runs the jobs that its worker assigns, and may be killed."""
 
+import logging
 import os
 import signal
 import sys
@@ -18,6 +19,8 @@ from service.training.budget import Budget
 from service.workers.children import configure_logging, settings_from_parent
 from service.workers.messages import Assignment, Update
 
+logger = logging.getLogger(__name__)
+
 _SECONDS_BETWEEN_UPDATES = 0.1
 
 
@@ -33,10 +36,17 @@ def main() -> None:
     Thread(target=_listen, args=(assignments,), daemon=True).start()
 
     database = Database(settings.database_url)
-    solver.warm_up()
-    while True:
-        _send(worker, Update(state="idle"))
-        _run(database, settings, assignments.get(), worker)
+    try:
+        solver.warm_up()
+        while True:
+            _send(worker, Update(state="idle"))
+            _run(database, settings, assignments.get(), worker)
+    except BrokenPipeError:
+        pass  # The worker has died.
+    except Exception:
+        logger.exception("The solver process failed")
+    # An orderly exit would abort on the lock that the listener holds on sys.stdin.
+    os._exit(1)
 
 
 def _listen(assignments: SimpleQueue[Assignment]) -> None:

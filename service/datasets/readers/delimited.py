@@ -1,6 +1,7 @@
 """CSV and its relatives. Polars splits the cells, as text; the types are decided here."""
 
 import re
+from dataclasses import replace
 
 import polars as pl
 
@@ -8,7 +9,8 @@ from service.datasets.inference import type_text
 from service.datasets.readers.dialect import guess_decimal, guess_delimiter, guess_header, records
 from service.datasets.readers.parsed import Parsed, Source, check_names, check_size, no_rows
 from service.datasets.schemas import ReadAs
-from service.errors import Code, ServiceError
+from service.errors import Code, ServiceError, listed
+from service.notices import Notice, WarningCode, notice
 from service.settings import Settings
 
 _QUOTED_OR_SPACES = re.compile(r'("[^"]*")|^ +| +$|( ) +', re.MULTILINE)
@@ -17,7 +19,7 @@ _QUOTED_OR_SPACES = re.compile(r'("[^"]*")|^ +| +$|( ) +', re.MULTILINE)
 def read_delimited(source: Source) -> Parsed:
     options = source.options
     delimiter = options.delimiter or guess_delimiter(source.text)
-    cells = _split(source.text, delimiter, source.settings)
+    cells, warnings = _split(source.text, delimiter, source.settings)
     decimal = options.decimal or guess_decimal(cells, delimiter)
     header = guess_header(cells, decimal) if options.header is None else options.header
 
@@ -36,10 +38,11 @@ def read_delimited(source: Source) -> Parsed:
     read_as = ReadAs(
         format="csv", encoding=source.encoding, delimiter=delimiter, decimal=decimal, header=header
     )
-    return Parsed.of_columns(typed, read_as)
+    parsed = Parsed.of_columns(typed, read_as)
+    return replace(parsed, warnings=warnings + parsed.warnings)
 
 
-def _split(text: str, delimiter: str, settings: Settings) -> pl.DataFrame:
+def _split(text: str, delimiter: str, settings: Settings) -> tuple[pl.DataFrame, list[Notice]]:
     if delimiter == " ":
         text = _QUOTED_OR_SPACES.sub(r"\1\2", text)
     first = next(records(text, delimiter), None)
@@ -51,30 +54,41 @@ def _split(text: str, delimiter: str, settings: Settings) -> pl.DataFrame:
             text.lstrip("\n").encode(), has_header=False, separator=delimiter, infer_schema=False
         )
     except pl.exceptions.PolarsError as error:
-        _require_even_rows(text, delimiter)
-        raise _unbalanced_quote(text) from error
+        raise _long_row(text, delimiter) or _unbalanced_quote(text) from error
 
-    last = cells.to_series(cells.width - 1)
-    if last.has_nulls():
+    warnings = []
+    if cells.to_series(cells.width - 1).has_nulls():
         cells = cells.filter(pl.any_horizontal(pl.all().str.strip_chars() != ""))
-        # Polars pads a short row, which would shift its values into the wrong columns.
         if text.count(delimiter) != cells.height * (cells.width - 1):
-            _require_even_rows(text, delimiter)
+            warnings = _short_rows(text, delimiter, cells.width)
     if cells.is_empty():
         raise no_rows()
-    return cells
+    return cells, warnings
 
 
-def _require_even_rows(text: str, delimiter: str) -> None:
+def _short_rows(text: str, delimiter: str, expected: int) -> list[Notice]:
+    """Polars pads a short row without a word, though its values may be in the wrong columns."""
+    lines = [line for line, width in records(text, delimiter) if width < expected]
+    if not lines:
+        return []
+    message = (
+        f"Line {listed(lines)} has fewer than {expected} cells, so its last columns are missing; "
+        "check that no value has slipped into the wrong column."
+    )
+    return [notice(WarningCode.SHORT_ROWS, message)]
+
+
+def _long_row(text: str, delimiter: str) -> ServiceError | None:
     rows = records(text, delimiter)
     first_line, expected = next(rows)
     for line, width in rows:
-        if width != expected:
-            raise ServiceError(
+        if width > expected:
+            return ServiceError(
                 Code.INVALID_FILE,
                 f"Line {line} has {width} cells where line {first_line} has {expected}, split at "
                 f"{delimiter!r}; correct the line, or pass `delimiter`.",
             )
+    return None
 
 
 def _unbalanced_quote(text: str) -> ServiceError:

@@ -75,7 +75,7 @@ def guess_header(cells: pl.DataFrame, decimal: Decimal) -> bool:
     first_cell_repeats: list[bool] = []
     for column in cells.head(_SAMPLE_ROWS).select(pl.all().str.strip_chars()):
         is_number = ~np.isnan(parse_numbers(column, decimal))
-        is_word = ~is_number & ~marked_missing(column)
+        is_word = ~is_number if is_number.all() else ~is_number & ~marked_missing(column)
         if is_number[1:].sum() > is_word[1:].sum() or (len(column) == 1 and is_number[0]):
             if is_word[0]:
                 return True
