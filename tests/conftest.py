@@ -80,6 +80,7 @@ def server(tmp_path_factory):
         yield shared.start()
     finally:
         shared.stop()
+    assert "Traceback" not in shared.log, shared.log
 
 
 @pytest.fixture
@@ -94,6 +95,8 @@ def start_server(tmp_path_factory):
     yield start
     for started in servers:
         started.stop()
+    for started in servers:
+        assert "Traceback" not in started.log, started.log
 
 
 @pytest.fixture(scope="session")
