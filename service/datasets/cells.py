@@ -53,6 +53,14 @@ def category_column(name: str, cells: pl.Series) -> Column:
     return Column(name, "category", codes.to_numpy(), tuple(categories))
 
 
+def _category_column_of_list(name: str, cells: Sequence[str | None]) -> Column:
+    """`category_column` without Polars, whose fixed cost would dominate a small prediction."""
+    categories = sorted({cell for cell in cells if cell})
+    codes = {category: code for code, category in enumerate(categories)}
+    values = np.array([codes[cell] if cell else np.nan for cell in cells], dtype=np.float64)
+    return Column(name, "category", values, tuple(categories))
+
+
 def as_text(cell: object) -> str | None:
     """A JSON value as a CSV file would spell it."""
     if isinstance(cell, bool):
@@ -87,10 +95,10 @@ def column_from_json(
         return Column(name, type_, np.array(cells, dtype=np.float64))
     if not kinds <= _SCALAR_TYPES:
         raise invalid(next(at for at, cell in enumerate(cells) if type(cell) not in _SCALAR_TYPES))
-    texts = text_series([as_text(cell) for cell in cells])
+    spellings = [as_text(cell) for cell in cells]
     if type_ == "category":
-        return category_column(name, texts)
-    texts = texts.str.strip_chars()
+        return _category_column_of_list(name, spellings)
+    texts = text_series(spellings).str.strip_chars()
     values = parse_numbers(texts) if type_ == "number" else parse_booleans(texts, digits=True)
     strays = np.flatnonzero(np.isnan(values) & ~marked_missing(texts, markers))
     if len(strays):
