@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
-Reals: TypeAlias = NDArray[np.floating[Any]]
+Reals: TypeAlias = NDArray[Any]
 """float32 or float64, whichever precision the caller works in."""
 Precision: TypeAlias = type[np.float32] | type[np.float64]
 Matrix: TypeAlias = "Floats | csr_array[np.float64, tuple[int, int]]"

@@ -9,6 +9,7 @@ from solver.arrays import Floats
 from solver.duplicates import Distinct
 from solver.formulations import Problem, Solution, c_svc
 from solver.model import Calibration, Stop, worst_stop
+from solver.qp.program import Point
 from solver.threads import Team
 
 N_FOLDS = 5
@@ -42,7 +43,10 @@ def calibrate(
     def refit(fold: int) -> Solution:
         weights = np.delete(held, fold, axis=0).sum(axis=0)
         watch = replace(problem.watch, progress=lambda _: None)
-        return c_svc(replace(problem, weights=weights, watch=watch), solution.C, solution.point)
+        # With C raised to make up for the missing rows, decision values keep their scale.
+        scale = problem.weights.sum() / weights.sum()
+        near = Point(solution.point.beta * scale, solution.point.field * scale)
+        return c_svc(replace(problem, weights=weights, watch=watch), solution.C * scale, near)
 
     refits = team.map(refit, range(N_FOLDS))
     # At a small C, b swings from −1 to 1 on one row's imbalance and drowns the signal. So each

@@ -27,8 +27,8 @@ class Distinct:
     """The original rows, those of distinct row i at `starts[i]:starts[i + 1]`."""
     starts: Ints
     member_weights: Floats
-    contradiction: tuple[int, int] | None
-    """Two original rows that are equal but for their targets, if there are any."""
+    contradictory: bool
+    """Whether some rows are equal but for their targets."""
 
     def share_out(self, rows: Ints, amounts: Floats, costs: Floats) -> tuple[Ints, Floats]:
         """Split each row's signed amount among its members, filling one after the other.
@@ -47,9 +47,6 @@ def merge_duplicates(rows: Rows, targets: Floats, weights: Floats, by_class: boo
     order = order[np.lexsort((targets[order], hashes[order]))]
     same_row = _equals_previous(rows, order, hashes)
     same_target = np.diff(targets[order], prepend=np.nan) == 0
-    clashes = np.flatnonzero(same_row & ~same_target)
-    pair = sorted(order[clashes[0] - 1 : clashes[0] + 1].tolist()) if len(clashes) else None
-
     leads = ~(same_row & same_target)
     if by_class:
         regroup = np.argsort(targets[order], kind="stable")
@@ -62,7 +59,7 @@ def merge_duplicates(rows: Rows, targets: Floats, weights: Floats, by_class: boo
         members=order,
         starts=np.append(firsts, len(order)),
         member_weights=weights[order],
-        contradiction=(pair[0], pair[1]) if pair else None,
+        contradictory=bool((same_row & ~same_target).any()),
     )
 
 
@@ -73,7 +70,7 @@ def _hashes(rows: Rows) -> NDArray[np.uint64]:
         mixed = np.uint64(1)
         for entry in range(np.uint64(rows.starts[row]), np.uint64(rows.starts[row + 1])):
             column = np.uint64(rows.columns[entry] if rows.sparse else 0)
-            mixed = (mixed + column ^ bits[entry]) * np.uint64(0x9E3779B97F4A7C15)
+            mixed = ((mixed + column) ^ bits[entry]) * np.uint64(0x9E3779B97F4A7C15)
             mixed ^= mixed >> np.uint64(29)
         hashes[row] = mixed
     return hashes

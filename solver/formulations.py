@@ -6,13 +6,16 @@ import numpy as np
 
 from solver.arrays import Floats, Ints
 from solver.errors import InfeasibleNuError, NotSeparableError
+from solver.learners import CSVC, EpsilonSVR, HardMargin, Learner, NuSVC, NuSVR, OneClass
 from solver.model import Stop
-from solver.qp.optimiser import Optimiser, Watch, moved_to
+from solver.qp.optimiser import Optimiser, Watch
 from solver.qp.program import Optimality, Point, Program, optimality, signed_program
 from solver.tiles import Tiles
 
 _VISIBLE = 1e4
 """A margin counts once it stands this many rounding errors clear of zero."""
+_MARGIN_ACCURACY = 0.05
+"""An error in ν-SVC's margin scales the whole model, so it is found to this share of `tol`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +34,8 @@ class Problem:
     def limits(self, C: float) -> Floats:
         return C * self.class_weights * self.weights
 
-    def optimiser(self, program: Program, beta: Floats | None = None) -> Optimiser:
-        start = Point(np.zeros(len(program.place)), np.zeros(len(self.rows)))
-        if beta is not None:
-            start = moved_to(program, self.tiles, start, beta)
+    def optimiser(self, program: Program, start: Point | None = None) -> Optimiser:
+        start = start or Point(np.zeros(len(program.place)), np.zeros(len(self.rows)))
         return Optimiser(program, self.tiles, self.watch, start)
 
 
@@ -50,6 +51,22 @@ class Solution:
     steps: int
 
 
+def solve(learner: Learner, problem: Problem) -> Solution:
+    match learner:
+        case CSVC():
+            return c_svc(problem, learner.C)
+        case HardMargin():
+            return hard_margin(problem)
+        case NuSVC():
+            return nu_svc(problem, learner.nu)
+        case EpsilonSVR():
+            return epsilon_svr(problem, learner.C, learner.epsilon)
+        case NuSVR():
+            return nu_svr(problem, learner.C, learner.nu)
+        case OneClass():
+            return one_class(problem, learner.nu)
+
+
 def _solution(optimiser: Optimiser, stop: Stop, C: float) -> Solution:
     program, point = optimiser.program, optimiser.point
     figures = optimality(program, point)
@@ -63,17 +80,19 @@ def _fill(limits: Floats, total: float) -> Floats:
     return np.asarray(np.clip(total - (np.cumsum(limits) - limits), 0, limits))
 
 
+def _zero_sum(beta: Floats) -> Floats:
+    """`beta` with just enough taken off its heavier side."""
+    excess = beta.sum()
+    cut = _fill(np.maximum(beta * np.sign(excess), 0), abs(excess))
+    return np.asarray(beta - np.sign(excess) * cut)
+
+
 def c_svc(problem: Problem, C: float, near: Point | None = None) -> Solution:
     """max Σα − ½‖w‖², with 0 ≤ α ≤ C and Σyα = 0; started as close to `near` as that allows."""
     program = signed_program(problem.rows, problem.y, problem.y, problem.limits(C))
-    if near is None:
-        optimiser = problem.optimiser(program)
-    else:
-        beta = np.clip(near.beta, program.lower, program.upper)
-        excess = beta.sum()
-        beta -= np.sign(excess) * _fill(np.maximum(beta * np.sign(excess), 0), abs(excess))
-        start = moved_to(program, problem.tiles, near, beta)
-        optimiser = Optimiser(program, problem.tiles, problem.watch, start)
+    optimiser = problem.optimiser(program, near)
+    if near:
+        optimiser.move_to(_zero_sum(near.beta.clip(program.lower, program.upper)))
     return _solution(optimiser, optimiser.run(problem.tol), C)
 
 
@@ -84,7 +103,7 @@ def _balanced(problem: Problem, limits: Floats, total: float) -> Optimiser:
     for sign in (1, -1):
         side = problem.y == sign
         beta[side] = sign * _fill(np.minimum(limits[side], total), total)
-    return problem.optimiser(program, beta)
+    return problem.optimiser(program).move_to(beta)
 
 
 def hard_margin(problem: Problem) -> Solution:
@@ -99,7 +118,7 @@ def hard_margin(problem: Problem) -> Solution:
     while True:
         beta, field = hulls.point.beta, hulls.point.field
         distance_squared = float((beta * field).sum())
-        vanished = distance_squared <= _VISIBLE * problem.tiles.rounding(np.float64)
+        vanished = distance_squared <= _VISIBLE * hulls.noise()
         separated = field[problem.y > 0].min() > field[problem.y < 0].max()
         if vanished or (stop == "stalled" and not separated):
             raise NotSeparableError(
@@ -114,10 +133,6 @@ def hard_margin(problem: Problem) -> Solution:
     return replace(solution, steps=solution.steps + hulls.steps)
 
 
-def largest_nu(y: Floats, weights: Floats) -> float:
-    return float(2 * min(weights[y > 0].sum(), weights[y < 0].sum()) / weights.sum())
-
-
 def nu_svc(problem: Problem, nu: float) -> Solution:
     """min ½‖w‖², with 0 ≤ α ≤ 1 and Σα = ν·n/2 on each side; then divided by its margin r.
 
@@ -128,20 +143,20 @@ def nu_svc(problem: Problem, nu: float) -> Solution:
     tol = problem.tol
     while True:
         found = _solution(optimiser, optimiser.run(tol), 1.0)
-        figures = found.optimality
+        figures, floor = found.optimality, _VISIBLE * optimiser.noise()
         r = (figures.levels[1] - figures.levels[0]) / 2
-        visible = r > _VISIBLE * optimiser.noise()
-        if visible and (figures.violation <= problem.tol * r or found.stop != "converged"):
+        goal = problem.tol * r * _MARGIN_ACCURACY
+        if r > floor and (figures.violation <= goal or found.stop != "converged"):
             break
         if found.stop == "time_limit":
-            r = 1.0
+            r = 1.0  # No margin yet to divide by.
             break
-        if found.stop == "stalled" or figures.violation <= _VISIBLE * optimiser.noise():
+        if r <= floor and (found.stop == "stalled" or figures.violation <= floor):
             raise InfeasibleNuError(
                 f"nu = {nu:g} leaves no margin, because the classes overlap by more: "
                 "raise nu, or use c_svc."
             )
-        tol = max(0.9 * problem.tol * r, figures.violation / 16)
+        tol = max(0.9 * goal, figures.violation / 16)
     scaled = Optimality(
         tuple(level / r for level in figures.levels),
         figures.violation / r,
@@ -160,10 +175,26 @@ def _tube(problem: Problem, C: float, epsilon: float, split_by_sign: bool) -> Pr
     return signed_program(problem.rows, signs, targets, limits, split_by_sign)
 
 
+def _regress(optimiser: Optimiser, tol: float, C: float) -> Solution:
+    """Run until converged with no row holding both α and α*, as can happen at ε = 0.
+
+    The model keeps only their difference, so convergence is judged on that.
+    """
+    while True:
+        stop = optimiser.run(tol)
+        lift, lower = np.split(optimiser.point.beta, 2)
+        if not np.any((lift != 0) & (lower != 0)):
+            return _solution(optimiser, stop, C)
+        net = _zero_sum(lift + lower)
+        optimiser.move_to(np.concatenate((net.clip(min=0), net.clip(max=0))))
+        if stop != "converged":
+            return _solution(optimiser, stop, C)
+
+
 def epsilon_svr(problem: Problem, C: float, epsilon: float) -> Solution:
     """max Σy(α − α*) − εΣ(α + α*) − ½‖w‖², with 0 ≤ α, α* ≤ C and Σ(α − α*) = 0."""
-    optimiser = problem.optimiser(_tube(problem, C, epsilon, split_by_sign=False))
-    return _solution(optimiser, optimiser.run(problem.tol), C)
+    program = _tube(problem, C, epsilon, split_by_sign=False)
+    return _regress(problem.optimiser(program), problem.tol, C)
 
 
 def nu_svr(problem: Problem, C: float, nu: float) -> Solution:
@@ -171,8 +202,8 @@ def nu_svr(problem: Problem, C: float, nu: float) -> Solution:
     limits = problem.limits(C)
     half = _fill(limits, nu * limits.sum() / 2)
     program = _tube(problem, C, 0.0, split_by_sign=True)
-    optimiser = problem.optimiser(program, np.concatenate((half, -half)))
-    return _solution(optimiser, optimiser.run(problem.tol), C)
+    optimiser = problem.optimiser(program).move_to(np.concatenate((half, -half)))
+    return _regress(optimiser, problem.tol, C)
 
 
 def one_class(problem: Problem, nu: float) -> Solution:
@@ -180,7 +211,7 @@ def one_class(problem: Problem, nu: float) -> Solution:
     limits = problem.limits(1.0)
     total = nu * limits.sum()
     program = signed_program(problem.rows, problem.y, np.zeros(len(limits)), limits)
-    optimiser = problem.optimiser(program, _fill(limits, total))
+    optimiser = problem.optimiser(program).move_to(_fill(limits, total))
     # All pulls are proportional to Σα: below 1, any start would pass for converged.
     found = _solution(optimiser, optimiser.run(problem.tol * min(1.0, total)), 1.0)
     # Any b within the violation is as good. Take the one that keeps the rows on the boundary

@@ -1,6 +1,7 @@
 """The checks that stand between a caller and the compiled loops, which check nothing."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +12,9 @@ from solver.learners import Classifier, Learner, OneClass
 
 _LARGEST = 1e100
 """The optimiser multiplies and squares targets and bounds."""
-_POSITIVE = (lambda value: 0 < value < math.inf, "positive")
-_RULES = {
+_Rule = tuple[Callable[[float], bool], str]
+_POSITIVE: _Rule = (lambda value: 0 < value < math.inf, "positive")
+_RULES: dict[str, _Rule] = {
     "C": (lambda value: 0 < value <= _LARGEST, f"positive and at most {_LARGEST:g}"),
     "tol": _POSITIVE,
     "gamma": _POSITIVE,
@@ -27,7 +29,7 @@ def checked_matrix(x: Matrix) -> Matrix:
     if isinstance(x, np.ndarray) or not hasattr(x, "tocsr"):
         x = values = np.asarray(x, np.float64)
     else:
-        x = csr_array(x, dtype=np.float64)
+        x = csr_array(x).astype(np.float64, copy=False)
         values = x.data
     if x.ndim != 2:
         raise SolverError("The features must be a matrix with one row per example.")

@@ -16,3 +16,9 @@ def compiled(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Compile into each caller, so that vectors stay in registers across the call."""
     return cast(Function, njit(forceinline=True, error_model="numpy")(function))
+
+
+def reordering(function: Function) -> Function:
+    """As `compiled`, but sums may be taken in any order, which lets them vectorise."""
+    options = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+    return cast(Function, njit(cache=True, nogil=True, **options)(function))

@@ -51,7 +51,7 @@ class Predictor:
             raise SolverError(f"The model takes {n_features} features, not {x.shape[1]}.")
         with np.errstate(over="ignore", invalid="ignore"):
             linear = isinstance(self.model.kernel, Linear)
-            decision = (self._from_w(x) if linear else self._from_kernel(x)) + self._b
+            decision: Floats = (self._from_w(x) if linear else self._from_kernel(x)) + self._b
         if not np.isfinite(decision).all():
             row = np.flatnonzero(~np.isfinite(decision).all(axis=1))[0]
             raise KernelOverflowError(
@@ -116,6 +116,8 @@ class Predictor:
     def _many(self, rows: Rows, out: Floats, team: Team) -> None:
         def fill(start: int, stop: int) -> None:
             some = np.arange(start, stop)
-            kernel_products(self._formula, self._vectors, self._weights, rows, some, out[start:stop])
+            kernel_products(
+                self._formula, self._vectors, self._weights, rows, some, out[start:stop]
+            )
 
         team.split(fill, len(out), len(out) * len(self._vectors.norms) * self._vectors.cost)

@@ -152,9 +152,13 @@ def tagged(_: Any, lanes: Any, offset: Any) -> _Typed:
 
     def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
         bits = _bits(lanes)
-        first = context.cast(builder, args[1], types.intp, getattr(types, f"int{bits.element.width}"))
+        first = context.cast(
+            builder, args[1], types.intp, getattr(types, f"int{bits.element.width}")
+        )
         kept = builder.and_(builder.bitcast(args[0], bits), bits([-TAG_LIMIT] * lanes.count))
-        positions = builder.or_(_broadcast(builder, first, lanes.count), bits(list(range(lanes.count))))
+        positions = builder.or_(
+            _broadcast(builder, first, lanes.count), bits(list(range(lanes.count)))
+        )
         return builder.bitcast(builder.or_(kept, positions), args[0].type)
 
     return lanes(lanes, types.intp), build

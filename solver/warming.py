@@ -17,6 +17,8 @@ def warm_up() -> None:
     rng = np.random.default_rng(0)
     y = np.arange(8) % 2
     narrow, wide = rng.random((8, 2)), rng.random((8, 100))
+    # SMO crawls on this one, which brings in the Newton steps.
+    fit(CSVC(kernel=Linear(), C=1e10), np.arange(8.0)[:, None], y, threads=1)
     for x in (narrow, wide, wide * (wide < 0.1)):
         # The second tolerance is out of float32's reach.
         for learner in (CSVC(kernel=Linear()), CSVC(kernel=Gaussian(0.1), tol=1e-12)):

@@ -5,21 +5,30 @@ variables that shrinking left. Both shortcuts are audited: the field of every ro
 date in float64 before any verdict, so what is reported is true of the β that is returned.
 """
 
-import math, os
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from solver.arrays import Floats, Ints, Precision
+from solver.arrays import Floats, Ints, Precision, Reals
 from solver.model import Stop
+from solver.qp.newton import newton
 from solver.qp.program import Point, Program
-from solver.qp.selection import Survey, survey, working_set
+from solver.qp.selection import Survey, WorkingSet, survey, working_set
 from solver.qp.smo import smo
 from solver.simd import padded
 from solver.tiles import Tiles
 
-P = dict(small=256, large=2048, free=1.0, old=0.5, inner=0.1, steps=8, recheck=10, trace=0)
+_SET_SIZE, _SMALL_SET_SIZE, _LARGEST_SET_SIZE = 768, 256, 2048
+_SMALL_PROGRAM = 4096
+"""With no more variables than this, a large set's block would cost more than its rounds save."""
+_ROUND_GOAL = 0.15
+"""A round ends at this share of the violation: beyond it, the other variables matter more."""
+_SMO_STEPS_PER_VARIABLE = 8
+_NEWTON_BUDGET = 2e9
+"""Multiply-adds between two looks at the clock."""
 
 
 @dataclass(frozen=True)
@@ -30,87 +39,119 @@ class Watch:
     progress: Callable[[float], None]
 
 
+class _Trend:
+    """Counts the violations seen since the last clear low."""
+
+    def __init__(self) -> None:
+        self.lowest, self.idle = math.inf, 0
+
+    def note(self, violation: float) -> None:
+        self.idle += 1
+        if violation < 0.9 * self.lowest:
+            self.lowest, self.idle = violation, 0
+
+
 class Optimiser:
     """Moves `point` towards the optimum. `run` may be called again with a tighter tolerance."""
 
     def __init__(self, program: Program, tiles: Tiles, watch: Watch, start: Point) -> None:
         self.program, self.point, self.steps = program, start, 0
         self._tiles, self._watch = tiles, watch
-        self._beta, self._field = start.beta.copy(), start.field.copy()
-        self._chosen: Ints = np.empty(0, np.int64)
-        self._rounding = {p: tiles.rounding(p) for p in (np.float32, np.float64)}
-        self._precision: Precision = np.float32 if self._rounding[np.float32] < math.inf else np.float64
-        self._drift = 0.0
+        self._precision: Precision = tiles.least_precision
+        self._last_set: Ints = np.empty(0, np.int64)
+        self._rounds = self._crawled = 0
+        self._rank_share = 1.0
 
     def run(self, tol: float) -> Stop:
-        everything = np.arange(len(self._beta))
-        state = survey(self.program, self._beta, self._field, everything)
-        initial = state.violation
-        best, since = initial, 0
+        """Go on until the violation is at most `tol`, time is up, or progress ends."""
+        everything = np.arange(len(self.point.beta))
+        audits, stuck = _Trend(), False
         while True:
-            if state.violation <= tol:
-                return "converged" if self.noise() <= tol else "stalled"
+            beta, field = self.point.beta.copy(), self.point.field.copy()
+            state = survey(self.program, beta, field, everything)
+            audits.note(state.violation)
+            noise = self.noise()
+            if max(state.violation, noise) <= tol:
+                return "converged"
             if self._watch.expired():
                 return "time_limit"
-            if since > 1e7:
+            if stuck or state.violation <= noise or audits.idle > 100:
                 return "stalled"
-            goal = 0.9 * tol
-            if state.violation > 10 * P["recheck"] * tol:
-                goal = P["recheck"] * tol
-            while state.violation > max(goal, self._drift) and since <= 1e7 and not self._watch.expired():
-                since += max(self._round(state, 0.8 * tol), 1000)
-                state = survey(self.program, self._beta, self._field, state.active)
-                if state.violation < 0.9 * best: best, since = state.violation, 0
-            self._audit()
-            state = survey(self.program, self._beta, self._field, everything)
-            if P["trace"]: print("audit", state.violation, len(state.active))
+            stuck = not self._descend(beta, field, state, tol)
+            self.move_to(beta)
+
+    def move_to(self, beta: Floats) -> Self:
+        """Set `point`. Its field costs one float64 row of K per coefficient that differs."""
+        rows, per_row = self.program.rows, self.program.per_row
+        change = per_row(beta) - per_row(self.point.beta)
+        moved = np.flatnonzero(change)
+        shift = self._tiles.product(rows, rows[moved], change[moved], np.float64)
+        self.point = Point(beta, self.point.field + shift)
+        return self
 
     def noise(self) -> float:
-        return self._rounding[np.float64] * _norm(self._beta)
+        """The rounding error of the field in float64. No smaller violation can be vouched for."""
+        coefficients = self.program.per_row(self.point.beta)
+        return self._tiles.rounding(self.program.rows, coefficients, np.float64)
 
-    def _round(self, state: Survey, tol: float) -> int:
-        program = self.program
-        size = padded(int(min(max(P["small"], P["free"] * state.n_free), P["large"])))
-        chosen = working_set(program, self._beta, self._field, state, self._chosen, size, int(size * P["old"]))
-        places = program.place[chosen]
-        rows = program.rows[places]
-        pulls = program.targets[chosen] - self._field[places]
-        pulls -= _levels(state)[program.group[chosen]]
-        before = self._beta[chosen]
-        after = before.copy()
-        block = self._tiles.block(rows, self._precision)
-        steps = smo(program, chosen, block, pulls, after, max(tol, P["inner"] * state.violation), int(P["steps"] * size))
-        moved = np.flatnonzero(after != before)
-        change = (after - before)[moved]
-        error = self._rounding[self._precision] * _norm(change)
-        if P["trace"]: print(f"viol {state.violation:.4f} active {len(state.active)} free {state.n_free} q {len(chosen)} steps {steps} moved {len(moved)} err {error:.1e} {self._precision.__name__}")
-        if self._precision is np.float32 and not error < state.violation / 16:
-            self._precision = np.float64
-            return steps
-        self._beta[chosen], self._chosen = after, chosen
-        self._field[state.places] += self._tiles.product(
-            program.rows[state.places], rows[moved], change, self._precision
+    def _descend(self, beta: Floats, field: Floats, state: Survey, tol: float) -> bool:
+        """Rounds in place on the active variables, until an audit is due. False if stuck."""
+        rounds, drift, first = _Trend(), 0.0, state.violation
+        # A little below `tol`, so that rounding does not fail the audit.
+        while state.violation > max(0.9 * tol, drift) and not self._watch.expired():
+            subproblem = self._select(beta, field, state)
+            solved = self._solve(subproblem, max(0.8 * tol, _ROUND_GOAL * state.violation))
+            moved = np.flatnonzero(solved != subproblem.beta)
+            rows, change = subproblem.rows[moved], solved[moved] - subproblem.beta[moved]
+            error = self._tiles.rounding(rows, change, self._precision)
+            if self._precision is np.float32 and not 0 < error < state.violation / 16:
+                self._precision = np.float64  # The round is void, and done again.
+                continue
+            beta[subproblem.variables] = solved
+            field[state.places] += self._tiles.product(
+                self.program.rows[state.places], rows, change, self._precision
+            )
+            drift = math.hypot(drift, error)
+            state = survey(self.program, beta, field, state.active)
+            rounds.note(state.violation)
+            # The violation stays level until most variables have found their bound.
+            if len(moved) == 0 or rounds.idle > 1000 + len(state.active):
+                return False
+            self._report(max(rounds.lowest, tol) / tol, first / tol)
+        return True
+
+    def _select(self, beta: Floats, field: Floats, state: Survey) -> WorkingSet:
+        # Free variables are tightly coupled, and converge slowly unless they share a set.
+        least = _SET_SIZE if len(beta) > _SMALL_PROGRAM else _SMALL_SET_SIZE
+        size = padded(min(max(least, state.n_free * 3 // 2), _LARGEST_SET_SIZE))
+        self._rounds += 1
+        chosen = working_set(self.program, beta, field, state, self._last_set, size, self._rounds)
+        self._last_set = chosen.variables
+        return chosen
+
+    def _solve(self, subproblem: WorkingSet, tol: float) -> Floats:
+        """The subproblem's β after SMO, and after Newton steps too where SMO crawls."""
+        block: Reals = self._tiles.block(subproblem.rows, self._precision)
+        beta, max_steps = (
+            subproblem.beta.copy(),
+            _SMO_STEPS_PER_VARIABLE * padded(len(subproblem.beta)),
         )
-        self._drift = math.hypot(self._drift, error)
+        steps = smo(subproblem, block, beta, tol, max_steps)
         self.steps += steps
-        return steps
+        if steps < max_steps:
+            return beta
+        # Turn to Newton once SMO has spent about what that will cost: its basis size squared.
+        self._crawled += steps
+        n_free = np.count_nonzero((subproblem.lower < beta) & (beta < subproblem.upper))
+        if self._crawled >= (self._rank_share * n_free) ** 2 / 2:
+            if self._precision is np.float32:
+                block = self._tiles.block(subproblem.rows, np.float64)
+            steps, rank = newton(subproblem, block, beta, tol, _NEWTON_BUDGET)
+            self.steps += steps
+            self._crawled, self._rank_share = 0, min(1.0, (rank + 1) / (n_free + 1))
+        return beta
 
-    def _audit(self) -> None:
-        self.point = moved_to(self.program, self._tiles, self.point, self._beta.copy())
-        self._field, self._drift = self.point.field.copy(), 0.0
-
-
-def moved_to(program: Program, tiles: Tiles, point: Point, beta: Floats) -> Point:
-    """The point at `beta`. Its field costs one kernel row per coefficient that differs."""
-    change = program.per_row(beta - point.beta)
-    moved = np.flatnonzero(change)
-    shift = tiles.product(program.rows, program.rows[moved], change[moved], np.float64)
-    return Point(beta, point.field + shift)
-
-
-def _levels(state: Survey) -> Floats:
-    return np.array([(t + b) / 2 if t > b else 0.0 for t, b in zip(state.top.tolist(), state.bottom.tolist())])
-
-
-def _norm(vector: Floats) -> float:
-    return math.sqrt(np.square(vector).sum())
+    def _report(self, violation: float, first: float) -> None:
+        """An estimate: steps tell progress at first, and the violation, in tolerances, later."""
+        open_share = math.log(violation) / math.log1p(first)
+        self._watch.progress(1 - max(0.02, open_share) / (1 + self.steps / len(self.point.beta)))

@@ -3,12 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from solver.arrays import Floats, Ints
 from solver.jit import compiled
 from solver.qp.program import Program
 
-_BINS = 512
+_BINS = 256
+_STRIDE = 2654435761
+"""A prime, so that steps of this size visit every element of a shorter list once."""
 
 
 class Survey(NamedTuple):
@@ -22,6 +25,21 @@ class Survey(NamedTuple):
     """Per group, the lowest pull that can fall."""
     violation: float
     n_free: int
+
+
+class WorkingSet(NamedTuple):
+    """A subproblem: the other variables stand still."""
+
+    variables: Ints
+    rows: Ints
+    """Their rows of K."""
+    pulls: Floats
+    """Centred on their group's level, so that float32 resolves their differences."""
+    beta: Floats
+    lower: Floats
+    upper: Floats
+    group: Ints
+    n_groups: int
 
 
 @compiled
@@ -57,49 +75,100 @@ def survey(program: Program, beta: Floats, field: Floats, active: Ints) -> Surve
 
 @compiled
 def working_set(
-    program: Program, beta: Floats, field: Floats, state: Survey, last: Ints, size: int, n_old: int
-) -> Ints:
-    """Up to `size` variables: the worst violators, then up to `n_old` free ones of `last`.
+    program: Program, beta: Floats, field: Floats, state: Survey, last: Ints, size: int, turn: int
+) -> WorkingSet:
+    """Up to `size` of the active variables. `turn` varies the sample from round to round."""
+    variables = state.active
+    if len(variables) > size:
+        # Without the last set's free variables, successive sets undo each other's work.
+        old, n_old = np.empty(size * 2 // 5, np.int64), 0
+        for v in last:
+            if n_old < len(old) and program.lower[v] < beta[v] < program.upper[v]:
+                old[n_old] = v
+                n_old += 1
+        ranks = _ranks(program, beta, field, state, old[:n_old])
+        new = _violators(state.active, ranks, 2 * program.n_groups, size - n_old, turn)
+        variables = np.concatenate((new, old[:n_old]))
 
-    Without the old ones, successive sets undo each other's work. A histogram of the pulls stands
-    in for a sort.
+    n = len(variables)
+    out = WorkingSet(
+        variables,
+        np.empty(n, np.int64),
+        np.empty(n),
+        np.empty(n),
+        np.empty(n),
+        np.empty(n),
+        np.empty(n, np.int64),
+        program.n_groups,
+    )
+    for k, v in enumerate(variables):
+        place, group = program.place[v], program.group[v]
+        level = (state.top[group] + state.bottom[group]) / 2
+        out.rows[k], out.pulls[k] = program.rows[place], program.targets[v] - field[place] - level
+        out.beta[k], out.lower[k], out.upper[k] = beta[v], program.lower[v], program.upper[v]
+        out.group[k] = group
+    return out
+
+
+@compiled
+def _ranks(
+    program: Program, beta: Floats, field: Floats, state: Survey, taken: Ints
+) -> NDArray[np.uint32]:
+    """For each active variable, queue × _BINS + bin: a histogram that stands in for a sort.
+
+    A queue is one group's risers or its fallers, and bin 0 holds its worst violators. The `taken`
+    go to a spare queue.
     """
-    active, top, bottom = state.active, state.top, state.bottom
-    if len(active) <= size:
-        return active
-    taken = np.zeros(len(beta), np.bool_)
-    old, n_kept = np.empty(n_old, np.int64), 0
-    for v in last:
-        if n_kept < n_old and program.lower[v] < beta[v] < program.upper[v]:
-            old[n_kept], taken[v] = v, True
-            n_kept += 1
-
-    # A queue is one group's risers or fallers; bin 0 holds its worst. The last slot is no queue's.
-    n_queues = 2 * program.n_groups
-    slots, room = np.empty(len(active), np.uint32), np.zeros(n_queues * _BINS + 1, np.int64)
-    per_bin = (_BINS - 1) / np.maximum(top - bottom, 1e-300)
-    for k, v in enumerate(active.view(np.uint64)):
+    top, bottom = state.top, state.bottom
+    is_taken = np.zeros(len(beta), np.bool_)
+    for v in taken:
+        is_taken[v] = True
+    ranks = np.empty(len(state.active), np.uint32)
+    for k, v in enumerate(state.active.view(np.uint64)):
         group = np.uint64(program.group[v])
         pull = program.targets[v] - field[np.uint64(program.place[v])]
         from_top = top[group] - pull if beta[v] < program.upper[v] else np.inf
         from_bottom = pull - bottom[group] if beta[v] > program.lower[v] else np.inf
         queue = 2 * np.int64(group) + (from_bottom < from_top)
-        slot = queue * _BINS + int(min(min(from_top, from_bottom) * per_bin[group], _BINS - 1))
-        slots[k] = n_queues * _BINS if taken[v] else slot
-        room[slots[k]] += 1
-    room[-1] = 0
-    for queue in range(n_queues):
-        quota = (size - n_kept) // n_queues
-        for slot in range(queue * _BINS, (queue + 1) * _BINS):
-            room[slot] = min(room[slot], quota)
-            quota -= room[slot]
+        depth = min(from_top, from_bottom) / max(top[group] - bottom[group], 1e-300)
+        rank = queue * _BINS + int(min(depth, 1.0) * (_BINS - 1))
+        ranks[k] = 2 * program.n_groups * _BINS if is_taken[v] else rank
+    return ranks
+
+
+@compiled
+def _violators(
+    active: Ints, ranks: NDArray[np.uint32], n_queues: int, size: int, turn: int
+) -> Ints:
+    """From each queue its very worst, and for the rest a sample of its worse half.
+
+    The worst alone lie close together in feature space, where a few moves cure them all. A spread
+    sample settles more variables for the same work.
+    """
+    room = np.zeros((n_queues + 1) * _BINS, np.int64)
+    for rank in ranks:
+        room[rank] += 1
+    sample = np.zeros(n_queues + 1, np.int64)
+    for queue in range(n_queues + 1):
+        bins = room[queue * _BINS : (queue + 1) * _BINS]
+        quota = size // n_queues if queue < n_queues else 0
+        sample[queue] = min(quota * 3 // 4, max(0, bins[: _BINS // 2].sum() - quota))
+        quota -= sample[queue]
+        for depth in range(_BINS):
+            bins[depth] = min(bins[depth], quota)
+            quota -= bins[depth]
 
     chosen, count = np.empty(size, np.int64), 0
-    for k, slot in enumerate(slots):
-        if room[slot] > 0:
-            room[slot] -= 1
-            chosen[count] = active[k]
-            count += 1
-    for k in range(n_kept):
-        chosen[count + k] = old[k]
-    return chosen[: count + n_kept]
+    k, stride = turn * turn * _STRIDE % len(active), _STRIDE % len(active)
+    for _ in range(len(active)):
+        k += stride - len(active) * (k + stride >= len(active))
+        rank = ranks[np.uint64(k)]
+        if room[rank] > 0:
+            room[rank] -= 1
+        elif (sample[rank // _BINS] > 0) & (rank % _BINS < _BINS // 2):
+            sample[rank // _BINS] -= 1
+        else:
+            continue
+        chosen[count] = active[k]
+        count += 1
+    return chosen[:count]

@@ -7,9 +7,9 @@ that can fall, with curvature = K_ii + K_jj − 2K_ij.
 
 import numpy as np
 
-from solver.arrays import Floats, Ints, Reals
+from solver.arrays import Floats, Reals
 from solver.jit import compiled, inlined
-from solver.qp.program import Program
+from solver.qp.selection import WorkingSet
 from solver.simd import aligned_zeros, largest, load, splat, store, tag_of, tagged, width
 
 _BARRED = 1e30
@@ -17,36 +17,27 @@ _BARRED = 1e30
 
 
 @compiled
-def smo(
-    program: Program,
-    chosen: Ints,
-    block: Reals,
-    pulls: Floats,
-    beta: Floats,
-    tol: float,
-    max_steps: int,
-) -> int:
-    """Improve `beta`, that of the `chosen` variables, until no pair violates by `tol`.
+def smo(subproblem: WorkingSet, block: Reals, beta: Floats, tol: float, max_steps: int) -> int:
+    """Improve `beta`, a copy of the subproblem's, until no pair violates by `tol`.
 
-    `pulls` should be centred on their group's level, so that float32 resolves their differences.
     Returns the number of steps.
     """
     size, eps = block.shape[1], np.finfo(block.dtype).eps
-    lower, upper, groups = program.lower[chosen], program.upper[chosen], program.group[chosen]
+    lower, upper, groups = subproblem.lower, subproblem.upper, subproblem.group
     pull, diagonal = aligned_zeros(size, block), aligned_zeros(size, block)
-    no_rise = aligned_zeros(program.n_groups * size, block)
-    no_fall = aligned_zeros(program.n_groups * size, block)
+    no_rise = aligned_zeros(subproblem.n_groups * size, block)
+    no_fall = aligned_zeros(subproblem.n_groups * size, block)
     no_rise[:], no_fall[:] = _BARRED, _BARRED
-    for v in range(len(chosen)):
-        pull[v], diagonal[v] = pulls[v], block[v, v]
+    for v in range(len(beta)):
+        pull[v], diagonal[v] = subproblem.pulls[v], block[v, v]
         no_rise[groups[v] * size + v] = 0 if beta[v] < upper[v] else _BARRED
         no_fall[groups[v] * size + v] = 0 if beta[v] > lower[v] else _BARRED
 
     # The groups take turns, until all in a row have nothing to do.
     i = j = steps = settled = first = 0
     step = 0.0
-    while settled < program.n_groups and steps < max_steps:
-        first = size - first if program.n_groups == 2 else 0
+    while settled < subproblem.n_groups and steps < max_steps:
+        first = size - first if subproblem.n_groups == 2 else 0
         i = _move_and_find_highest(block, i, j, step, pull, no_rise, first)
         step, settled = 0.0, settled + 1
         if no_rise[first + i]:
@@ -82,7 +73,7 @@ def _move_and_find_highest(
         moved = load(pull, at) - change * step
         store(pull, at, moved)
         highest = np.maximum(highest, tagged(moved - load(no_rise, first + at), at))
-    return int(tag_of(largest(highest)))
+    return min(int(tag_of(largest(highest))), size - 1)  # After an overflow, any tag can win.
 
 
 @inlined
@@ -97,4 +88,4 @@ def _find_partner(
         curvature = own + load(diagonal, at) - 2.0 * load(block, i * size + at)
         best = np.maximum(best, tagged(violation * violation / np.maximum(curvature, floor), at))
         widest = np.maximum(widest, violation)
-    return tag_of(largest(best)), largest(widest)
+    return min(tag_of(largest(best)), size - 1), largest(widest)

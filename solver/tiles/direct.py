@@ -1,7 +1,6 @@
 """Tiles computed from the rows whenever they are needed: O(n) memory."""
 
 import math
-from functools import cached_property
 
 import numpy as np
 
@@ -9,9 +8,9 @@ from solver.arrays import Floats, Ints, Precision, Reals
 from solver.errors import KernelOverflowError
 from solver.simd import aligned_empty
 from solver.threads import Team
-from solver.tiles.formulas import Formula, largest_value
+from solver.tiles.formulas import Formula, value_bounds
 from solver.tiles.loops import kernel_block, kernel_product
-from solver.tiles.rows import Rows
+from solver.tiles.rows import Rows, rows_of
 
 _LARGEST_VALUE = 1e150
 """The optimiser squares differences of kernel values."""
@@ -22,15 +21,24 @@ _SINGLE_RANGE = 1e12
 class DirectTiles:
     def __init__(self, formula: Formula, rows: Rows, team: Team) -> None:
         self.formula, self.rows, self.team = formula, rows, team
-        self._largest_norm = float(rows.norms.max())
-        self._largest_value = largest_value(formula, self._largest_norm)
-        if not self._largest_value <= _LARGEST_VALUE:
+        bounds = value_bounds(formula, rows.norms)
+        if not bounds.max() <= _LARGEST_VALUE:
             raise KernelOverflowError(
                 "The kernel overflows on these rows: scale the features, or lower gamma or degree."
             )
+        self._bounds, self._largest_bound = bounds, float(bounds.max())
+        magnitudes = (self._largest_bound, rows.norms.max(), abs(formula.factor))
+        single = all(1 / _SINGLE_RANGE < magnitude < _SINGLE_RANGE for magnitude in magnitudes)
+        self.least_precision: Precision = np.float32 if single else np.float64
+        self._single = _in_single(formula, rows) if single else rows
+        self._unit_error = {
+            precision: float(np.finfo(precision).eps) * self._error_growth(precision)
+            for precision in (self.least_precision, np.float64)
+        }
 
     def block(self, rows: Ints, precision: Precision) -> Reals:
         x, out = self._rows_in(precision), aligned_empty(len(rows), len(rows), precision)
+        out[:, len(rows) :] = 0
 
         def fill(start: int, stop: int) -> None:
             kernel_block(self.formula, x, rows, x, rows[start:stop], out, start)
@@ -49,33 +57,28 @@ class DirectTiles:
         self.team.split(add, len(targets), len(targets) * len(sources) * x.cost)
         return out
 
-    def rounding(self, precision: Precision) -> float:
-        magnitudes = (self._largest_value, self._largest_norm, abs(self.formula.factor))
-        if precision is np.float32 and not all(
-            1 / _SINGLE_RANGE < magnitude < _SINGLE_RANGE for magnitude in magnitudes
-        ):
-            return math.inf
-        return float(np.finfo(precision).eps) * self._largest_value * self._error_growth(precision)
+    def rounding(self, sources: Ints, weights: Floats, precision: Precision) -> float:
+        # The terms' errors are independent, so their squares add up.
+        with np.errstate(over="ignore", invalid="ignore"):
+            squares = (weights * weights * self._bounds[sources]).sum()
+        return self._unit_error[precision] * math.sqrt(squares) * math.sqrt(self._largest_bound)
 
     def _error_growth(self, precision: Precision) -> float:
         if not self.formula.radial:
             return self.formula.degree
+        spread = abs(self.formula.factor) * self._rows_in(precision).norms
         if self.rows.sparse:
-            return max(1.0, -self.formula.factor * self._largest_norm)
-        if precision is np.float64:
-            return 1.0
-        # Rounding moves a row by eps·‖row‖, counted in kernel widths.
-        return max(1.0, math.sqrt(-self.formula.factor * float(self._single.norms.mean())))
+            return max(1.0, float(spread.max()))
+        # Rounding to float32 moves a row by eps·‖row‖, here counted in kernel widths.
+        return max(1.0, math.sqrt(spread.mean())) if precision is np.float32 else 1.0
 
     def _rows_in(self, precision: Precision) -> Rows:
         return self._single if precision is np.float32 else self.rows
 
-    @cached_property
-    def _single(self) -> Rows:
-        if self.rows.sparse or not self.formula.radial:
-            return self.rows.astype(np.float32)
+
+def _in_single(formula: Formula, rows: Rows) -> Rows:
+    if formula.radial and not rows.sparse:
         # Distances do not change under a shift, and centred rows lose less to rounding.
-        x = self.rows.values.reshape(len(self.rows.norms), self.rows.n_features)
-        x = x - x.mean(axis=0)
-        centred = self.rows._replace(values=x.ravel(), norms=np.einsum("ij,ij->i", x, x))
-        return centred.astype(np.float32)
+        x = rows.values.reshape(len(rows.norms), rows.n_features)
+        rows = rows_of(x - x.mean(axis=0), sparse=False)
+    return rows.astype(np.float32)

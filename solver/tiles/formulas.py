@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from solver.arrays import Floats
 from solver.jit import inlined
 from solver.kernels import Gaussian, Kernel, Linear, Polynomial, Sigmoid
 from solver.simd import Lanes, exp2, splat
@@ -35,13 +36,13 @@ def formula_of(kernel: Kernel) -> Formula:
             return Formula(_TANH, 2 * _LOG2_E * gamma, 2 * _LOG2_E * coef0)
 
 
-def largest_value(formula: Formula, largest_norm: float) -> float:
-    """A bound on |k(p, q)| for ‖p‖², ‖q‖² ≤ `largest_norm`; infinite if it overflows."""
+def value_bounds(formula: Formula, norms: Floats) -> Floats:
+    """From each ‖row‖², a bound with |k(p, q)| ≤ √(bound_p·bound_q); infinite on overflow."""
     with np.errstate(over="ignore"):
-        argument = np.float64(largest_norm) * abs(formula.factor) + abs(formula.offset)
+        argument = norms * abs(formula.factor) + abs(formula.offset)
         if formula.shape == _POWER:
-            return float(argument**formula.degree)
-    return 1.0 if np.isfinite(argument) else math.inf
+            return np.asarray(argument**formula.degree)
+    return np.where(np.isfinite(argument), 1.0, np.inf)
 
 
 @inlined

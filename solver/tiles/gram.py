@@ -16,6 +16,7 @@ _STRIP = padded(64)
 class GramTiles:
     def __init__(self, gram: Reals, direct: DirectTiles) -> None:
         self._gram, self._direct = gram, direct
+        self.least_precision = direct.least_precision
 
     def block(self, rows: Ints, precision: Precision) -> Reals:
         out = aligned_empty(len(rows), len(rows), precision)
@@ -33,8 +34,8 @@ class GramTiles:
         self._direct.team.split(add, len(targets), len(targets) * len(sources) * 32)
         return out
 
-    def rounding(self, precision: Precision) -> float:
-        return self._direct.rounding(precision)
+    def rounding(self, sources: Ints, weights: Floats, precision: Precision) -> float:
+        return self._direct.rounding(sources, weights, precision)
 
 
 def gram_tiles(direct: DirectTiles, expired: Callable[[], bool]) -> GramTiles | None:

@@ -8,6 +8,9 @@ from solver.arrays import Floats, Ints, Precision, Reals
 class Tiles(Protocol):
     """Parts of K on demand. Implementations are safe to call from several threads."""
 
+    least_precision: Precision
+    """The narrowest type whose range holds the rows and their kernel values."""
+
     def block(self, rows: Ints, precision: Precision) -> Reals:
         """K[rows][:, rows], each row filled up to whole `Lanes` with finite numbers."""
 
@@ -16,5 +19,5 @@ class Tiles(Protocol):
     ) -> Floats:
         """K[targets][:, sources] @ weights, from kernel values in at least `precision`."""
 
-    def rounding(self, precision: Precision) -> float:
-        """The error to expect in one kernel value; infinite if `precision` cannot hold them."""
+    def rounding(self, sources: Ints, weights: Floats, precision: Precision) -> float:
+        """The error to expect in the worst entry of such a product."""

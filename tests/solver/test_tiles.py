@@ -1,0 +1,67 @@
+"""The vectorised loops, held against the plain formulas."""
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+
+from solver import CSVC, Gaussian, Linear, Polynomial, Predictor, Sigmoid, fit
+from solver.threads import Team
+from solver.tiles.direct import DirectTiles
+from solver.tiles.formulas import formula_of
+from solver.tiles.gram import gram_tiles
+from solver.tiles.linear import LinearTiles
+from solver.tiles.rows import rows_of
+from tests.solver import truth
+
+KERNELS = [Linear(), Polynomial(0.1, 5, -0.5), Gaussian(0.1), Gaussian(30), Sigmoid(0.3, 0.2)]
+
+
+def matrix(n=331, width=41):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(n, width)) * (rng.random((n, width)) < 0.2)
+    x[::50] = 0
+    return x
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+def test_blocks_and_products(kernel, sparse, stored, precision):
+    x, rng = matrix(), np.random.default_rng(1)
+    k = truth.kernel_matrix(kernel, x, x)
+    kind = LinearTiles if kernel == Linear() else DirectTiles
+    tiles = kind(formula_of(kernel), rows_of(x, sparse), Team())
+    if stored:
+        tiles = gram_tiles(tiles, lambda: False)
+    targets, sources, weights = (
+        rng.permutation(331)[:203],
+        rng.integers(331, size=77),
+        rng.normal(size=77),
+    )
+
+    error = tiles.product(targets, sources, weights, precision) - k[targets][:, sources] @ weights
+    assert np.abs(error).max() <= 8 * tiles.rounding(sources, weights, precision)
+    block = tiles.block(sources, precision)
+    assert np.isfinite(block).all()
+    allowed = (2e-4 if precision is np.float32 else 1e-12) * np.abs(k).max()
+    np.testing.assert_allclose(block[:, :77], k[sources][:, sources], atol=allowed, rtol=0)
+
+
+def test_the_exponential_is_right_to_the_last_bits():
+    x = np.linspace(0, 3, 500)[:, None]
+    tiles = DirectTiles(formula_of(Gaussian(1)), rows_of(x, sparse=False), Team())
+    row = tiles.block(np.arange(500), np.float64)[0, :500]
+    np.testing.assert_allclose(row, np.exp(-np.square(x[:, 0])), rtol=4e-15)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+@pytest.mark.parametrize("width", [7, 41])
+def test_a_row_alone_or_in_a_batch_dense_or_sparse(kernel, form, width):
+    x = matrix(width=width)
+    model = fit(CSVC(kernel=kernel), form(x), np.arange(331) % 3).model
+    predictor, expected = Predictor(model, threads=2), truth.decision(model, x)
+    for rows in (slice(None), slice(7, 8), slice(3, 6), slice(0, 0)):
+        for queries in (x[rows], csr_array(x[rows])):
+            np.testing.assert_allclose(predictor.decision(queries), expected[rows], atol=1e-9)
