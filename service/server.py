@@ -1,12 +1,13 @@
 """The entry points: `serve`, `run_worker` and `migrate`. Each raises StartupError if it must."""
 
+import gc
 import socket
 
 import solver
 from service.errors import StartupError
 from service.settings import Settings
 from service.storage.migration import migrate
-from service.workers.children import configure_logging
+from service.workers.children import configure_logging, resume_collection
 from service.workers.supervisor import supervised_workers
 from service.workers.worker import Worker, stop_on_signals
 
@@ -21,10 +22,12 @@ def serve(settings: Settings) -> None:
         _compile_once()
         stopping = stop_on_signals()
         with supervised_workers(settings):
+            gc.disable()
             # Imported only now, so that the workers start up meanwhile.
             from service.web.http_server import serve_http
 
             solver.warm_up()
+            resume_collection()
             serve_http(settings, listener, stopping)
 
 

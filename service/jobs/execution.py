@@ -8,8 +8,8 @@ from service.crossval.schemas import CvResult
 from service.crossval.validation import check_cv, cross_validate
 from service.datasets.store import read_table
 from service.errors import Code, ServiceError
-from service.jobs import leases
-from service.jobs.queue import Lease
+from service.jobs import transitions
+from service.jobs.lease import Lease
 from service.jobs.store import get_spec
 from service.models.schemas import Preprocess, Training, VersionContent
 from service.models.storage_format import dump_pipeline
@@ -45,7 +45,7 @@ def execute(database: Database, settings: Settings, lease: Lease, budget: Budget
         code = Code.INTERNAL_ERROR
         detail = "The job failed unexpectedly; the worker's log has the details."
     with database.write() as connection:
-        leases.fail(connection, lease, code, detail)
+        transitions.fail(connection, lease, code, detail)
 
 
 def _run(database: Database, settings: Settings, lease: Lease, budget: Budget) -> None:
@@ -71,7 +71,7 @@ def _run(database: Database, settings: Settings, lease: Lease, budget: Budget) -
     pipeline = dump_pipeline(trained.pipeline)
     # One transaction, so a job that succeeds has exactly one version and any other has none.
     with database.write() as connection:
-        if leases.holds(connection, lease):
+        if transitions.holds(connection, lease):
             version = add_version(connection, spec.model, content, pipeline)
             _succeed(connection, lease, version, version.warnings)
 
@@ -83,7 +83,7 @@ def _succeed(
     warnings: list[Notice],
 ) -> None:
     notices = [warning.model_dump(mode="json") for warning in warnings]
-    leases.succeed(connection, lease, result.model_dump(mode="json"), notices)
+    transitions.succeed(connection, lease, result.model_dump(mode="json"), notices)
 
 
 def _describe(

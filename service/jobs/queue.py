@@ -7,11 +7,11 @@ that updates its row, which DBOS's resume cannot join. Only ids are passed, as J
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
 
+from service.jobs.lease import Lease
 from service.storage.database import Database
 
 _APPLICATION = "svmd"
@@ -21,18 +21,6 @@ _APPLICATION_VERSION = "1"
 _QUEUE = "jobs"
 _WORKFLOW = "run_job"
 _POLL_SECONDS = 0.05
-
-
-@dataclass(frozen=True)
-class Lease:
-    """The right to run a job, until the job is cancelled or queued again under a later number."""
-
-    job_id: str
-    number: int
-
-    @property
-    def workflow_id(self) -> str:
-        return f"{self.job_id}.{self.number}"
 
 
 class JobQueue:
@@ -56,7 +44,7 @@ class JobQueue:
             {
                 "queue_name": _QUEUE,
                 "workflow_name": _WORKFLOW,
-                "workflow_id": lease.workflow_id,
+                "workflow_id": _workflow_id(lease),
                 "app_version": _APPLICATION_VERSION,
             },
             lease.job_id,
@@ -71,11 +59,11 @@ class JobQueue:
             status="ENQUEUED", name=_WORKFLOW, load_input=False, load_output=False
         )
         ids = {workflow.workflow_id for workflow in waiting}
-        return [lease for lease in leases if lease.workflow_id not in ids]
+        return [lease for lease in leases if _workflow_id(lease) not in ids]
 
     def discard(self, lease: Lease) -> None:
         """Close the workflow of a lease whose worker is gone."""
-        self._client.cancel_workflow(lease.workflow_id)
+        self._client.cancel_workflow(_workflow_id(lease))
 
 
 def migrate_queue(database: Database) -> None:
@@ -113,3 +101,7 @@ def consuming(database_url: str, run: Callable[[Lease], None]) -> Iterator[None]
         yield
     finally:
         DBOS.destroy()
+
+
+def _workflow_id(lease: Lease) -> str:
+    return f"{lease.job_id}.{lease.number}"

@@ -5,9 +5,9 @@ from fastapi.openapi.models import Example
 from starlette.concurrency import run_in_threadpool
 
 from service.jobs import store
-from service.jobs.leases import UNFINISHED
 from service.jobs.schemas import Job, JobsQuery, WaitQuery
 from service.jobs.submission import submit, wait_for_job
+from service.jobs.transitions import UNFINISHED
 from service.schemas import EXAMPLE_DATASET_ID, Page
 from service.training.spec import Spec, TrainSpec
 from service.web.requests import IdempotencyHeader, new_router

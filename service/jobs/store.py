@@ -1,22 +1,25 @@
 """Jobs in the database, on the API's side."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
 from service.errors import Code, ServiceError, quoted
-from service.jobs.leases import UNFINISHED
-from service.jobs.queue import JobQueue, Lease
+from service.jobs.lease import Lease
 from service.jobs.schemas import Job, JobsQuery, Progress
+from service.jobs.transitions import UNFINISHED
 from service.notices import Notice
 from service.schemas import Page
 from service.storage.paging import fetch_page
 from service.storage.tables import jobs, now
 from service.training.spec import Spec, TrainSpec
 
+if TYPE_CHECKING:  # Solver processes use this module, and start sooner without DBOS.
+    from service.jobs.queue import JobQueue
+
 
 def add_job(
-    connection: sa.Connection, queue: JobQueue, job_id: str, spec: Spec, warnings: list[Notice]
+    connection: sa.Connection, queue: "JobQueue", job_id: str, spec: Spec, warnings: list[Notice]
 ) -> None:
     lease = Lease(job_id, 1)
     model = spec.model if isinstance(spec, TrainSpec) else None

@@ -11,8 +11,8 @@ from service.crossval.schemas import CvSpec
 from service.crossval.validation import check_cv
 from service.datasets.store import hold_dataset, read_table
 from service.jobs import store
-from service.jobs.leases import UNFINISHED
 from service.jobs.schemas import Job
+from service.jobs.transitions import UNFINISHED
 from service.storage.idempotency import IdempotencyKey
 from service.storage.tables import new_id
 from service.training.plan import make_plan

@@ -3,6 +3,7 @@
 The parent holds the child's standard input. However the parent ends, the child reads end-of-file.
 """
 
+import gc
 import logging
 import subprocess
 import sys
@@ -12,9 +13,10 @@ from service.settings import Settings
 
 
 def start_child(module: str, settings: Settings, *, replies: bool) -> "subprocess.Popen[str]":
+    """Run the module's `main`, which must call `resume_collection` once it has started up."""
     process = subprocess.Popen(
         # -P keeps the current directory, which may have its own `service`, off the import path.
-        [sys.executable, "-P", "-m", module],
+        [sys.executable, "-P", "-c", f"import gc; gc.disable(); import {module} as m; m.main()"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE if replies else None,
         encoding="utf-8",
@@ -42,6 +44,12 @@ def hang_up(process: "subprocess.Popen[str]") -> None:
 
 def settings_from_parent() -> Settings:
     return Settings.model_validate_json(sys.stdin.readline())
+
+
+def resume_collection() -> None:
+    """Collecting garbage is a quarter of a start's cost, and what a start makes lives for good."""
+    gc.freeze()
+    gc.enable()
 
 
 def configure_logging() -> None:

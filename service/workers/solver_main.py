@@ -11,12 +11,12 @@ from typing import TextIO
 
 import solver
 from service.jobs.execution import execute
-from service.jobs.leases import count_running
-from service.jobs.queue import Lease
+from service.jobs.lease import Lease
+from service.jobs.transitions import count_running
 from service.settings import Settings
 from service.storage.database import Database
 from service.training.budget import Budget
-from service.workers.children import configure_logging, settings_from_parent
+from service.workers.children import configure_logging, resume_collection, settings_from_parent
 from service.workers.messages import Assignment, Update
 
 logger = logging.getLogger(__name__)
@@ -38,6 +38,7 @@ def main() -> None:
     database = Database(settings.database_url)
     try:
         solver.warm_up()
+        resume_collection()
         while True:
             _send(worker, Update(state="idle"))
             _run(database, settings, assignments.get(), worker)
@@ -76,7 +77,3 @@ def _run(database: Database, settings: Settings, assignment: Assignment, worker:
 
 def _send(worker: TextIO, update: Update) -> None:
     print(update.model_dump_json(), file=worker, flush=True)
-
-
-if __name__ == "__main__":
-    main()

@@ -14,11 +14,12 @@ from threading import Event, Lock, Thread
 import sqlalchemy as sa
 
 from service.errors import StartupError
-from service.jobs import leases
-from service.jobs.queue import JobQueue, Lease, consuming
+from service.jobs import transitions
+from service.jobs.lease import Lease
+from service.jobs.queue import JobQueue, consuming
 from service.settings import Settings
 from service.storage.database import Database
-from service.workers.children import configure_logging, settings_from_parent
+from service.workers.children import configure_logging, resume_collection, settings_from_parent
 from service.workers.messages import Assignment, Update
 from service.workers.solver_process import SolverProcess
 
@@ -57,7 +58,7 @@ class Worker:
         stale_seconds = self._settings.job_stale_seconds
         while not self._stopping.wait(stale_seconds / _REAPS_PER_STALE_PERIOD):
             try:
-                leases.reap(
+                transitions.reap(
                     self._database, self._queue, stale_seconds, self._settings.job_max_attempts
                 )
             except sa.exc.OperationalError as error:
@@ -67,10 +68,10 @@ class Worker:
         with self._busy:
             self._replace_dead_solver()
             with self._database.write() as connection:
-                if not leases.claim(connection, lease, self._host):
+                if not transitions.claim(connection, lease, self._host):
                     return
                 if self._stopping.is_set():
-                    leases.hand_back(connection, self._queue, lease)
+                    transitions.hand_back(connection, self._queue, lease)
                     return
             try:
                 self._watch(lease)
@@ -87,10 +88,10 @@ class Worker:
             if self._stopping.is_set():
                 self._solver.kill()
                 with self._database.write() as connection:
-                    leases.hand_back(connection, self._queue, lease)
+                    transitions.hand_back(connection, self._queue, lease)
                 return
             with self._database.write() as connection:
-                held = leases.heartbeat(connection, lease, latest.fraction, latest.message)
+                held = transitions.heartbeat(connection, lease, latest.fraction, latest.message)
             if not held:
                 # The job may just have ended by itself, and a warm process is worth keeping.
                 if self._follow(latest).state != "idle":
@@ -100,7 +101,9 @@ class Worker:
             cause = self._solver.cause_of_death()
             logger.warning("Job %s was interrupted: %s", lease.job_id, cause)
             with self._database.write() as connection:
-                leases.retry(connection, self._queue, lease, cause, self._settings.job_max_attempts)
+                transitions.retry(
+                    connection, self._queue, lease, cause, self._settings.job_max_attempts
+                )
 
     def _follow(self, latest: Update) -> Update:
         """The solver's latest word, once a heartbeat is due or it is no longer busy."""
@@ -136,6 +139,7 @@ def main() -> None:
     stopping = stop_on_signals()
     configure_logging()
     settings = settings_from_parent()
+    resume_collection()
 
     def stop_with_parent() -> None:
         # Unbuffered: a daemon thread inside sys.stdin's lock would abort the interpreter's exit.
@@ -144,7 +148,3 @@ def main() -> None:
 
     Thread(target=stop_with_parent, daemon=True).start()
     Worker(settings, stopping).run()
-
-
-if __name__ == "__main__":
-    main()

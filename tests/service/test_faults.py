@@ -88,7 +88,7 @@ def test_cancel_frees_the_cpu_and_crashes_are_capped(start_server, connect):
 def test_a_killed_workers_job_ends_with_one_version(start_server, connect):
     server = start_server(workers=1, job_stale_seconds=1.5)
     api = connect(server)
-    job_id = start_training(api, noise(api), model="m", time_limit=1.5)
+    job_id = start_training(api, noise(api), model="m", time_limit=2)
     worker, solver = worker_and_solver(server)
     os.kill(worker, signal.SIGKILL)
     eventually(lambda: not alive(solver), seconds=2)
@@ -106,7 +106,7 @@ def test_a_restart_keeps_models_and_resumes_jobs(start_server, connect):
     version = ok(api.get("/models/penguins/versions/1"))
     before = api.predict(version, dataset=version["dataset"], outputs=["decision"])
 
-    job_id = start_training(api, noise(api), time_limit=1.5)
+    job_id = start_training(api, noise(api), time_limit=2)
     processes = worker_and_solver(server)
     assert server.stop() == 0
     assert not any(map(alive, processes)) and "Traceback" not in server.log

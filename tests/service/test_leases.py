@@ -7,9 +7,10 @@ import pytest
 from service.datasets.reading import read_file
 from service.datasets.schemas import ReadOptions
 from service.datasets.store import create_dataset
-from service.jobs import leases, store
+from service.jobs import store, transitions
 from service.jobs.execution import execute
-from service.jobs.queue import JobQueue, Lease
+from service.jobs.lease import Lease
+from service.jobs.queue import JobQueue
 from service.models.store import list_models
 from service.schemas import PageQuery
 from service.server import migrate
@@ -40,11 +41,11 @@ def test_a_worker_that_wakes_after_its_job_was_handed_on_publishes_nothing(datab
     queue, old, new = JobQueue(database), Lease("job", 1), Lease("job", 2)
     with database.write() as connection:
         store.add_job(connection, queue, "job", spec, [])
-        assert leases.claim(connection, old, "host")
-    leases.reap(database, queue, stale_seconds=0, max_attempts=3)
+        assert transitions.claim(connection, old, "host")
+    transitions.reap(database, queue, stale_seconds=0, max_attempts=3)
     with database.write() as connection:
-        assert leases.claim(connection, new, "host")
-        assert not leases.heartbeat(connection, old, 0.5, "Training")
+        assert transitions.claim(connection, new, "host")
+        assert not transitions.heartbeat(connection, old, 0.5, "Training")
 
     execute(database, Settings(), old, BUDGET)
     with database.read() as connection:

@@ -1,13 +1,17 @@
 """A job's changes of state on the workers' side. Each is a compare-and-set on the lease."""
 
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from service.errors import Code
-from service.jobs.queue import JobQueue, Lease
+from service.jobs.lease import Lease
 from service.storage.database import Database
 from service.storage.tables import jobs, now
+
+if TYPE_CHECKING:  # Solver processes use this module, and start sooner without DBOS.
+    from service.jobs.queue import JobQueue
 
 UNFINISHED = ("queued", "running")
 
@@ -63,13 +67,13 @@ def fail(connection: sa.Connection, lease: Lease, code: Code, detail: str) -> No
     )
 
 
-def hand_back(connection: sa.Connection, queue: JobQueue, lease: Lease) -> None:
+def hand_back(connection: sa.Connection, queue: "JobQueue", lease: Lease) -> None:
     """Queue a running job again through no fault of its own, so without using up an attempt."""
     _requeue(connection, queue, lease, "running", attempts=jobs.c.attempts - 1)
 
 
 def retry(
-    connection: sa.Connection, queue: JobQueue, lease: Lease, cause: str, max_attempts: int
+    connection: sa.Connection, queue: "JobQueue", lease: Lease, cause: str, max_attempts: int
 ) -> None:
     """Queue a running job again after a crash, or fail it if that was its last attempt."""
     attempts = connection.scalars(sa.select(jobs.c.attempts).filter_by(id=lease.job_id)).one()
@@ -83,7 +87,7 @@ def retry(
     fail(connection, lease, Code.ATTEMPTS_EXHAUSTED, detail)
 
 
-def reap(database: Database, queue: JobQueue, stale_seconds: float, max_attempts: int) -> None:
+def reap(database: Database, queue: "JobQueue", stale_seconds: float, max_attempts: int) -> None:
     """Hand on the jobs of dead workers. Any number of reapers may run at once."""
     stale = jobs.c.heartbeat_at < now() - timedelta(seconds=stale_seconds)
     query = sa.select(jobs.c.id, jobs.c.lease, jobs.c.status)
@@ -112,7 +116,7 @@ def count_running(connection: sa.Connection, host: str) -> int:
 
 
 def _requeue(
-    connection: sa.Connection, queue: JobQueue, lease: Lease, current: str, **values: object
+    connection: sa.Connection, queue: "JobQueue", lease: Lease, current: str, **values: object
 ) -> None:
     following = Lease(lease.job_id, lease.number + 1)
     if _update(
