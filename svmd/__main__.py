@@ -1,0 +1,3 @@
+from svmd.cli import main
+
+main()

@@ -1,0 +1,78 @@
+"""`Client.jobs`."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from svmd._connection import Connection, route
+from svmd._datasets import dataset_id
+from svmd._errors import JobError, WaitTimeoutError
+from svmd.results import Dataset, Job
+
+# The server answers as soon as the job ends, so these set only how often progress is read.
+_PROGRESS_SECONDS = 0.25
+_QUIET_SECONDS = 30.0
+
+
+class Jobs:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def train(
+        self, dataset: Dataset | str, *, model: str, idempotency_key: str | None = None, **spec: Any
+    ) -> Job:
+        """Queue the training of a new version. `spec` is the other fields of `POST /jobs`."""
+        return self._submit("/jobs", dataset, spec | {"model": model}, idempotency_key)
+
+    def crossval(
+        self, dataset: Dataset | str, *, idempotency_key: str | None = None, **spec: Any
+    ) -> Job:
+        """Queue a cross-validation. `spec` is the other fields of `POST /crossval`."""
+        return self._submit("/crossval", dataset, spec, idempotency_key)
+
+    def list(self, *, status: str | None = None, model: str | None = None) -> Iterator[Job]:
+        """Newest first."""
+        return self._connection.items(Job, "/jobs", status=status, model=model)
+
+    def get(self, job: Job | str) -> Job:
+        return self._connection.fetch(Job, "GET", _path(job))
+
+    def wait(
+        self,
+        job: Job | str,
+        *,
+        timeout: float | None = None,
+        on_progress: Callable[[Job], object] | None = None,
+    ) -> Job:
+        """Return the job once it has succeeded, and pass it to `on_progress` meanwhile.
+
+        Raises JobError if it fails or is cancelled, and WaitTimeoutError after `timeout` seconds.
+        """
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        interval = _QUIET_SECONDS if on_progress is None else _PROGRESS_SECONDS
+        while True:
+            seconds = max(0.0, min(interval, deadline - time.monotonic()))
+            job = self._connection.fetch(Job, "GET", _path(job), query={"wait": seconds})
+            if on_progress is not None:
+                on_progress(job)
+            if job.status == "succeeded":
+                return job
+            if job.ended:
+                raise JobError(job)
+            if time.monotonic() >= deadline:
+                raise WaitTimeoutError(job)
+
+    def cancel(self, job: Job | str) -> Job:
+        """Stop a queued or running job. It stores nothing."""
+        return self._connection.fetch(Job, "POST", _path(job, "cancel"))
+
+    def _submit(
+        self, path: str, dataset: Dataset | str, spec: dict[str, Any], idempotency_key: str | None
+    ) -> Job:
+        body = spec | {"dataset": dataset_id(dataset)}
+        return self._connection.fetch(Job, "POST", path, body=body, idempotency_key=idempotency_key)
+
+
+def _path(job: Job | str, *rest: str) -> str:
+    return route("jobs", job.id if isinstance(job, Job) else job, *rest)

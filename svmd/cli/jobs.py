@@ -1,0 +1,65 @@
+"""`svmd jobs`."""
+
+from itertools import islice
+from typing import Annotated, TypeAlias
+
+import typer
+
+from svmd import Client
+from svmd.cli import views
+from svmd.cli.remote import Limit, Remote
+from svmd.cli.terminal import progress_bar, warn
+from svmd.results import CrossValidation, Job, Version
+
+JobId: TypeAlias = Annotated[str, typer.Argument(metavar="JOB", help="The job's id.")]
+
+
+def list_(
+    remote: Remote,
+    status: Annotated[
+        str | None, typer.Option(help="queued, running, succeeded, failed or cancelled.")
+    ] = None,
+    model: Annotated[str | None, typer.Option(help="Only the jobs of this model.")] = None,
+    limit: Limit = 20,
+) -> None:
+    """List jobs, newest first."""
+    jobs = remote.client.jobs.list(status=status, model=model)
+    remote.show(list(islice(jobs, limit or None)), views.jobs)
+
+
+def show(job: JobId, remote: Remote) -> None:
+    """Describe a job and its result."""
+    found = remote.client.jobs.get(job)
+    warn(found.warnings)
+    remote.show(found, views.job)
+
+
+def wait(job: JobId, remote: Remote) -> None:
+    """Follow a job and print its result. Ctrl-C leaves it running."""
+    show_result(remote, follow(remote.client, job))
+
+
+def cancel(job: JobId, remote: Remote) -> None:
+    """Stop a queued or running job."""
+    remote.show(remote.client.jobs.cancel(job), views.job)
+
+
+COMMANDS = (list_, show, wait, cancel)
+
+
+def follow(client: Client, job_id: str) -> Job:
+    with progress_bar("Queued") as bar:
+        return client.jobs.wait(
+            job_id, on_progress=lambda job: bar.update(job.progress.fraction, job.progress.message)
+        )
+
+
+def show_result(remote: Remote, job: Job) -> None:
+    warn(job.warnings)
+    match job.result:
+        case Version():
+            remote.show(job.result, views.version)
+        case CrossValidation():
+            remote.show(job.result, views.cross_validation)
+        case _:
+            remote.show(job, views.job)

@@ -1,0 +1,121 @@
+"""`svmd models`."""
+
+from typing import Annotated, TypeAlias
+
+import typer
+
+from svmd.cli import views
+from svmd.cli.remote import Remote
+from svmd.cli.sources import Data, ReadOptions, dataset_from
+from svmd.cli.terminal import Yes, confirm, print_json, progress_bar, say, warn
+from svmd.results import Version
+
+ModelName: TypeAlias = Annotated[str, typer.Argument(metavar="MODEL", help="The model's name.")]
+AliasName: TypeAlias = Annotated[str, typer.Argument(metavar="ALIAS", help="Such as production.")]
+Reference: TypeAlias = Annotated[str, typer.Option(help="A number, an alias or latest.")]
+IfVersion: TypeAlias = Annotated[
+    int | None, typer.Option(help="Only if the alias is at this version now.")
+]
+Threshold: TypeAlias = Annotated[
+    float | None, typer.Option(help="The probability from which the positive class is predicted.")
+]
+
+
+def list_(remote: Remote) -> None:
+    """List models and their aliases."""
+    remote.show(list(remote.client.models.list()), views.models)
+
+
+def show(model: ModelName, remote: Remote, version: Reference = "latest") -> None:
+    """Describe a version."""
+    found = remote.client.models.version(model, version)
+    warn(found.warnings)
+    remote.show(found, views.version)
+
+
+def versions(model: ModelName, remote: Remote) -> None:
+    """List a model's versions, oldest first."""
+    models = remote.client.models
+    aliases = models.get(model).aliases
+    remote.show(list(models.versions(model)), lambda found: views.versions(found, aliases))
+
+
+def parameters(model: ModelName, remote: Remote, version: Reference = "latest") -> None:
+    """Print a version's preprocessing, support vectors and coefficients as JSON."""
+    print_json(remote.client.models.parameters(model, version))
+
+
+def evaluate(
+    model: ModelName,
+    data: Data,
+    reading: ReadOptions,
+    remote: Remote,
+    version: Reference = "latest",
+    threshold: Threshold = None,
+) -> None:
+    """Score a version on data that has its target column."""
+    client = remote.client
+    pinned = client.models.version(model, version)
+    text_columns = category_features(pinned)
+    if pinned.target and any(isinstance(label, str) for label in pinned.classes or ()):
+        text_columns.append(pinned.target)
+    with (
+        dataset_from(client, data, reading, text_columns=text_columns) as dataset,
+        progress_bar("Evaluating"),
+    ):
+        scores = client.models.evaluate(model, dataset, version=pinned.version, threshold=threshold)
+    warn(scores.warnings)
+    remote.show(scores, views.evaluation)
+
+
+def alias(
+    model: ModelName,
+    name: AliasName,
+    version: Annotated[str, typer.Argument(metavar="VERSION", help="A number, alias or latest.")],
+    remote: Remote,
+    if_version: IfVersion = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Accept an unconverged or incompatible version.")
+    ] = False,
+) -> None:
+    """Point an alias at a version."""
+    models = remote.client.models
+    number = models.version(model, version).version
+    moved = models.set_alias(model, name, number, if_version=if_version, force=force)
+    remote.show(moved, views.alias)
+
+
+def unalias(
+    model: ModelName, name: AliasName, remote: Remote, if_version: IfVersion = None
+) -> None:
+    """Remove an alias."""
+    remote.client.models.delete_alias(model, name, if_version=if_version)
+    say(f"Removed the alias {name} of {model}.")
+
+
+def delete(
+    model: ModelName,
+    remote: Remote,
+    version: Annotated[str | None, typer.Option(help="Delete only this version.")] = None,
+    yes: Yes = False,
+) -> None:
+    """Delete a model or one version, unless an alias points there."""
+    models = remote.client.models
+    if version is None:
+        what = f"{model} and its {models.get(model).n_versions} version(s)"
+        confirm(f"Delete {what}?", yes)
+        models.delete(model)
+    else:
+        number = models.version(model, version).version
+        what = f"version {number} of {model}"
+        confirm(f"Delete {what}?", yes)
+        models.delete_version(model, number)
+    say(f"Deleted {what}.")
+
+
+COMMANDS = (list_, show, versions, parameters, evaluate, alias, unalias, delete)
+
+
+def category_features(version: Version) -> list[str]:
+    """Those to upload as text: in a small file, a category such as 007 could pass for a number."""
+    return [feature.name for feature in version.features if feature.type == "category"]

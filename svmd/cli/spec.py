@@ -1,0 +1,132 @@
+"""The options that `train` and `crossval` share, and the request fields that they become.
+
+An option that is not given is not sent, so the server alone holds the defaults and the rules.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any
+
+import typer
+
+from svmd.cli.sources import split_commas
+
+_columns = partial(typer.Option, rich_help_panel="Columns and scaling")
+_learner = partial(typer.Option, rich_help_panel="Learner")
+_kernel = partial(typer.Option, rich_help_panel="Kernel")
+_validation = partial(typer.Option, rich_help_panel="Cross-validation and limits")
+
+
+@dataclass(frozen=True)
+class SpecOptions:
+    target: Annotated[
+        str | None, _columns("--target", "-t", help="The column to predict; label in LIBSVM data.")
+    ] = None
+    features: Annotated[
+        list[str] | None, _columns(metavar="COLUMN,…", help="Learn from these only.")
+    ] = None
+    exclude: Annotated[
+        list[str] | None, _columns(metavar="COLUMN,…", help="Learn from all but these.")
+    ] = None
+    weight: Annotated[str | None, _columns(help="A column of row weights.")] = None
+    positive: Annotated[
+        str | None, _columns(help="The class that binary metrics and thresholds speak of.")
+    ] = None
+    scale: Annotated[str | None, _columns(help="standard, minmax, unit, maxabs or none.")] = None
+    scale_target: Annotated[
+        bool | None,
+        _columns("--scale-target/--no-scale-target", help="Standardise a regression target."),
+    ] = None
+
+    learner: Annotated[
+        str | None,
+        _learner(
+            help="c_svc, nu_svc, hard_margin, epsilon_svr, nu_svr or one_class. "
+            "By default c_svc or epsilon_svr, to suit the target."
+        ),
+    ] = None
+    cost: Annotated[float | None, _learner("--cost", "-C", help="C, the cost of errors.")] = None
+    nu: Annotated[float | None, _learner(help="For nu_svc, nu_svr and one_class.")] = None
+    epsilon: Annotated[float | None, _learner(help="The half-width of epsilon_svr's tube.")] = None
+    multiclass: Annotated[str | None, _learner(help="ovo or ovr.")] = None
+    class_weight: Annotated[
+        list[str] | None, _learner(metavar="CLASS=FACTOR,…", help="Or the word balanced.")
+    ] = None
+    probability: Annotated[bool, _learner("--probability", help="Calibrate probabilities.")] = False
+    tol: Annotated[float | None, _learner(help="The KKT violation to stop at.")] = None
+
+    kernel: Annotated[str | None, _kernel(help="rbf (default), linear, poly or sigmoid.")] = None
+    gamma: Annotated[str | None, _kernel(help="A number, or scale (default).")] = None
+    sigma: Annotated[float | None, _kernel(help="For rbf, instead of gamma.")] = None
+    degree: Annotated[int | None, _kernel(help="For poly.")] = None
+    coef0: Annotated[float | None, _kernel(help="For poly and sigmoid.")] = None
+
+    folds: Annotated[int | None, _validation(help="How many; 5 by default.")] = None
+    metric: Annotated[
+        str | None,
+        _validation(
+            help="accuracy, balanced_accuracy, f1, f1_macro, roc_auc or average_precision; "
+            "rmse, mae or r2."
+        ),
+    ] = None
+    seed: Annotated[int | None, _validation(help="For folds and calibration.")] = None
+    time_limit: Annotated[float | None, _validation(help="Seconds for all the fits.")] = None
+
+    def fields(self) -> dict[str, Any]:
+        kernel = _given(
+            type=self.kernel,
+            gamma=_gamma(self.gamma),
+            sigma=self.sigma,
+            degree=self.degree,
+            coef0=self.coef0,
+        )
+        learner = _given(
+            type=self.learner,
+            C=self.cost,
+            nu=self.nu,
+            epsilon=self.epsilon,
+            multiclass=self.multiclass,
+            class_weight=_class_weight(split_commas(self.class_weight)),
+            probability=self.probability or None,
+            tol=self.tol,
+            kernel=kernel,
+        )
+        return _given(
+            target=self.target,
+            features=split_commas(self.features),
+            exclude=split_commas(self.exclude),
+            weight=self.weight,
+            positive=self.positive,
+            learner=learner,
+            preprocess=_given(scale=self.scale, scale_target=self.scale_target),
+            cv=_given(folds=self.folds, metric=self.metric),
+            seed=self.seed,
+            time_limit=self.time_limit,
+        )
+
+
+def _given(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value not in (None, {})}
+
+
+def _gamma(text: str | None) -> float | str | None:
+    if text is None or text == "scale":
+        return text
+    try:
+        return float(text)
+    except ValueError:
+        raise typer.BadParameter("give a number or scale.", param_hint="--gamma") from None
+
+
+def _class_weight(entries: list[str] | None) -> dict[str, float] | str | None:
+    if entries is None:
+        return None
+    if entries == ["balanced"]:
+        return "balanced"
+    try:
+        # From the right, since a class may be named like "<=50K".
+        pairs = [entry.rsplit("=", 1) for entry in entries]
+        return {label: float(factor) for label, factor in pairs}
+    except ValueError:
+        message = "write CLASS=FACTOR or balanced."
+        raise typer.BadParameter(message, param_hint="--class-weight") from None

@@ -1,0 +1,196 @@
+"""Each kind of result, laid out for people."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from svmd.cli.terminal import print_fields, print_table, printable
+from svmd.results import (
+    Alias,
+    CrossValidation,
+    Dataset,
+    Evaluation,
+    Job,
+    Label,
+    Model,
+    Training,
+    Version,
+)
+
+_MOST_NAMES = 12
+_MOST_CLASSES_IN_A_MATRIX = 12
+
+
+def datasets(found: Sequence[Dataset]) -> None:
+    print_table(
+        ["id", "name", "rows", "format", "created"],
+        [[d.id, d.name, d.n_rows, d.read_as.format, d.created_at] for d in found],
+    )
+
+
+def dataset(found: Dataset) -> None:
+    print_fields(
+        {
+            "id": found.id,
+            "name": found.name,
+            "rows": found.n_rows,
+            "sparse features": found.n_features,
+            "read as": found.read_as.model_dump(exclude_none=True) | _marks(found),
+            "created": found.created_at,
+        }
+    )
+    print()
+    print_table(["column", "type", "missing"], [[c.name, c.type, c.missing] for c in found.columns])
+
+
+def jobs(found: Sequence[Job]) -> None:
+    print_table(
+        ["id", "kind", "model", "status", "created"],
+        [[j.id, j.kind, j.model, _status(j), j.created_at] for j in found],
+    )
+
+
+def job(found: Job) -> None:
+    print_fields(
+        {
+            "job": found.id,
+            "kind": found.kind,
+            "model": found.model,
+            "dataset": found.dataset,
+            "status": _status(found),
+            "doing": found.progress.message if found.status == "running" else None,
+            "error": found.error and f"{found.error.detail} ({found.error.code})",
+            "attempts": found.attempts,
+            "created": found.created_at,
+            "started": found.started_at,
+            "finished": found.finished_at,
+        }
+    )
+    match found.result:
+        case Version():
+            print()
+            version(found.result)
+        case CrossValidation():
+            print()
+            cross_validation(found.result)
+
+
+def models(found: Sequence[Model]) -> None:
+    print_table(
+        ["model", "latest", "versions", "aliases", "updated"],
+        [[m.name, m.latest_version, m.n_versions, m.aliases or None, m.updated_at] for m in found],
+    )
+
+
+def versions(found: Sequence[Version], aliases: Mapping[str, int]) -> None:
+    print_table(
+        ["version", "aliases", "learner", "support", "converged", "cv", "created"],
+        [
+            [
+                v.version,
+                [name for name, number in aliases.items() if number == v.version] or None,
+                v.learner["type"],
+                v.n_support,
+                v.training and v.training.converged,
+                v.cv and {v.cv.metric: v.cv.best.mean},
+                v.created_at,
+            ]
+            for v in found
+        ],
+    )
+
+
+def version(found: Version) -> None:
+    learner = dict(found.learner)
+    kernel = learner.pop("kernel", None)
+    print_fields(
+        {
+            "model": found.model,
+            "version": found.version,
+            "dataset": found.dataset,
+            "target": found.target,
+            "classes": _first_few(found.classes or []),
+            "features": _first_few([feature.name for feature in found.features]),
+            "weight": found.weight,
+            "learner": _call(learner),
+            "kernel": kernel and _call(kernel),
+            "scale": found.preprocess.get("scale"),
+            "rows": found.n_rows,
+            "support vectors": found.n_support,
+            "training": found.training and _outcome(found.training),
+        }
+    )
+    if found.cv is not None:
+        print()
+        cross_validation(found.cv)
+
+
+def alias(moved: Alias) -> None:
+    print_fields(
+        {
+            "model": moved.model,
+            "alias": moved.alias,
+            "version": moved.version,
+            "was": moved.previous_version,
+        }
+    )
+
+
+def cross_validation(result: CrossValidation) -> None:
+    best = result.best
+    summary = f"{printable(best.mean)} ± {printable(best.std)} over {len(best.scores)} folds"
+    print_fields(
+        {
+            result.metric: summary,
+            "parameters": best.params,
+            "folds": _first_few(best.scores),
+            "baseline": result.baseline,
+            "out of fold": result.metrics,
+        }
+    )
+    _confusion(result.classes, result.confusion)
+
+
+def evaluation(result: Evaluation) -> None:
+    print_fields(
+        {"model": result.model, "version": result.version, "rows": result.n_rows, **result.metrics}
+    )
+    _confusion(result.classes, result.confusion)
+
+
+def _confusion(classes: list[Label] | None, counts: list[list[int]] | None) -> None:
+    if classes is None or counts is None:
+        return
+    print()
+    rows = list(zip(map(printable, classes), counts, strict=True))
+    if len(classes) <= _MOST_CLASSES_IN_A_MATRIX:
+        print_table(["true \\ predicted", *classes], [[name, *row] for name, row in rows])
+    else:
+        totals = [[name, sum(row), row[at]] for at, (name, row) in enumerate(rows)]
+        print_table(["class", "rows", "correct"], totals)
+
+
+def _marks(found: Dataset) -> dict[str, str]:
+    """Quoted, or a comma or a space could not be seen."""
+    marks = {"delimiter": found.read_as.delimiter, "decimal": found.read_as.decimal}
+    return {name: repr(mark) for name, mark in marks.items() if mark}
+
+
+def _status(found: Job) -> str:
+    running = found.status == "running"
+    return f"running {found.progress.fraction:.0%}" if running else found.status
+
+
+def _outcome(training: Training) -> str:
+    verdict = "converged" if training.converged else "NOT converged"
+    return f"{verdict} after {training.iterations} iterations in {training.seconds:.3g} s"
+
+
+def _call(spec: Mapping[str, Any]) -> str:
+    """Such as "rbf (gamma=0.5)"."""
+    settings = {name: value for name, value in spec.items() if name != "type" and value is not None}
+    return f"{spec['type']} ({printable(settings)})" if settings else str(spec["type"])
+
+
+def _first_few(values: Sequence[object]) -> list[object]:
+    more = len(values) - _MOST_NAMES
+    return [*values[:_MOST_NAMES], f"and {more} more"] if more > 0 else list(values)
