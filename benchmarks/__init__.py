@@ -1,0 +1,1 @@
+"""svmd beside its peers. `python -m benchmarks --help` lists the commands."""

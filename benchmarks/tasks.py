@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from sklearn.datasets import load_svmlight_file, make_classification
 
+from benchmarks.contenders import Setting
 from solver import Matrix
 
 Data = tuple[Matrix, NDArray[Any]]
@@ -22,11 +23,7 @@ Data = tuple[Matrix, NDArray[Any]]
 @dataclass(frozen=True)
 class Task:
     load: Callable[[], Data]
-    C: float
-    gamma: float | None
-    """None for the linear kernel."""
-    regression: bool = False
-    probability: bool = False
+    setting: Setting
 
 
 def _path(name: str) -> Path:
@@ -67,25 +64,27 @@ def generated(n_rows: int) -> Task:
         y[np.random.default_rng(0).choice(n_rows, n_rows // 20, replace=False)] ^= 1
         return _standard(x), y
 
-    return Task(load, C=1, gamma=1 / 20)
+    return Task(load, Setting(C=1, gamma=1 / 20))
 
 
 _magic = partial(_table, "dense/magic04.data.gz", -1, header=False)
 _a9a = partial(_libsvm, "libsvm/a9a.gz")
 
 MAIN = {
-    "magic04": Task(_magic, 10, 0.1),
-    "a9a": Task(_a9a, 1, 0.05),
-    "w8a": Task(partial(_libsvm, "libsvm/w8a.gz"), 10, 0.05),
-    "letter": Task(partial(_table, "dense/letter.csv.gz", 0, header=True), 10, 1 / 16),
-    "mnist_5k": Task(partial(_table, "dense/mnist_5k.csv.gz", -1, False, divisor=255), 10, 0.02),
-    "shuttle": Task(partial(_table, "dense/shuttle.csv.gz", -1, header=True), 10, 1 / 9),
-    "housing": Task(_housing, 10, 1 / 8, regression=True),
+    "magic04": Task(_magic, Setting(10, 0.1)),
+    "a9a": Task(_a9a, Setting(1, 0.05)),
+    "w8a": Task(partial(_libsvm, "libsvm/w8a.gz"), Setting(10, 0.05)),
+    "letter": Task(partial(_table, "dense/letter.csv.gz", 0, header=True), Setting(10, 1 / 16)),
+    "mnist_5k": Task(
+        partial(_table, "dense/mnist_5k.csv.gz", -1, False, divisor=255), Setting(10, 0.02)
+    ),
+    "shuttle": Task(partial(_table, "dense/shuttle.csv.gz", -1, header=True), Setting(10, 1 / 9)),
+    "housing": Task(_housing, Setting(10, 1 / 8, regression=True)),
 }
 SPECIAL = {
-    "magic04-C1000": Task(_magic, 1000, 0.1),
-    "a9a-linear": Task(_a9a, 1, None),
-    "magic04-probability": Task(_magic, 10, 0.1, probability=True),
+    "magic04-C1000": Task(_magic, Setting(1000, 0.1)),
+    "a9a-linear": Task(_a9a, Setting(1, None)),
+    "magic04-probability": Task(_magic, Setting(10, 0.1, probability=True)),
 }
 GROWTH = {f"generated-{n // 1000}k": generated(n) for n in (20_000, 50_000, 100_000, 200_000)}
 TASKS = MAIN | SPECIAL | GROWTH
