@@ -5,7 +5,7 @@ from typing import Annotated, TypeAlias
 
 import typer
 
-from svmd import Client
+from svmd import Client, TransportError
 from svmd.cli import views
 from svmd.cli.remote import Limit, Remote
 from svmd.cli.terminal import progress_bar, warn
@@ -49,9 +49,14 @@ COMMANDS = (list_, show, wait, cancel)
 
 def follow(client: Client, job_id: str) -> Job:
     with progress_bar("Queued") as bar:
-        return client.jobs.wait(
-            job_id, on_progress=lambda job: bar.update(job.progress.fraction, job.progress.message)
-        )
+
+        def draw(job: Job) -> None:
+            bar.update(job.progress.fraction, job.progress.message)
+
+        try:
+            return client.jobs.wait(job_id, on_progress=draw)
+        except TransportError as error:
+            raise TransportError(f"{error} Follow on with `svmd jobs wait {job_id}`.") from error
 
 
 def show_result(remote: Remote, job: Job) -> None:

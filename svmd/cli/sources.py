@@ -13,7 +13,7 @@ from typing import Annotated, Any, BinaryIO, TypeAlias, cast
 
 import typer
 
-from svmd import Client, SvmdError
+from svmd import APIError, Client, SvmdError
 from svmd._datasets import file_name
 from svmd.cli.terminal import Bar, progress_bar, say, warn
 from svmd.results import Dataset
@@ -98,7 +98,11 @@ def dataset_from(
             raise typer.BadParameter("a stored dataset cannot be read anew.", param_hint="DATA")
         yield client.datasets.get(data)
         return
-    dataset = upload_file(client, data, options, text_columns=text_columns)
+    try:
+        dataset = upload_file(client, data, options, text_columns=text_columns)
+    except APIError as error:
+        # The server blames `types`, which the user may never have given.
+        raise SvmdError(error.detail.replace("`types` names", "The command needs")) from error
     kept = False
     try:
         yield dataset

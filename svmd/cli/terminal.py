@@ -41,7 +41,7 @@ def printable(value: object) -> str:
         case list():
             return ", ".join(map(printable, value))
         case dict():
-            return ", ".join(f"{printable(k)}={printable(v)}" for k, v in value.items())
+            return ", ".join(f"{printable(k)}={_nested(v)}" for k, v in value.items())
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(value))
 
 
@@ -124,6 +124,10 @@ def progress_bar(message: str) -> Iterator[Bar]:
         disable=not sys.stderr.isatty(),
     ) as progress:
         yield Bar(progress, message)
+
+
+def _nested(value: object) -> str:
+    return f"{{{printable(value)}}}" if isinstance(value, dict) else printable(value)
 
 
 def _text(value: object) -> Text:
