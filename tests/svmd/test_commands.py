@@ -1,0 +1,157 @@
+"""The client commands, as a shell runs them."""
+
+import csv
+import json
+import os
+import pty
+import signal
+import socket
+import time
+from contextlib import suppress
+
+import pytest
+
+
+def dataset_ids(client):
+    return {dataset.id for dataset in client.datasets.list()}
+
+
+def test_train_sends_its_options_and_keeps_the_dataset(shell, client, penguins_csv, name):
+    (shell.directory / "penguins.csv").write_text(penguins_csv.read_text().replace("NA", ""))
+    options = (
+        "--target sex --features body_mass_g,bill_depth_mm --weight year --positive female -C 0.01 "
+        "--class-weight female=2 --probability --scale minmax --folds 3 --metric f1 --seed 7 "
+        "--time-limit 60 --types island:category --delimiter , --header --json"
+    )
+    done = shell.run("train", "penguins.csv", "--model", name, *options.split())
+    version = client.models.version(name)
+    assert json.loads(done.stdout) == version.model_dump(mode="json", exclude_unset=True)
+    assert {feature.name for feature in version.features} == {"body_mass_g", "bill_depth_mm"}
+    assert (version.weight, version.positive, version.seed) == ("year", "female", 7)
+    assert (version.learner["C"], version.learner["probability"]) == (0.01, True)
+    assert version.learner["class_weight"] == {"female": 2}
+    assert version.preprocess["scale"] == "minmax"
+    assert (version.cv.metric, len(version.cv.best.scores)) == ("f1", 3)
+    assert client.datasets.get(version.dataset).name == "penguins.csv"
+    assert done.stderr.splitlines() == [f"warning: {w.message}" for w in version.warnings] != []
+
+
+def test_crossval_reads_a_pipe_and_leaves_nothing(shell, client, penguins_csv):
+    before = dataset_ids(client)
+    done = shell.run("crossval", "-", "-t", "species", stdin=penguins_csv.read_text())
+    assert "over 5 folds" in done.stdout
+    gentoo = done.stdout.splitlines()[-1].split()
+    assert (gentoo[0], sum(map(int, gentoo[1:]))) == ("Gentoo", 124)
+    assert dataset_ids(client) == before
+
+
+def test_predict_pages_with_the_production_version(shell, client, penguins, penguins_csv, name):
+    client.train(penguins, model=name, target="species", learner={"probability": True})
+    client.train(penguins, model=name, target="sex")
+    client.models.set_alias(name, "production", 1)
+    [expected] = client.predict_dataset(name, penguins, outputs=["probability"])
+    header, *lines = penguins_csv.read_text().splitlines()
+    numbered = [f"id,{header}", *(f"{n:04},{line}" for n, line in enumerate(lines))]
+    before = dataset_ids(client)
+
+    options = ["--keep", "id", "--probability", "--decision", "--page-size", 100]
+    done = shell.run("predict", name, "-", *options, stdin="\n".join(numbered))
+
+    rows = list(csv.DictReader(done.stdout.splitlines()))
+    assert [row["id"] for row in rows] == [f"{n:04}" for n in range(344)]
+    assert [row["prediction"] for row in rows] == expected.predictions
+    gentoo = [float(row["probability_Gentoo"]) for row in rows]
+    assert gentoo == pytest.approx([row[2] for row in expected.probability])
+    assert list(rows[0])[-1] == "decision_2"
+    assert dataset_ids(client) == before
+
+    as_json = shell.run("predict", name, penguins.id, "--page-size", 100, "--json")
+    assert json.loads(as_json.stdout)["predictions"] == expected.predictions
+    assert dataset_ids(client) == before
+
+
+def test_a_detached_job_is_followed_and_its_model_managed(shell, client, penguins, name):
+    queued = shell.run("train", penguins.id, "-m", name, "-t", "species", "--detach", "--json")
+    job = json.loads(queued.stdout)["id"]
+    assert "converged after" in shell.run("jobs", "wait", job).stdout
+    listed = shell.run("jobs", "--model", name).stdout.splitlines()[-1]
+    assert listed.split()[:4] == [job, "train", name, "succeeded"]
+    scores = shell.run("models", "evaluate", name, penguins.id, "--json")
+    assert json.loads(scores.stdout)["metrics"] == client.models.evaluate(name, penguins).metrics
+
+    shell.run("models", "alias", name, "production", "latest")
+    listed = shell.run("models", "versions", name).stdout.splitlines()[-1]
+    assert listed.split()[:3] == ["1", "production", "c_svc"]
+    client.models.delete_alias(name, "production")
+
+    assert "--yes" in shell.error("models", "delete", name)
+    shell.run("models", "delete", name, "--yes")
+    assert name not in [model.name for model in client.models.list()]
+
+
+def test_on_a_terminal_there_is_a_bar_and_labels_stay_text(shell, tmp_path, name):
+    file = tmp_path / "odd.csv"
+    file.write_text("x,y\n" + "".join(f"{n},[/red]\n{n + 9},\x1b]0;title\x07\n" for n in range(5)))
+    screen, terminal = pty.openpty()
+    process = shell.start("train", file, "-t", "y", "-m", name, stdout=terminal, stderr=terminal)
+    os.close(terminal)
+    shown = read_until_closed(screen)
+    assert process.wait() == 0
+    assert "Uploading" in shown and "100%" in shown
+    assert "[/red]" in shown and r"\x1b]0;title\x07" in shown
+    assert "\x07" not in shown
+
+
+def read_until_closed(screen):
+    shown = b""
+    # Linux reports the end as an error.
+    with os.fdopen(screen, "rb", buffering=0) as file, suppress(OSError):
+        while chunk := file.read(4096):
+            shown += chunk
+    return shown.decode()
+
+
+def test_ctrl_c_cancels_the_job_and_removes_the_upload(shell, client, noise_csv, name):
+    before = dataset_ids(client)
+    process = shell.start("train", noise_csv, "-m", name, "-t", "y", "-C", 1e6, "--folds", 1000)
+    while not any(job.started_at for job in client.jobs.list(model=name)):
+        assert process.poll() is None
+        time.sleep(0.05)
+    # Time for the command to read the reply that names its job.
+    time.sleep(0.3)
+    process.send_signal(signal.SIGINT)
+    _, stderr = process.communicate(timeout=30)
+    [job] = client.jobs.list(model=name)
+    assert (process.returncode, job.status) == (130, "cancelled")
+    assert stderr.strip() == f"Job {job.id} is now cancelled."
+    assert dataset_ids(client) == before
+
+
+def test_a_failed_job_is_one_line_and_leaves_nothing(shell, client, name):
+    before = dataset_ids(client)
+    options = ["-m", name, "-t", "y", "--learner", "hard_margin"]
+    line = shell.error("train", "-", *options, stdin="x,y\n0,a\n0,b\n1,a\n1,b\n")
+    assert "not separable" in line
+    assert dataset_ids(client) == before
+
+
+def test_a_missing_feature_is_named(shell, client, penguins, name):
+    client.train(penguins, model=name, target="species", features=["island", "year"])
+    line = shell.error("predict", name, "-", stdin="year,other\n2007,1\n")
+    assert "island" in line and "types" not in line
+
+
+def test_a_missing_file_is_one_line(shell):
+    line = shell.error("crossval", "[b]absent.csv", "-t", "y")
+    assert line == "error: [b]absent.csv: No such file or directory."
+
+
+def test_wrong_usage_is_one_line(shell):
+    assert "--model" in shell.error("train", "any.csv", status=2)
+
+
+def test_a_server_that_is_down_is_one_line(shell):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{reserved.getsockname()[1]}"
+        assert f"Cannot reach {url}" in shell.error("models", "--url", url)
