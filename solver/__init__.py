@@ -11,6 +11,7 @@ from solver.kernels import Gaussian, Kernel, Linear, Polynomial, Sigmoid, scale_
 from solver.learners import CSVC, EpsilonSVR, HardMargin, Learner, NuSVC, NuSVR, OneClass
 from solver.model import Calibration, Fit, Machine, Model, Report, Scheme, Stop
 from solver.prediction import Predictor
+from solver.sweep import Trial, sweep
 from solver.threads import available_cpus
 from solver.training import fit
 from solver.warming import is_compiled, warm_up
@@ -41,9 +42,11 @@ __all__ = [
     "Sigmoid",
     "SolverError",
     "Stop",
+    "Trial",
     "available_cpus",
     "fit",
     "is_compiled",
     "scale_gamma",
+    "sweep",
     "warm_up",
 ]

@@ -12,7 +12,8 @@ Bools: TypeAlias = NDArray[np.bool_]
 Reals: TypeAlias = NDArray[Any]
 """float32 or float64, whichever precision the caller works in."""
 Precision: TypeAlias = type[np.float32] | type[np.float64]
-Matrix: TypeAlias = "Floats | csr_array[np.float64, tuple[int, int]]"
+Sparse: TypeAlias = csr_array[np.float64, tuple[int, int]]
+Matrix: TypeAlias = Floats | Sparse
 """One row per example. Sparse matrices stay sparse."""
 
-__all__ = ["Bools", "Floats", "Ints", "Matrix", "Precision", "Reals", "csr_array"]
+__all__ = ["Bools", "Floats", "Ints", "Matrix", "Precision", "Reals", "Sparse", "csr_array"]

@@ -8,8 +8,7 @@ from scipy.special import expit
 from solver.arrays import Floats
 from solver.duplicates import Distinct
 from solver.formulations import Problem, Solution, c_svc
-from solver.model import Calibration, Stop, worst_stop
-from solver.qp.program import Point
+from solver.model import Calibration, worst_stop
 from solver.threads import Team
 
 N_FOLDS = 5
@@ -28,24 +27,22 @@ def held_out_weights(data: Distinct, seed: int) -> Floats:
     return held
 
 
-def calibrate(
-    problem: Problem, solution: Solution, held: Floats, team: Team
-) -> tuple[Calibration, Stop]:
-    """The sigmoid for `solution`, and how its inner fits stopped.
+def calibrated(problem: Problem, solution: Solution, held: Floats, team: Team) -> Solution:
+    """`solution` with its sigmoid. It counts as converged only if its inner fits did too.
 
     Class weights shape the machine but not the sigmoid, so probabilities keep the true priors.
     """
     decision = solution.point.field + solution.b
     if not all(held[:, problem.y == sign].any(axis=1).all() for sign in (1, -1)):
         # A class too small to be in every fold leaves only the training rows to go by.
-        return fit_sigmoid(decision, problem.y, problem.weights), "converged"
+        return replace(solution, calibration=fit_sigmoid(decision, problem.y, problem.weights))
 
     def refit(fold: int) -> Solution:
         weights = np.delete(held, fold, axis=0).sum(axis=0)
-        watch = replace(problem.watch, progress=lambda _: None)
+        watch = replace(problem.watch, progress=lambda _: problem.watch.progress(0.5))
         # With C raised to make up for the missing rows, decision values keep their scale.
         scale = problem.weights.sum() / weights.sum()
-        near = Point(solution.point.beta * scale, solution.point.field * scale)
+        near = solution.point.scaled(scale)
         return c_svc(replace(problem, weights=weights, watch=watch), solution.C * scale, near)
 
     refits = team.map(refit, range(N_FOLDS))
@@ -55,7 +52,8 @@ def calibrate(
     fields += np.average(decision - fields, axis=1, weights=problem.weights)[:, None]
     folds, rows = np.nonzero(held)
     sigmoid = fit_sigmoid(fields[folds, rows], problem.y[rows], held[folds, rows])
-    return sigmoid, worst_stop(refit.stop for refit in refits)
+    stop = worst_stop(each.stop for each in (solution, *refits))
+    return replace(solution, calibration=sigmoid, stop=stop)
 
 
 def fit_sigmoid(decision: Floats, y: Floats, weights: Floats) -> Calibration:

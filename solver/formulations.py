@@ -1,4 +1,8 @@
-"""Each SVM type as an instance of the one quadratic program, scaled as LIBSVM scales it."""
+"""Each SVM type as an instance of the one quadratic program, scaled as LIBSVM scales it.
+
+Each takes `near`, a guess at the solution's per-row coefficients with their field, and starts as
+close to it as its constraints allow. The guess changes the time taken, never the optimum.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -7,9 +11,9 @@ import numpy as np
 from solver.arrays import Floats, Ints
 from solver.errors import InfeasibleNuError, NotSeparableError
 from solver.learners import CSVC, EpsilonSVR, HardMargin, Learner, NuSVC, NuSVR, OneClass
-from solver.model import Stop
+from solver.model import Calibration, Stop
 from solver.qp.optimiser import Optimiser, Watch
-from solver.qp.program import Optimality, Point, Program, optimality, signed_program
+from solver.qp.program import Optimality, Point, Program, feasible, optimality, signed_program
 from solver.tiles import Tiles
 
 _VISIBLE = 1e4
@@ -32,11 +36,19 @@ class Problem:
     class_weights: Floats
 
     def limits(self, C: float) -> Floats:
-        return C * self.class_weights * self.weights
+        return self.class_weights * np.where(self.weights > 0, C, 0) * self.weights
 
-    def optimiser(self, program: Program, start: Point | None = None) -> Optimiser:
-        start = start or Point(np.zeros(len(program.place)), np.zeros(len(self.rows)))
-        return Optimiser(program, self.tiles, self.watch, start)
+    def point_at(self, beta: Floats) -> Point:
+        used = np.flatnonzero(beta)
+        return Point(beta, self.tiles.product(self.rows, self.rows[used], beta[used], np.float64))
+
+    def optimiser(self, program: Program, near: Point | None, *totals: float) -> Optimiser:
+        """Ready at the feasible point nearest to `near`, with these sums of β in its groups."""
+        near = near or Point(np.zeros(len(self.rows)), np.zeros(len(self.rows)))
+        start = Point(program.per_variable(near.beta), near.field)
+        optimiser = Optimiser(program, self.tiles, self.watch, start)
+        optimiser.move_to(feasible(program, start.beta, totals))
+        return optimiser
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,22 +61,23 @@ class Solution:
     optimality: Optimality
     stop: Stop
     steps: int
+    calibration: Calibration | None = None
 
 
-def solve(learner: Learner, problem: Problem) -> Solution:
+def solve(learner: Learner, problem: Problem, near: Point | None = None) -> Solution:
     match learner:
         case CSVC():
-            return c_svc(problem, learner.C)
+            return c_svc(problem, learner.C, near)
         case HardMargin():
-            return hard_margin(problem)
+            return hard_margin(problem, near)
         case NuSVC():
-            return nu_svc(problem, learner.nu)
+            return nu_svc(problem, learner.nu, near)
         case EpsilonSVR():
-            return epsilon_svr(problem, learner.C, learner.epsilon)
+            return epsilon_svr(problem, learner.C, learner.epsilon, near)
         case NuSVR():
-            return nu_svr(problem, learner.C, learner.nu)
+            return nu_svr(problem, learner.C, learner.nu, near)
         case OneClass():
-            return one_class(problem, learner.nu)
+            return one_class(problem, learner.nu, near)
 
 
 def _solution(optimiser: Optimiser, stop: Stop, C: float) -> Solution:
@@ -75,51 +88,36 @@ def _solution(optimiser: Optimiser, stop: Stop, C: float) -> Solution:
     return Solution(per_row, b, C, figures, stop, optimiser.steps)
 
 
-def _fill(limits: Floats, total: float) -> Floats:
-    """Amounts that sum to `total`, the first ones at their limits."""
-    return np.asarray(np.clip(total - (np.cumsum(limits) - limits), 0, limits))
-
-
-def _zero_sum(beta: Floats) -> Floats:
-    """`beta` with just enough taken off its heavier side."""
-    excess = beta.sum()
-    cut = _fill(np.maximum(beta * np.sign(excess), 0), abs(excess))
-    return np.asarray(beta - np.sign(excess) * cut)
-
-
-def c_svc(problem: Problem, C: float, near: Point | None = None) -> Solution:
-    """max Σα − ½‖w‖², with 0 ≤ α ≤ C and Σyα = 0; started as close to `near` as that allows."""
+def c_svc(problem: Problem, C: float, near: Point | None) -> Solution:
+    """max Σα − ½‖w‖², with 0 ≤ α ≤ C and Σyα = 0."""
     program = signed_program(problem.rows, problem.y, problem.y, problem.limits(C))
-    optimiser = problem.optimiser(program, near)
-    if near:
-        optimiser.move_to(_zero_sum(near.beta.clip(program.lower, program.upper)))
+    optimiser = problem.optimiser(program, near, 0.0)
     return _solution(optimiser, optimiser.run(problem.tol), C)
 
 
-def _balanced(problem: Problem, limits: Floats, total: float) -> Optimiser:
+def _balanced(problem: Problem, limits: Floats, total: float, near: Point | None) -> Optimiser:
     """min ½‖w‖², with 0 ≤ α ≤ `limits` and Σα = `total` on each side."""
     program = signed_program(problem.rows, problem.y, np.zeros(len(limits)), limits, True)
-    beta = np.zeros(len(limits))
-    for sign in (1, -1):
-        side = problem.y == sign
-        beta[side] = sign * _fill(np.minimum(limits[side], total), total)
-    return problem.optimiser(program).move_to(beta)
+    if near and near.beta.any():
+        near = near.scaled(2 * total / np.abs(near.beta).sum())
+    return problem.optimiser(program, near, total, -total)
 
 
-def hard_margin(problem: Problem) -> Solution:
+def hard_margin(problem: Problem, near: Point | None) -> Solution:
     """C-SVC without a bound on α.
 
     That program is unbounded when the classes overlap, which no finite run can tell from a narrow
     margin. So first find the nearest points of the two convex hulls: their difference w either
     separates the classes, or shrinks to nothing.
     """
-    hulls = _balanced(problem, np.full(len(problem.y), np.inf), 1.0)
+    hulls = _balanced(problem, problem.limits(np.inf), 1.0, near)
+    sides = problem.y * (problem.weights > 0)
     stop: Stop = "converged"
     while True:
         beta, field = hulls.point.beta, hulls.point.field
         distance_squared = float((beta * field).sum())
         vanished = distance_squared <= _VISIBLE * hulls.noise()
-        separated = field[problem.y > 0].min() > field[problem.y < 0].max()
+        separated = field[sides > 0].min() > field[sides < 0].max()
         if vanished or (stop == "stalled" and not separated):
             raise NotSeparableError(
                 "The classes are not separable with this kernel, as far as float64 can tell: "
@@ -128,22 +126,23 @@ def hard_margin(problem: Problem) -> Solution:
         if separated or stop == "time_limit":
             break
         stop = hulls.run(distance_squared / 4)
-    scale = 2 / distance_squared
-    solution = c_svc(problem, np.inf, Point(beta * scale, field * scale))
+    solution = c_svc(problem, np.inf, hulls.point.scaled(2 / distance_squared))
     return replace(solution, steps=solution.steps + hulls.steps)
 
 
-def nu_svc(problem: Problem, nu: float) -> Solution:
+def nu_svc(problem: Problem, nu: float, near: Point | None) -> Solution:
     """min ½‖w‖², with 0 ≤ α ≤ 1 and Σα = ν·n/2 on each side; then divided by its margin r.
 
     Dividing by r < 1 magnifies the violation, so the tolerance tightens with r.
     """
     limits = problem.limits(1.0)
-    optimiser = _balanced(problem, limits, nu * limits.sum() / 2)
+    # A row held out of the smaller class can make a ν that was just feasible infeasible.
+    total = min(nu * limits.sum() / 2, limits[problem.y > 0].sum(), limits[problem.y < 0].sum())
+    optimiser = _balanced(problem, limits, total, near)
     tol = problem.tol
     while True:
         found = _solution(optimiser, optimiser.run(tol), 1.0)
-        figures, floor = found.optimality, _VISIBLE * optimiser.noise()
+        figures, floor = found.optimality, max(_VISIBLE * optimiser.noise(), 1e-150)
         r = (figures.levels[1] - figures.levels[0]) / 2
         goal = problem.tol * r * _MARGIN_ACCURACY
         if r > floor and (figures.violation <= goal or found.stop != "converged"):
@@ -163,8 +162,7 @@ def nu_svc(problem: Problem, nu: float) -> Solution:
         figures.objective / r**2,
         figures.duality_gap / r**2,
     )
-    point = Point(found.point.beta / r, found.point.field / r)
-    return Solution(point, found.b / r, 1 / r, scaled, found.stop, found.steps)
+    return Solution(found.point.scaled(1 / r), found.b / r, 1 / r, scaled, found.stop, found.steps)
 
 
 def _tube(problem: Problem, C: float, epsilon: float, split_by_sign: bool) -> Program:
@@ -180,38 +178,37 @@ def _regress(optimiser: Optimiser, tol: float, C: float) -> Solution:
 
     The model keeps only their difference, so convergence is judged on that.
     """
+    program = optimiser.program
     while True:
         stop = optimiser.run(tol)
-        lift, lower = np.split(optimiser.point.beta, 2)
-        if not np.any((lift != 0) & (lower != 0)):
+        net = program.per_variable(program.per_row(optimiser.point.beta))
+        if np.array_equal(net, optimiser.point.beta):
             return _solution(optimiser, stop, C)
-        net = _zero_sum(lift + lower)
-        optimiser.move_to(np.concatenate((net.clip(min=0), net.clip(max=0))))
+        half = np.abs(net).sum() / 2
+        optimiser.move_to(feasible(program, net, (half, -half) if program.n_groups == 2 else (0,)))
         if stop != "converged":
             return _solution(optimiser, stop, C)
 
 
-def epsilon_svr(problem: Problem, C: float, epsilon: float) -> Solution:
+def epsilon_svr(problem: Problem, C: float, epsilon: float, near: Point | None) -> Solution:
     """max Σy(α − α*) − εΣ(α + α*) − ½‖w‖², with 0 ≤ α, α* ≤ C and Σ(α − α*) = 0."""
     program = _tube(problem, C, epsilon, split_by_sign=False)
-    return _regress(problem.optimiser(program), problem.tol, C)
+    return _regress(problem.optimiser(program, near, 0.0), problem.tol, C)
 
 
-def nu_svr(problem: Problem, C: float, nu: float) -> Solution:
+def nu_svr(problem: Problem, C: float, nu: float, near: Point | None) -> Solution:
     """As ε-SVR with ε = 0, and Σα = Σα* = C·ν·n/2. The two levels are then b ± ε."""
-    limits = problem.limits(C)
-    half = _fill(limits, nu * limits.sum() / 2)
+    half = nu * problem.limits(C).sum() / 2
     program = _tube(problem, C, 0.0, split_by_sign=True)
-    optimiser = problem.optimiser(program).move_to(np.concatenate((half, -half)))
-    return _regress(optimiser, problem.tol, C)
+    return _regress(problem.optimiser(program, near, half, -half), problem.tol, C)
 
 
-def one_class(problem: Problem, nu: float) -> Solution:
+def one_class(problem: Problem, nu: float, near: Point | None) -> Solution:
     """min ½‖w‖², with 0 ≤ α ≤ 1 and Σα = ν·n."""
     limits = problem.limits(1.0)
     total = nu * limits.sum()
     program = signed_program(problem.rows, problem.y, np.zeros(len(limits)), limits)
-    optimiser = problem.optimiser(program).move_to(_fill(limits, total))
+    optimiser = problem.optimiser(program, near, total)
     # All pulls are proportional to Σα: below 1, any start would pass for converged.
     found = _solution(optimiser, optimiser.run(problem.tol * min(1.0, total)), 1.0)
     # Any b within the violation is as good. Take the one that keeps the rows on the boundary

@@ -1,7 +1,7 @@
 """The checks that stand between a caller and the compiled loops, which check nothing."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,7 +25,7 @@ _RULES: dict[str, _Rule] = {
 }
 
 
-def checked_matrix(x: Matrix) -> Matrix:
+def checked_matrix(x: Matrix, n_features: int | None = None) -> Matrix:
     if isinstance(x, np.ndarray) or not hasattr(x, "tocsr"):
         x = values = np.asarray(x, np.float64)
     else:
@@ -33,26 +33,34 @@ def checked_matrix(x: Matrix) -> Matrix:
         values = x.data
     if x.ndim != 2:
         raise SolverError("The features must be a matrix with one row per example.")
+    if n_features not in (None, x.shape[1]):
+        raise SolverError(f"The model takes {n_features} features, not {x.shape[1]}.")
     if not np.isfinite(values).all():
         raise SolverError("The features hold NaN or infinity: fill in or drop those values.")
     return x
 
 
 def checked_inputs(
-    learner: Learner, x: Matrix, y: ArrayLike | None, weights: ArrayLike | None
+    learners: Sequence[Learner], x: Matrix, y: ArrayLike | None, weights: ArrayLike | None
 ) -> tuple[Matrix, Floats, Floats]:
     """`x`, the targets and the weights in float64."""
-    for name, value in (vars(learner) | vars(learner.kernel)).items():
-        if name in _RULES and not _RULES[name][0](value):
-            raise SolverError(f"{name} must be {_RULES[name][1]}, not {value}.")
+    tasks = {(isinstance(each, Classifier), isinstance(each, OneClass)) for each in learners}
+    if len(tasks) != 1:
+        raise SolverError("Give one learner or more, all for the same task.")
+    classifies, one_class = tasks.pop()
     x = checked_matrix(x)
     ones = np.ones(x.shape[0])
-    targets = ones if isinstance(learner, OneClass) else _per_row("target", y, len(ones))
+    targets = ones if one_class else _per_row("target", y, len(ones))
     weights = ones if weights is None else _per_row("weight", weights, len(ones))
     if (weights < 0).any() or not weights.any():
         raise SolverError("Training needs a row of positive weight, and none of negative weight.")
-    if isinstance(learner, Classifier):
-        _check_classes(np.unique(targets[weights > 0]), getattr(learner, "class_weight", None))
+    codes = np.unique(targets[weights > 0]) if classifies else None
+    for learner in learners:
+        for name, value in (vars(learner) | vars(learner.kernel)).items():
+            if name in _RULES and not _RULES[name][0](value):
+                raise SolverError(f"{name} must be {_RULES[name][1]}, not {value}.")
+        if codes is not None:
+            _check_classes(codes, getattr(learner, "class_weight", None))
     return x, targets, weights
 
 

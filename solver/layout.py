@@ -55,16 +55,18 @@ def layout_for(learner: Learner, data: Distinct) -> Layout:
         machines = [Sides(code) for code in range(n_classes)]
     class_weight = learner.class_weight if isinstance(learner, CSVC | NuSVC) else None
     factors = np.array(class_weight, float)[data.targets.astype(int)] if class_weight else ones
+    return Layout(scheme, n_classes, machines, class_weight, factors)
 
+
+def check_feasible(learner: Learner, layout: Layout, data: Distinct) -> None:
     if isinstance(learner, HardMargin) and data.contradictory:
         raise NotSeparableError(
             "The classes are not separable, because equal rows have different labels: "
             "use c_svc, which allows margin errors."
         )
     if isinstance(learner, NuSVC):
-        class_sizes = np.bincount(data.targets.astype(int), data.weights * factors)
-        _check_nu(learner.nu, scheme, class_sizes.astype(float))
-    return Layout(scheme, n_classes, machines, class_weight, factors)
+        class_sizes = np.bincount(data.targets.astype(int), data.weights * layout.row_factors)
+        _check_nu(learner.nu, layout.scheme, class_sizes.astype(float))
 
 
 def _check_nu(nu: float, scheme: Scheme, class_sizes: Floats) -> None:

@@ -57,3 +57,7 @@ class OneClass(_Svm):
 
 Classifier: TypeAlias = CSVC | NuSVC | HardMargin
 Learner: TypeAlias = Classifier | EpsilonSVR | NuSVR | OneClass
+
+
+def wants_probability(learner: Learner) -> bool:
+    return isinstance(learner, _SoftClassifier) and learner.probability

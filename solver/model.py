@@ -14,7 +14,7 @@ Stop: TypeAlias = Literal["converged", "stalled", "time_limit"]
 
 
 def worst_stop(stops: Iterable[Stop]) -> Stop:
-    return max(stops, key=get_args(Stop).index)
+    return max(stops, key=get_args(Stop).index, default="converged")
 
 
 @dataclass(frozen=True)

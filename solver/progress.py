@@ -1,10 +1,31 @@
-"""One rising fraction from many machines on many threads."""
+"""How long work may take, and how far it has come."""
 
+import math
 import threading
+import time
 from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Deadline:
+    at: float
+
+    @staticmethod
+    def after(seconds: float | None) -> "Deadline":
+        return Deadline(math.inf if seconds is None else time.perf_counter() + seconds)
+
+    def expired(self) -> bool:
+        return time.perf_counter() >= self.at
+
+    def share(self, fraction: float) -> "Deadline":
+        """The end of that fraction of the time that is left."""
+        return Deadline.after((self.at - time.perf_counter()) * fraction)
 
 
 class Progress:
+    """One rising fraction from many parts on many threads."""
+
     def __init__(self, report: Callable[[float], None] | None, n_parts: int) -> None:
         self._report = report
         self._done = [0.0] * n_parts

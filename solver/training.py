@@ -1,28 +1,25 @@
 """From a matrix to a model: solve each machine, and gather the results."""
 
-import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from solver.arrays import Matrix
-from solver.calibration import calibrate, held_out_weights
-from solver.duplicates import Distinct, merge_duplicates
-from solver.formulations import Problem, Solution, solve
-from solver.inputs import checked_inputs
-from solver.layout import Sides, layout_for
-from solver.learners import CSVC, Classifier, Learner, NuSVC
+from solver.duplicates import Distinct
+from solver.errors import SolverError
+from solver.formulations import Problem, Solution
+from solver.layout import Sides, check_feasible
+from solver.learners import Learner
 from solver.model import Fit, Machine, Model, Report, Stop, worst_stop
-from solver.progress import Progress
+from solver.progress import Deadline, Progress
 from solver.qp.optimiser import Watch
-from solver.qp.program import Optimality
+from solver.qp.program import Optimality, Point
 from solver.threads import Team, available_cpus
-from solver.tiles import tiles_for
-from solver.tiles.formulas import formula_of
-from solver.tiles.rows import rows_for
+from solver.training_set import TrainingSet
 
 
 @dataclass(frozen=True)
@@ -40,6 +37,7 @@ def fit(
     y: ArrayLike | None = None,
     weights: ArrayLike | None = None,
     *,
+    start: Sequence[Machine] = (),
     time_limit: float | None = None,
     on_progress: Callable[[float], None] | None = None,
     threads: int | None = None,
@@ -48,41 +46,30 @@ def fit(
     """Train `learner` on the rows of `x`. The result does not depend on `threads`.
 
     `y` holds class codes 0 … k−1, each with some weight, or the values to regress on; one-class
-    takes none. A row of weight 3 counts as that row three times. `on_progress` gets rising
-    fractions, one call at a time; an exception from it ends the fit. `seed` deals the inner folds
-    of `probability`. At `time_limit` seconds the solver stops and reports on what it has.
+    takes none. A row of weight 3 counts as that row three times. A machine starts warm from the
+    one of `start` that has its classes, whose `support` lists rows of `x`. `on_progress` gets
+    rising fractions, one call at a time; an exception from it ends the fit. `seed` deals the inner
+    folds of `probability`. At `time_limit` seconds the solver stops and reports on what it has.
     """
-    started = time.perf_counter()
-    deadline = started + (math.inf if time_limit is None else time_limit)
-
-    def expired() -> bool:
-        return time.perf_counter() >= deadline
-
-    x, targets, row_weights = checked_inputs(learner, x, y, weights)
-    rows = rows_for(formula_of(learner.kernel), x)
-    data = merge_duplicates(rows, targets, row_weights, by_class=isinstance(learner, Classifier))
-    layout = layout_for(learner, data)
-    calibrated = isinstance(learner, CSVC | NuSVC) and learner.probability
-    held = held_out_weights(data, seed) if calibrated else None
-    progress = Progress(on_progress, len(layout.machines))
-
+    started, deadline = time.perf_counter(), Deadline.after(time_limit)
+    earlier = {Sides(machine.positive, machine.negative): machine for machine in start}
     with Team(threads or available_cpus()) as team:
-        tiles = tiles_for(learner.kernel, data.rows, team, expired)
+        source = TrainingSet([learner], x, y, weights, team, seed, deadline.expired)
+        task = source.task(learner)
+        check_feasible(learner, task.layout, source.data)
+        layout, progress = task.layout, Progress(on_progress, len(task.layout.machines))
 
         def train(part: int) -> _Trained:
-            own, y = layout.machines[part].select(data.targets)
-            watch = Watch(expired, lambda done: progress.update(part, done / (1 + calibrated)))
-            problem = Problem(
-                tiles, watch, learner.tol, own, y, data.weights[own], layout.row_factors[own]
+            sides, watch = (
+                layout.machines[part],
+                Watch(deadline.expired, partial(progress.update, part)),
             )
-            solution = solve(learner, problem)
-            machine, stop = _machine(layout.machines[part], data, problem, solution), solution.stop
-            if held is not None:
-                sigmoid, inner_stop = calibrate(problem, solution, held[:, own], team)
-                machine = replace(machine, calibration=sigmoid)
-                stop = worst_stop([stop, inner_stop])
-            progress.update(part, 1.0)
-            return _Trained(machine, solution.optimality, stop, solution.steps)
+            problem = task.problem(part, learner.tol, watch)
+            near = _guess(earlier[sides], source, problem) if sides in earlier else None
+            solution = task.solve(learner, problem, near)
+            watch.progress(1.0)
+            machine = _machine(sides, source.data, problem, solution)
+            return _Trained(machine, solution.optimality, solution.stop, solution.steps)
 
         trained = team.map(train, range(len(layout.machines)))
 
@@ -95,7 +82,7 @@ def fit(
         kernel=learner.kernel,
         scheme=layout.scheme,
         n_classes=layout.n_classes,
-        support_vectors=x[support],
+        support_vectors=source.x[support],
         support_rows=support,
         machines=machines,
         class_weight=layout.class_weight,
@@ -103,13 +90,29 @@ def fit(
     return Fit(model, _report(trained, time.perf_counter() - started))
 
 
+def _guess(machine: Machine, source: TrainingSet, problem: Problem) -> Point:
+    n_rows, data = source.x.shape[0], source.data
+    inside = (machine.support >= 0) & (machine.support < n_rows)
+    if not (inside.all() and np.isfinite(machine.alphas).all()):
+        raise SolverError("`start` needs finite alphas, and a `support` that lists rows of x.")
+    by_row = np.bincount(machine.support, machine.alphas * machine.signs, n_rows).astype(float)
+    return problem.point_at(np.add.reduceat(by_row[data.members], data.starts[:-1])[problem.rows])
+
+
 def _machine(sides: Sides, data: Distinct, problem: Problem, solution: Solution) -> Machine:
     used = np.flatnonzero(solution.point.beta)
     costs = solution.C * problem.class_weights[used]
     rows, beta = data.share_out(problem.rows[used], solution.point.beta[used], costs)
     order = np.argsort(rows)
-    alphas, signs = np.abs(beta[order]), np.sign(beta[order]).astype(np.int64)
-    return Machine(sides.positive, sides.negative, rows[order], alphas, signs, solution.b)
+    return Machine(
+        positive=sides.positive,
+        negative=sides.negative,
+        support=rows[order],
+        alphas=np.abs(beta[order]),
+        signs=np.sign(beta[order]).astype(np.int64),
+        b=solution.b,
+        calibration=solution.calibration,
+    )
 
 
 def _report(trained: list[_Trained], seconds: float) -> Report:

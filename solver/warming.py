@@ -9,6 +9,7 @@ from solver.kernels import Gaussian, Linear
 from solver.learners import CSVC
 from solver.multiclass import vote
 from solver.prediction import Predictor
+from solver.sweep import sweep
 from solver.training import fit
 
 
@@ -19,6 +20,7 @@ def warm_up() -> None:
     narrow, wide = rng.random((8, 2)), rng.random((8, 100))
     # SMO crawls on this one, which brings in the Newton steps.
     fit(CSVC(kernel=Linear(), C=1e10), np.arange(8.0)[:, None], y, threads=1)
+    sweep([CSVC(kernel=Linear())], narrow, y, held_out=narrow[:0], threads=1)
     for x in (narrow, wide, wide * (wide < 0.1)):
         # The second tolerance is out of float32's reach.
         for learner in (CSVC(kernel=Linear()), CSVC(kernel=Gaussian(0.1), tol=1e-12)):

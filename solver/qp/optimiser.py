@@ -8,7 +8,6 @@ date in float64 before any verdict, so what is reported is true of the β that i
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -80,14 +79,15 @@ class Optimiser:
             stuck = not self._descend(beta, field, state, tol)
             self.move_to(beta)
 
-    def move_to(self, beta: Floats) -> Self:
+    def move_to(self, beta: Floats) -> None:
         """Set `point`. Its field costs one float64 row of K per coefficient that differs."""
         rows, per_row = self.program.rows, self.program.per_row
         change = per_row(beta) - per_row(self.point.beta)
         moved = np.flatnonzero(change)
-        shift = self._tiles.product(rows, rows[moved], change[moved], np.float64)
-        self.point = Point(beta, self.point.field + shift)
-        return self
+        field = self.point.field
+        if len(moved):
+            field = field + self._tiles.product(rows, rows[moved], change[moved], np.float64)
+        self.point = Point(beta, field)
 
     def noise(self) -> float:
         """The rounding error of the field in float64. No smaller violation can be vouched for."""

@@ -8,6 +8,7 @@ The *field* Kβ is the decision value without b, and the gradient `targets − K
 above it and none that can fall pulls below it. With one group, that level is b.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -32,6 +33,12 @@ class Program(NamedTuple):
             return beta
         return np.asarray(np.bincount(self.place, beta, len(self.rows)), np.float64)
 
+    def per_variable(self, coefficients: Floats) -> Floats:
+        """The β with these coefficients and at most one non-zero on each row."""
+        if len(self.place) == len(self.rows):
+            return coefficients
+        return np.concatenate((coefficients.clip(min=0), coefficients.clip(max=0)))
+
 
 def signed_program(
     rows: Ints, signs: Floats, targets: Floats, limits: Floats, split_by_sign: bool = False
@@ -48,12 +55,38 @@ def signed_program(
     )
 
 
+def feasible(program: Program, guess: Floats, totals: Sequence[float]) -> Floats:
+    """A β near `guess` that is within the bounds, and whose groups sum to `totals`."""
+    beta = guess.clip(program.lower, program.upper)
+    # Within rounding of a bound is on it.
+    for bound in (program.lower, program.upper):
+        np.copyto(beta, bound, where=np.abs(beta - bound) < 1e-14 * np.abs(beta))
+    for group, total in enumerate(totals):
+        members = np.flatnonzero(program.group == group)
+        own, lower, upper = beta[members], program.lower[members], program.upper[members]
+        need = total - own.sum()
+        if abs(need) <= 1e-14 * np.abs(own).sum():
+            continue
+        # Free variables make up the difference first, and those at zero last.
+        order = np.argsort(1 * (own == 0) + ((own == lower) | (own == upper)), kind="stable")
+        own, bound = own[order], (upper if need > 0 else lower)[order]
+        room = np.minimum(np.abs(bound - own), abs(need))
+        taken = np.clip(abs(need) - (np.cumsum(room) - room), 0, room)
+        beta[members[order]] = np.where(
+            taken == np.abs(bound - own), bound, own + np.copysign(taken, need)
+        )
+    return np.asarray(beta)
+
+
 @dataclass(frozen=True, eq=False)
 class Point:
-    """A feasible β with its field, per row and exact in float64."""
+    """A β with its field, per row and exact in float64."""
 
     beta: Floats
     field: Floats
+
+    def scaled(self, factor: float) -> "Point":
+        return Point(self.beta * factor, self.field * factor)
 
 
 @dataclass(frozen=True)

@@ -24,10 +24,15 @@ class Formula(NamedTuple):
     radial: bool = False
 
 
+def identity(radial: bool) -> Formula:
+    """k = t"""
+    return Formula(_POWER, 1.0, radial=radial)
+
+
 def formula_of(kernel: Kernel) -> Formula:
     match kernel:
         case Linear():
-            return Formula(_POWER, 1.0)
+            return identity(radial=False)
         case Polynomial(gamma, degree, coef0):
             return Formula(_POWER, float(gamma), float(coef0), int(degree))
         case Gaussian(gamma):

@@ -1,60 +1,69 @@
-"""Tiles read from the whole kernel matrix, computed once and shared by every machine."""
+"""Tiles read from one stored matrix of squared distances or dot products.
+
+It does not depend on gamma or on the classes, so every machine and every kernel of a search
+shares it. The kernel function is applied on the way out.
+"""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from solver.arrays import Floats, Ints, Precision, Reals
-from solver.jit import compiled
-from solver.simd import aligned_empty, padded
+from solver.jit import compiled, inlined
+from solver.simd import aligned_empty, aligned_zeros, load, padded, store, width
+from solver.threads import Team
 from solver.tiles.direct import DirectTiles
+from solver.tiles.formulas import Formula, evaluate, identity
 from solver.tiles.loops import kernel_block
+from solver.tiles.rows import Rows
 
 _STRIP = padded(64)
+_READ_COST = 48
+"""Multiply-adds that take as long as one kernel value from the stored matrix."""
 
 
 class GramTiles:
-    def __init__(self, gram: Reals, direct: DirectTiles) -> None:
+    def __init__(self, gram: Floats, direct: DirectTiles) -> None:
         self._gram, self._direct = gram, direct
         self.least_precision = direct.least_precision
 
     def block(self, rows: Ints, precision: Precision) -> Reals:
         out = aligned_empty(len(rows), len(rows), precision)
-        _gather(self._gram, rows, out)
+        _block(self._direct.formula, self._gram, rows, out)
         return out
 
     def product(
         self, targets: Ints, sources: Ints, weights: Floats, precision: Precision
     ) -> Floats:
-        out = np.zeros(len(targets))
+        out, formula = np.empty(len(targets)), self._direct.formula
 
-        def add(start: int, stop: int) -> None:
-            _add_rows(self._gram, sources, weights, targets[start:stop], out[start:stop])
+        def fill(start: int, stop: int) -> None:
+            out[start:stop] = _product(formula, self._gram, targets[start:stop], sources, weights)
 
-        self._direct.team.split(add, len(targets), len(targets) * len(sources) * 32)
+        self._direct.team.split(fill, len(targets), len(targets) * len(sources) * _READ_COST)
         return out
 
     def rounding(self, sources: Ints, weights: Floats, precision: Precision) -> float:
         return self._direct.rounding(sources, weights, precision)
 
 
-def gram_tiles(direct: DirectTiles, expired: Callable[[], bool]) -> GramTiles | None:
-    """Compute the matrix in float64, or give up with None once `expired()`."""
-    x, rows = direct.rows, np.arange(len(direct.rows.norms))
+def gram_matrix(x: Rows, radial: bool, team: Team, expired: Callable[[], bool]) -> Floats | None:
+    """‖p − q‖² if `radial`, else p·q, for all pairs of rows; None if `expired()` came first."""
+    rows = np.arange(len(x.norms))
     gram = aligned_empty(len(rows), len(rows), np.float64)
 
     def fill(start: int) -> None:
         if not expired():
             strip = rows[start : start + _STRIP]
-            kernel_block(direct.formula, x, rows[start:], x, strip, gram[start:], start)
+            kernel_block(identity(radial), x, rows[start:], x, strip, gram[start:], start)
             _mirror(gram, start, start + len(strip))
 
-    direct.team.map(fill, range(0, len(rows), _STRIP))
-    return None if expired() else GramTiles(gram, direct)
+    team.map(fill, range(0, len(rows), _STRIP))
+    return None if expired() else gram
 
 
 @compiled
-def _mirror(gram: Reals, start: int, stop: int) -> None:
+def _mirror(gram: Floats, start: int, stop: int) -> None:
     """Copy columns `start:stop` from below the diagonal to above it, a square at a time."""
     for corner in range(stop, len(gram), _STRIP):
         for i in range(np.uint64(start), np.uint64(stop)):
@@ -62,18 +71,32 @@ def _mirror(gram: Reals, start: int, stop: int) -> None:
                 gram[i, j] = gram[j, i]
 
 
+@inlined
+def _gather(line: Floats, columns: Ints, out: Floats) -> None:
+    for j in range(len(columns)):
+        out[j] = line[np.uint64(columns[j])]
+
+
 @compiled
-def _gather(gram: Reals, rows: Ints, out: Reals) -> None:
+def _block(formula: Formula, gram: Floats, rows: Ints, out: Reals) -> None:
+    line = aligned_zeros(out.shape[1], gram)
     for i, row in enumerate(rows):
-        line = gram[row]
-        for j in range(len(rows)):
-            out[i, j] = line[np.uint64(rows[j])]
-        out[i, len(rows) :] = 0
+        line[len(rows) :] = 0
+        _gather(gram[row], rows, line)
+        for at in range(0, len(line), width(line)):
+            store(line, at, evaluate(formula, load(line, at)))
+        for j in range(len(line)):
+            out[i, j] = line[j]
 
 
 @compiled
-def _add_rows(gram: Reals, sources: Ints, weights: Floats, targets: Ints, out: Floats) -> None:
+def _product(
+    formula: Formula, gram: Floats, targets: Ints, sources: Ints, weights: Floats
+) -> Floats:
+    size = len(targets) + -len(targets) % width(gram)
+    line, sums = aligned_zeros(size, gram), aligned_zeros(size, gram)
     for i, row in enumerate(sources):
-        line, weight = gram[row], weights[i]
-        for j in range(len(targets)):
-            out[j] += weight * line[np.uint64(targets[j])]
+        _gather(gram[row], targets, line)
+        for at in range(0, size, width(line)):
+            store(sums, at, load(sums, at) + evaluate(formula, load(line, at)) * weights[i])
+    return sums[: len(targets)]

@@ -25,6 +25,7 @@ from solver import (
     SolverError,
     fit,
     is_compiled,
+    sweep,
     warm_up,
 )
 from tests.solver import truth
@@ -93,7 +94,6 @@ def test_concurrent_fits_on_any_threads_give_the_same_bits(n_classes):
 
 
 def test_nothing_is_compiled_after_warming_up():
-    """Runs last in this file, so it also covers the signatures that the tests above needed."""
     warm_up()
     assert is_compiled()
     loops = [
@@ -119,6 +119,7 @@ def test_nothing_is_compiled_after_warming_up():
             predictor = Predictor(fit(learner, matrix, y, time_limit=0.2).model)
             predictor.predict(predictor.decision(matrix))
             predictor.predict(predictor.decision(matrix[:1]))
+            sweep([learner], matrix[:300], y[:300], held_out=matrix, time_limit=0.2)
     assert len(loops) > 10
     assert {loop: len(loop.signatures) for loop in loops} == before
 

@@ -8,7 +8,7 @@ from solver import CSVC, Gaussian, Linear, Polynomial, Predictor, Sigmoid, fit
 from solver.threads import Team
 from solver.tiles.direct import DirectTiles
 from solver.tiles.formulas import formula_of
-from solver.tiles.gram import gram_tiles
+from solver.tiles.gram import GramTiles, gram_matrix
 from solver.tiles.linear import LinearTiles
 from solver.tiles.rows import rows_of
 from tests.solver import truth
@@ -33,7 +33,9 @@ def test_blocks_and_products(kernel, sparse, stored, precision):
     kind = LinearTiles if kernel == Linear() else DirectTiles
     tiles = kind(formula_of(kernel), rows_of(x, sparse), Team())
     if stored:
-        tiles = gram_tiles(tiles, lambda: False)
+        tiles = GramTiles(
+            gram_matrix(tiles.rows, tiles.formula.radial, Team(), lambda: False), tiles
+        )
     targets, sources, weights = (
         rng.permutation(331)[:203],
         rng.integers(331, size=77),

@@ -1,0 +1,68 @@
+"""Decision values: f_m(x) = Σ_i coefficients[m, i]·k(vectors[i], x) + b[m], in float64."""
+
+import numpy as np
+
+from solver.arrays import Floats, Matrix, Sparse
+from solver.errors import KernelOverflowError
+from solver.kernels import Kernel, Linear
+from solver.simd import aligned_empty
+from solver.threads import Team
+from solver.tiles.formulas import formula_of
+from solver.tiles.loops import kernel_block, kernel_products
+from solver.tiles.rows import DENSE_CELL_LIMIT, Rows, rows_for, rows_of
+
+_FEW_ROWS = 4
+"""So few rows would leave most lanes empty, so the support vectors take the lanes instead."""
+
+
+class Expansion:
+    """Each kernel value is computed once, for all machines. The linear kernel goes through w."""
+
+    def __init__(self, kernel: Kernel, vectors: Matrix, coefficients: Sparse, b: Floats) -> None:
+        self._formula, self._coefficients, self._b = formula_of(kernel), coefficients, b
+        self._linear = isinstance(kernel, Linear)
+        if self._linear:
+            self._w = (coefficients @ vectors).T
+        else:
+            self._vectors = rows_for(self._formula, vectors)
+            self._weights = rows_of(coefficients.T.tocsr(), sparse=True)
+
+    def at(self, x: Matrix, team: Team) -> Floats:
+        """(rows, machines)"""
+        with np.errstate(over="ignore", invalid="ignore"):
+            decision = self._from_w(x) if self._linear else self._from_kernel(x, team)
+            decision += self._b
+        if not np.isfinite(decision).all():
+            row = np.flatnonzero(~np.isfinite(decision).all(axis=1))[0]
+            raise KernelOverflowError(
+                f"The kernel overflows on row {row}: its values are far outside the training data."
+            )
+        return decision
+
+    def _from_w(self, x: Matrix) -> Floats:
+        product = x @ self._w
+        return product if isinstance(product, np.ndarray) else product.toarray()
+
+    def _from_kernel(self, x: Matrix, team: Team) -> Floats:
+        n_rows, sparse = x.shape[0], self._vectors.sparse
+        if n_rows <= _FEW_ROWS:
+            return self._few(rows_of(x, sparse))
+        out = np.empty((n_rows, len(self._b)))
+        batch = n_rows if sparse else max(1, DENSE_CELL_LIMIT // max(1, x.shape[1]))
+        for start in range(0, n_rows, batch):
+            self._many(rows_of(x[start : start + batch], sparse), out[start : start + batch], team)
+        return out
+
+    def _few(self, rows: Rows) -> Floats:
+        queries, vectors = np.arange(len(rows.norms)), np.arange(len(self._vectors.norms))
+        block = aligned_empty(len(queries), len(vectors), np.float64)
+        kernel_block(self._formula, rows, queries, self._vectors, vectors, block, 0)
+        return np.ascontiguousarray((self._coefficients @ block[:, : len(vectors)].T).T)
+
+    def _many(self, rows: Rows, out: Floats, team: Team) -> None:
+        def fill(start: int, stop: int) -> None:
+            some, part = np.arange(start, stop), out[start:stop]
+            kernel_products(self._formula, self._vectors, self._weights, rows, some, part)
+
+        per_row = len(self._vectors.norms) * self._vectors.cost + len(self._weights.values)
+        team.split(fill, len(out), len(out) * per_row)

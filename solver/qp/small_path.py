@@ -1,0 +1,81 @@
+"""C-SVC at rising values of C in one compiled call, for a program that is one working set.
+
+A search over many classes solves hundreds of thousands of these, each in less time than one
+round of the outer loop spends in Python.
+"""
+
+import numpy as np
+
+from solver.arrays import Bools, Floats
+from solver.jit import compiled
+from solver.qp.cholesky import add_multiple, dot
+from solver.qp.newton import newton
+from solver.qp.selection import WorkingSet
+from solver.qp.smo import smo
+
+LARGEST_SMALL = 1024
+_PASSES, _SMO_STEPS_PER_VARIABLE, _NEWTON_BUDGET = 4, 16, 1e8
+
+
+@compiled
+def small_path(
+    block: Floats, y: Floats, unit_limits: Floats, costs: Floats, tol: float
+) -> tuple[Floats, Floats, Bools]:
+    """For each C in `costs`: β, b, and whether they are optimal to `tol`.
+
+    The effort per C is bounded. It stops at the first C that it cannot finish.
+    """
+    n = len(y)
+    betas, b = np.zeros((len(costs), n)), np.zeros(len(costs))
+    converged = np.zeros(len(costs), np.bool_)
+    beta, pulls, one_group = np.zeros(n), y.copy(), np.zeros(n, np.int64)
+    lower, upper = np.zeros(n), np.zeros(n)
+    for c, cost in enumerate(costs):
+        ratio = cost / costs[max(0, c - 1)]
+        scale = best_scale(beta, y, y - pulls, ratio)
+        for v in range(n):
+            limit = cost * unit_limits[v]
+            bounded = scale == ratio and beta[v] != 0 and beta[v] in (lower[v], upper[v])
+            lower[v], upper[v] = (0.0, limit) if y[v] > 0 else (-limit, 0.0)
+            beta[v] = y[v] * limit if bounded else min(max(beta[v] * scale, lower[v]), upper[v])
+            pulls[v] = y[v] - scale * (y[v] - pulls[v])
+        for _ in range(_PASSES):
+            whole = WorkingSet(one_group, one_group, pulls, beta.copy(), lower, upper, one_group, 1)
+            max_steps = _SMO_STEPS_PER_VARIABLE * n
+            if smo(whole, block, beta, 0.9 * tol, max_steps) == max_steps:
+                newton(whole, block, beta, 0.9 * tol, _NEWTON_BUDGET)
+            for v in range(n):
+                if beta[v] != whole.beta[v]:
+                    add_multiple(pulls, whole.beta[v] - beta[v], block[v, :n])
+            b[c], violation = _level(pulls, beta, lower, upper)
+            converged[c] = violation <= tol
+            if converged[c]:
+                break
+        for v in range(n):
+            betas[c, v] = beta[v]
+        if not converged[c]:
+            break
+    return betas, b, converged
+
+
+@compiled
+def best_scale(beta: Floats, targets: Floats, field: Floats, ratio: float) -> float:
+    """How to scale a solution when C grows by `ratio`: by that or by 1, whichever scores higher.
+
+    Alphas at their bound grow with C, while a model without margin errors stays as it is.
+    """
+    gain, curvature = dot(beta, targets), dot(beta, field)
+    return ratio if gain > curvature * (ratio + 1) / 2 else 1.0
+
+
+@compiled
+def _level(pulls: Floats, beta: Floats, lower: Floats, upper: Floats) -> tuple[float, float]:
+    """b and the violation, as `optimality` defines them."""
+    top, bottom, free_sum, n_free = -np.inf, np.inf, 0.0, 0
+    for v, pull in enumerate(pulls):
+        can_rise, can_fall = beta[v] < upper[v], beta[v] > lower[v]
+        top = max(top, pull if can_rise else -np.inf)
+        bottom = min(bottom, pull if can_fall else np.inf)
+        free_sum += pull * (can_rise & can_fall)
+        n_free += can_rise & can_fall
+    return (free_sum / n_free if n_free else (top + bottom) / 2), top - bottom

@@ -1,0 +1,72 @@
+"""Rows made ready once, for any number of fits."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from numpy.typing import ArrayLike
+
+from solver.arrays import Floats, Matrix
+from solver.calibration import calibrated, held_out_weights
+from solver.duplicates import merge_duplicates
+from solver.formulations import Problem, Solution, solve
+from solver.inputs import checked_inputs
+from solver.layout import Layout, layout_for
+from solver.learners import Classifier, Learner, wants_probability
+from solver.qp.optimiser import Watch
+from solver.qp.program import Point
+from solver.threads import Team
+from solver.tiles import Tiles, TileSource
+from solver.tiles.formulas import formula_of
+from solver.tiles.rows import rows_for
+
+
+class TrainingSet:
+    def __init__(
+        self,
+        learners: Sequence[Learner],
+        x: Matrix,
+        y: ArrayLike | None,
+        weights: ArrayLike | None,
+        team: Team,
+        seed: int,
+        expired: Callable[[], bool],
+    ) -> None:
+        self.x, targets, row_weights = checked_inputs(learners, x, y, weights)
+        # The narrowest Gaussian is the most demanding of the rows' layout.
+        formulas = (formula_of(learner.kernel) for learner in learners)
+        rows = rows_for(max(formulas, key=lambda each: (each.radial, abs(each.factor))), self.x)
+        by_class = isinstance(learners[0], Classifier)
+        self.data = merge_duplicates(rows, targets, row_weights, by_class)
+        self.team, self._seed = team, seed
+        self._source = TileSource(self.data.rows, team, expired)
+
+    def task(self, learner: Learner) -> "Task":
+        return Task(self, layout_for(learner, self.data), self._source.tiles(learner.kernel))
+
+    @cached_property
+    def inner_folds(self) -> Floats:
+        return held_out_weights(self.data, self._seed)
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """The machines of one kernel and one layout."""
+
+    source: TrainingSet
+    layout: Layout
+    tiles: Tiles
+
+    def problem(self, machine: int, tol: float, watch: Watch) -> Problem:
+        data = self.source.data
+        rows, y = self.layout.machines[machine].select(data.targets)
+        factors = self.layout.row_factors[rows]
+        return Problem(self.tiles, watch, tol, rows, y, data.weights[rows], factors)
+
+    def solve(self, learner: Learner, problem: Problem, near: Point | None) -> Solution:
+        if not wants_probability(learner):
+            return solve(learner, problem, near)
+        half = replace(problem.watch, progress=lambda done: problem.watch.progress(done / 2))
+        solution = solve(learner, replace(problem, watch=half), near)
+        held = self.source.inner_folds[:, problem.rows]
+        return calibrated(problem, solution, held, self.source.team)
