@@ -1,6 +1,5 @@
 """The benchmark tasks: public datasets from `SVMD_DATA_DIR`, preprocessed once for all solvers."""
 
-import gzip
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from scipy.sparse import csr_array
 from sklearn.datasets import load_svmlight_file, make_classification
 
 from benchmarks.contenders import Setting
-from solver import Matrix
+from solver.arrays import Matrix, Sparse
 
 Data = tuple[Matrix, NDArray[Any]]
 
@@ -34,16 +33,21 @@ def _standard(x: NDArray[Any]) -> NDArray[np.float64]:
     return np.ascontiguousarray((x - x.mean(axis=0)) / x.std(axis=0), np.float64)
 
 
-def _table(name: str, target: int, header: bool, divisor: float | None = None) -> Data:
+def raw_table(name: str, target: int, header: bool) -> tuple[NDArray[Any], NDArray[Any]]:
     table = pl.read_csv(_path(name), has_header=header, infer_schema_length=None)
-    x = table.drop(table.columns[target]).to_numpy(order="c").astype(np.float64)
-    classes = np.unique(table[:, target].to_numpy(), return_inverse=True)[1]
-    return (x / divisor if divisor else _standard(x)), classes
+    features = table.drop(table.columns[target])
+    x = np.array(features.rows(), object) if pl.String in features.dtypes else features.to_numpy()
+    return x, table[:, target].to_numpy()
 
 
-def _libsvm(name: str) -> Data:
-    with gzip.open(_path(name)) as file:
-        x, labels = load_svmlight_file(file)
+def _table(name: str, target: int, header: bool, divisor: float | None = None) -> Data:
+    x, labels = raw_table(name, target, header)
+    x = np.ascontiguousarray(x, np.float64)
+    return (x / divisor if divisor else _standard(x)), np.unique(labels, return_inverse=True)[1]
+
+
+def libsvm(name: str, width: int | None = None) -> tuple[Sparse, NDArray[Any]]:
+    x, labels = load_svmlight_file(_path(name), n_features=width)
     x = csr_array((x.data, x.indices.astype(np.int32), x.indptr.astype(np.int32)), x.shape)
     return x, (labels > 0).astype(np.int64)
 
@@ -68,12 +72,12 @@ def generated(n_rows: int) -> Task:
 
 
 _magic = partial(_table, "dense/magic04.data.gz", -1, header=False)
-_a9a = partial(_libsvm, "libsvm/a9a.gz")
+_a9a = partial(libsvm, "libsvm/a9a.gz")
 
 MAIN = {
     "magic04": Task(_magic, Setting(10, 0.1)),
     "a9a": Task(_a9a, Setting(1, 0.05)),
-    "w8a": Task(partial(_libsvm, "libsvm/w8a.gz"), Setting(10, 0.05)),
+    "w8a": Task(partial(libsvm, "libsvm/w8a.gz"), Setting(10, 0.05)),
     "letter": Task(partial(_table, "dense/letter.csv.gz", 0, header=True), Setting(10, 1 / 16)),
     "mnist_5k": Task(
         partial(_table, "dense/mnist_5k.csv.gz", -1, False, divisor=255), Setting(10, 0.02)

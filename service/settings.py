@@ -19,8 +19,10 @@ class Settings(BaseSettings):
     max_columns: PositiveInt = 20_000
     max_dense_cells: PositiveInt = 250_000_000
     max_classes: PositiveInt = 256
+    max_grid_size: PositiveInt = 2000
     max_predict_rows: PositiveInt = 100_000
     model_cache_bytes: PositiveInt = 1024 * MIB
 
     job_max_attempts: PositiveInt = 3
     job_stale_seconds: PositiveFloat = 15.0
+    search_share_seconds: float = Field(default=2.0, ge=0)

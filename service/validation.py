@@ -8,7 +8,7 @@ from service.errors import Code, ServiceError, quoted
 
 _SOURCES = ("body", "query", "path", "header")
 _TAGGED_UNIONS = ("learner", "kernel")
-_UNTAGGED_UNIONS = ("positive", "gamma", "class_weight", "version")
+_UNTAGGED_UNIONS = ("positive", "gamma", "class_weight", "version", "folds", "grid")
 
 
 def invalid_json(error: json.JSONDecodeError) -> ServiceError:

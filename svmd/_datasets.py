@@ -25,13 +25,15 @@ class Datasets:
         *,
         name: str | None = None,
         types: Mapping[str, str] | None = None,
+        extends: Dataset | str | None = None,
         idempotency_key: str | None = None,
         **read_options: Any,
     ) -> Dataset:
         """Stream a file, given by its path or opened in binary mode.
 
         `types` maps columns to types. It and `read_options` (`format`, `delimiter`, `decimal`,
-        `header`, `encoding`) override what the server detects.
+        `header`, `encoding`) override what the server detects. With `extends`, the new dataset is
+        that one's rows and then these.
         """
         pairs = ",".join(f"{column}:{kind}" for column, kind in (types or {}).items())
         with ExitStack() as stack:
@@ -42,7 +44,7 @@ class Datasets:
                 Dataset,
                 "POST",
                 "/datasets",
-                query={"name": name, "types": pairs or None, **read_options},
+                query={"name": name, "types": pairs or None, **_extending(extends), **read_options},
                 # In chunks: given the file itself, httpx would take a pipe to be empty.
                 content=iter(partial(file.read, _CHUNK_BYTES), b""),
                 idempotency_key=idempotency_key,
@@ -54,12 +56,18 @@ class Datasets:
         *,
         columns: Sequence[str] | None = None,
         name: str | None = None,
+        extends: Dataset | str | None = None,
         idempotency_key: str | None = None,
     ) -> Dataset:
         """Store rows given as dicts, or as lists in the order of `columns`."""
         body = {"name": name, "columns": columns, "rows": rows}
         return self._connection.fetch(
-            Dataset, "POST", "/datasets", body=body, idempotency_key=idempotency_key
+            Dataset,
+            "POST",
+            "/datasets",
+            query=_extending(extends),
+            body=body,
+            idempotency_key=idempotency_key,
         )
 
     def list(self) -> Iterator[Dataset]:
@@ -77,6 +85,10 @@ class Datasets:
     def delete(self, dataset: Dataset | str) -> None:
         """Refused while a job needs the dataset. Models trained on it keep working."""
         self._connection.send("DELETE", route("datasets", dataset_id(dataset)))
+
+
+def _extending(dataset: Dataset | str | None) -> dict[str, str]:
+    return {} if dataset is None else {"extends": dataset_id(dataset)}
 
 
 def file_name(path: str | os.PathLike[str]) -> str:

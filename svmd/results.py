@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 __all__ = [
     "Alias",
     "Candidate",
+    "ClassFigures",
     "Column",
     "CrossValidation",
     "Dataset",
@@ -22,6 +23,7 @@ __all__ = [
     "Label",
     "Machine",
     "Model",
+    "Nested",
     "Notice",
     "Parameters",
     "Prediction",
@@ -67,6 +69,7 @@ class Dataset(Result):
     n_rows: int
     columns: list[Column]
     n_features: int | None = None
+    extends: str | None = None
     read_as: ReadAs
     warnings: list[Notice]
     created_at: datetime
@@ -78,6 +81,22 @@ class Candidate(Result):
     std: float | None
     scores: list[float]
     status: str
+    error: str | None = None
+
+
+class ClassFigures(Result):
+    label: Label
+    n_rows: int
+    precision: float
+    recall: float
+    f1: float
+
+
+class Nested(Result):
+    mean: float
+    std: float
+    scores: list[float]
+    params: list[dict[str, Any]]
 
 
 class CrossValidation(Result):
@@ -87,6 +106,8 @@ class CrossValidation(Result):
     metrics: dict[str, float]
     classes: list[Label] | None = None
     confusion: list[list[int]] | None = None
+    per_class: list[ClassFigures] | None = None
+    nested: Nested | None = None
     baseline: float
 
 
@@ -120,6 +141,7 @@ class Version(Result):
     learner: dict[str, Any]
     preprocess: dict[str, Any]
     seed: int | None = None
+    warm_start: int | None = None
     sparse: bool
     features: list[Feature]
     classes: list[Label] | None = None

@@ -55,6 +55,7 @@ def upgrade() -> None:
         sa.Column("status", sa.String(16), nullable=False),
         sa.Column("dataset_id", sa.String(64), nullable=False),
         sa.Column("model", sa.String(64)),
+        sa.Column("parent_id", sa.String(64)),
         sa.Column("attempts", sa.Integer, nullable=False),
         sa.Column("lease", sa.Integer, nullable=False),
         sa.Column("host", sa.String(255)),
@@ -70,6 +71,18 @@ def upgrade() -> None:
         sa.Column("result", sa.JSON),
     )
     op.create_index("ix_jobs_status", "jobs", ["status"])
+    op.create_index("ix_jobs_parent_id", "jobs", ["parent_id"])
+    op.create_table(
+        "search_parts",
+        sa.Column("job_id", sa.String(64), primary_key=True),
+        sa.Column("key", sa.String(64), primary_key=True),
+        sa.Column("position", sa.Integer, nullable=False),
+        sa.Column("holder", sa.String(64)),
+        sa.Column("holder_lease", sa.Integer),
+        sa.Column("deadline", time),
+        sa.Column("task", sa.JSON, nullable=False),
+        sa.Column("result", sa.LargeBinary),
+    )
     op.create_table(
         "idempotency_keys",
         sa.Column("route", sa.String(255), primary_key=True),

@@ -1,12 +1,17 @@
 """Scores of predictions against the truth. Every row counts once, whatever its weight."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from service.crossval.schemas import Metrics
+from service.crossval.schemas import ClassFigures, Metric, Metrics
 from service.preprocessing.target import Target
 from solver.arrays import Bools, Floats, Ints
+
+MINIMISED: tuple[Metric, ...] = ("rmse", "mae")
+RANKING: tuple[Metric, ...] = ("roc_auc", "average_precision")
+_MULTICLASS: tuple[Metric, ...] = ("accuracy", "balanced_accuracy", "f1_macro")
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,28 +23,70 @@ class Outcome:
     decision: Floats
     """The first machine's values; with two classes, they rank rows towards the later one."""
 
+    @staticmethod
+    def pooled(outcomes: Sequence["Outcome"]) -> "Outcome":
+        return Outcome(
+            truth=np.concatenate([outcome.truth for outcome in outcomes]),
+            predicted=np.concatenate([outcome.predicted for outcome in outcomes]),
+            decision=np.concatenate([outcome.decision for outcome in outcomes]),
+        )
 
-def measure(target: Target, outcome: Outcome) -> Metrics:
+
+def metrics_for(target: Target) -> tuple[Metric, ...]:
+    """Those that can rank candidates; the default comes first."""
+    if target.task == "regression":
+        return (*MINIMISED, "r2")
+    return _MULTICLASS if target.positive is None else (*_MULTICLASS, "f1", *RANKING)
+
+
+def score(target: Target, metric: Metric, outcome: Outcome) -> float:
+    return float(getattr(measure(target, outcome, ranking=metric in RANKING), metric))
+
+
+def row_scores(metric: Metric, outcome: Outcome) -> list[float] | None:
+    """Each row's own score, for the metrics that are a mean over rows."""
+    if metric not in ("accuracy", "mae"):
+        return None
+    errors = np.abs(outcome.predicted - outcome.truth)
+    return list((errors if metric == "mae" else 1.0 * (errors == 0)).tolist())
+
+
+def measure(target: Target, outcome: Outcome, *, ranking: bool = True) -> Metrics:
     if target.task == "regression":
         return Metrics(**_regression(outcome))
     counts = confusion(target, outcome)
-    hits, actual, predicted = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
-    recall = hits / np.maximum(actual, 1)
-    f1 = 2 * hits / np.maximum(actual + predicted, 1)
+    actual, predicted = counts.sum(axis=1), counts.sum(axis=0)
+    precision, recall, f1 = _by_class(counts)
     scores = {
-        "accuracy": hits.sum() / counts.sum(),
+        "accuracy": counts.trace() / counts.sum(),
         "balanced_accuracy": recall[actual > 0].mean(),
         "f1_macro": f1[actual + predicted > 0].mean(),
     }
     if (positive := target.positive) is not None:
         scores["f1"], scores["recall"] = f1[positive], recall[positive]
-        scores["precision"] = hits[positive] / max(predicted[positive], 1)
-        if 0 < actual[positive] < counts.sum():
+        scores["precision"] = precision[positive]
+        if ranking and 0 < actual[positive] < counts.sum():
             leaning = outcome.decision if positive == 1 else -outcome.decision
             scores |= _ranking(outcome.truth == positive, leaning)
     if target.task == "one_class":
         scores["outlier_share"] = predicted[0] / counts.sum()
     return Metrics(**scores)
+
+
+def per_class(target: Target, outcome: Outcome) -> list[ClassFigures]:
+    counts = confusion(target, outcome)
+    figures = zip(target.classes, counts.sum(axis=1), *_by_class(counts), strict=True)
+    return [
+        ClassFigures(label=label, n_rows=n_rows, precision=precision, recall=recall, f1=f1)
+        for label, n_rows, precision, recall, f1 in figures
+    ]
+
+
+def _by_class(counts: Ints) -> tuple[Floats, Floats, Floats]:
+    """Precision, recall and F1; 0 where they are undefined."""
+    hits, actual, predicted = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
+    f1 = 2 * hits / np.maximum(actual + predicted, 1)
+    return hits / np.maximum(predicted, 1), hits / np.maximum(actual, 1), f1
 
 
 def confusion(target: Target, outcome: Outcome) -> Ints:

@@ -1,8 +1,8 @@
 """Cross-validation as requested and as reported."""
 
-from typing import Literal, TypeAlias
+from typing import Annotated, Literal, Self, TypeAlias
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, model_validator
 
 from service.schemas import Body, Label, Omitted, Reply
 
@@ -19,9 +19,32 @@ Metric: TypeAlias = Literal[
 ]
 
 
+Params: TypeAlias = dict[str, JsonValue]
+Status: TypeAlias = Literal["scored", "unconverged", "pruned", "failed"]
+MAX_FOLDS = 1000
+FoldCount: TypeAlias = Annotated[int, Field(ge=2, le=MAX_FOLDS)]
+Axis: TypeAlias = Annotated[list[JsonValue], Field(min_length=1)]
+
+
 class CvSpec(Body):
-    folds: int = Field(default=5, ge=2, le=1000)
+    folds: FoldCount | Literal["loo"] | None = Field(default=None, description="5 by default.")
+    fold_column: str | None = Field(default=None, description="Each of its values is one fold.")
+    group_column: str | None = Field(
+        default=None, description="Rows with the same value stay in the same fold."
+    )
     metric: Metric | None = Field(default=None, description="`accuracy` or `rmse` by default.")
+    grid: dict[str, Axis] | Literal["guide", "auto"] | None = Field(
+        default=None, description="A map from learner or kernel fields to the values to try."
+    )
+    outer_folds: FoldCount | None = Field(
+        default=None, description="Also score the whole search, by nested cross-validation."
+    )
+
+    @model_validator(mode="after")
+    def _one_way_to_make_folds(self) -> Self:
+        if self.fold_column is not None and (self.folds, self.group_column) != (None, None):
+            raise ValueError("`fold_column` fixes the folds, so drop `folds` and `group_column`")
+        return self
 
 
 class Metrics(Reply):
@@ -42,11 +65,29 @@ class Metrics(Reply):
 
 
 class Candidate(Reply):
-    params: dict[str, JsonValue] = Field(description="Where it departs from the given learner.")
+    params: Params = Field(description="Where it departs from the given learner.")
     mean: float | None
     std: float | None
     scores: list[float]
-    status: Literal["scored", "unconverged", "pruned", "failed"]
+    status: Status
+    error: Omitted[str] = Field(default=None, description="Why it failed.")
+
+
+class ClassFigures(Reply):
+    label: Label
+    n_rows: int
+    precision: float
+    recall: float
+    f1: float
+
+
+class Nested(Reply):
+    """The search's own score, which unlike the best candidate's is not optimistic."""
+
+    mean: float
+    std: float
+    scores: list[float]
+    params: list[Params] = Field(description="What the search chose without each outer fold.")
 
 
 class CvResult(Reply):
@@ -58,4 +99,6 @@ class CvResult(Reply):
     confusion: Omitted[list[list[int]]] = Field(
         default=None, description="Rows are true classes and columns predicted, as in `classes`."
     )
+    per_class: Omitted[list[ClassFigures]] = None
+    nested: Omitted[Nested] = None
     baseline: float = Field(description="The score of always guessing the majority or the mean.")

@@ -14,6 +14,7 @@ from service.datasets.readers.json_rows import read_json
 from service.datasets.readers.libsvm import looks_like_libsvm, read_libsvm
 from service.datasets.readers.parsed import Parsed, Source, no_rows
 from service.datasets.schemas import FileFormat, ReadOptions
+from service.datasets.table import ColumnType
 from service.errors import Code, ServiceError, body_too_large, quoted
 from service.settings import Settings
 
@@ -27,7 +28,12 @@ _OTHER_FORMATS = re.compile(rb"PK\x03\x04|PAR1|%PDF|\s*<[?!]|(?:\s*%.*\n)*\s*@(?
 _JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[\[\]{])')
 
 
-def read_file(file: IO[bytes], options: ReadOptions, settings: Settings) -> Parsed:
+def read_file(
+    file: IO[bytes],
+    options: ReadOptions,
+    settings: Settings,
+    inherited: dict[str, ColumnType] | None = None,
+) -> Parsed:
     compressed = file.read(len(_GZIP_MAGIC)) == _GZIP_MAGIC
     file.seek(0)
     data = _gunzip(file, settings.max_body_bytes + 1) if compressed else file.read()
@@ -43,7 +49,7 @@ def read_file(file: IO[bytes], options: ReadOptions, settings: Settings) -> Pars
         raise _unsupported_format()
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     read = _READERS[options.format or _guess_format(text)]
-    parsed = read(Source(text, encoding, options, settings))
+    parsed = read(Source(text, encoding, options, settings, inherited or {}))
     if compressed:
         return replace(parsed, read_as=parsed.read_as.model_copy(update={"compression": "gzip"}))
     return parsed

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 
 from service.datasets.table import ColumnType
 from service.notices import Notice
-from service.schemas import Body, Omitted, QueryOptions, Reply, Row
+from service.schemas import Body, DatasetId, Omitted, QueryOptions, Reply, Row
 
 FileFormat: TypeAlias = Literal["csv", "libsvm", "json"]
 Decimal: TypeAlias = Literal[".", ","]
@@ -33,6 +33,7 @@ class ReadOptions(QueryOptions):
     header: bool | None = None
     encoding: str | None = Field(default=None, description="A Python codec, such as `cp1250`.")
     types: str | None = Field(default=None, description="Such as `zip:category,age:number`.")
+    extends: DatasetId | None = Field(default=None, description="Its rows come before these.")
 
     @field_validator("delimiter")
     @classmethod
@@ -78,6 +79,7 @@ class Dataset(Reply):
     n_features: Omitted[int] = Field(
         default=None, description="LIBSVM data only: the highest index, plus one if 0 is used."
     )
+    extends: Omitted[str] = None
     read_as: ReadAs
     warnings: list[Notice]
     created_at: datetime

@@ -65,7 +65,9 @@ def hold_dataset(connection: sa.Connection, dataset_id: str) -> None:
 def delete_dataset(connection: sa.Connection, dataset_id: str) -> None:
     row = _row(connection, dataset_id, Code.DATASET_NOT_FOUND, lock=True)
     unfinished = sa.select(jobs.c.id).where(
-        jobs.c.dataset_id == dataset_id, jobs.c.status.in_(("queued", "running"))
+        jobs.c.dataset_id == dataset_id,
+        jobs.c.status.in_(("queued", "running")),
+        jobs.c.parent_id.is_(None),
     )
     if users := connection.scalars(unfinished).all():
         raise ServiceError(
@@ -103,6 +105,7 @@ def _describe(parsed: Parsed, name: str | None) -> Dataset:
             for column in table.columns
         ],
         n_features=n_features,
+        extends=parsed.extends,
         read_as=parsed.read_as,
         warnings=parsed.warnings,
         created_at=now(),

@@ -9,10 +9,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from service.schemas import Label
-from solver.arrays import Bools, Floats, Ints, csr_array
+from solver.arrays import Bools, Floats, Ints, Sparse, csr_array
 
 ColumnType: TypeAlias = Literal["number", "category", "boolean"]
-Sparse: TypeAlias = "csr_array[np.float64, tuple[int, int]]"
 
 LARGEST_EXACT_INTEGER = 2**53
 LIBSVM_LABEL = "label"

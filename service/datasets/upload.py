@@ -3,15 +3,18 @@
 import hashlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from tempfile import SpooledTemporaryFile
 from typing import BinaryIO, cast
 
 from starlette.datastructures import UploadFile
 from starlette.requests import Request
 
+from service.datasets.extension import extend
+from service.datasets.readers.parsed import check_size
 from service.datasets.reading import read_file
 from service.datasets.schemas import Dataset, ReadOptions
-from service.datasets.store import create_dataset
+from service.datasets.store import create_dataset, read_table
 from service.errors import Code, ServiceError, listed
 from service.storage.idempotency import IdempotencyKey
 from service.web.requests import is_multipart
@@ -52,6 +55,11 @@ def store_upload(
             digest.update(chunk)
         upload.file.seek(0)
         key = IdempotencyKey("/datasets", idempotency_key, digest.hexdigest())
-    parsed = read_file(upload.file, options, resources.settings)
+    earlier = read_table(resources.database, options.extends) if options.extends else None
+    types = {column.name: column.type for column in earlier.columns} if earlier else {}
+    parsed = read_file(upload.file, options, resources.settings, types)
+    if earlier:
+        check_size(earlier.n_rows + parsed.table.n_rows, len(types), resources.settings)
+        parsed = replace(parsed, table=extend(earlier, parsed.table), extends=options.extends)
     name = options.name or parsed.name or upload.filename
     return create_dataset(resources.database, parsed, name, key)

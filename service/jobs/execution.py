@@ -4,13 +4,16 @@ import logging
 
 import sqlalchemy as sa
 
+from service.crossval.design import make_design
+from service.crossval.grid import learner_with
 from service.crossval.schemas import CvResult
-from service.crossval.validation import check_cv, cross_validate
+from service.crossval.validation import cross_validate
 from service.datasets.store import read_table
 from service.errors import Code, ServiceError
 from service.jobs import transitions
 from service.jobs.lease import Lease
-from service.jobs.store import get_spec
+from service.jobs.sharing import LeaseLostError, SharedRunner, assist
+from service.jobs.store import get_work
 from service.models.schemas import Preprocess, Training, VersionContent
 from service.models.storage_format import dump_pipeline
 from service.models.store import add_version
@@ -21,7 +24,8 @@ from service.training.budget import Budget
 from service.training.fitting import Trained, train
 from service.training.plan import Plan, make_plan
 from service.training.spec import TrainSpec
-from solver import SolverError
+from service.training.warm_start import earlier_pipeline, starting_machines
+from solver import Machine, SolverError
 
 logger = logging.getLogger(__name__)
 
@@ -30,6 +34,8 @@ def execute(database: Database, settings: Settings, lease: Lease, budget: Budget
     """Run the job and record how it ended, unless the lease has been lost by then."""
     try:
         _run(database, settings, lease, budget)
+        return
+    except LeaseLostError:
         return
     except sa.exc.OperationalError:
         raise  # No fault of the job's: the worker will have it tried again.
@@ -50,23 +56,39 @@ def execute(database: Database, settings: Settings, lease: Lease, budget: Budget
 
 def _run(database: Database, settings: Settings, lease: Lease, budget: Budget) -> None:
     with database.read() as connection:
-        spec = get_spec(connection, lease.job_id)
-    plan = make_plan(spec, read_table(database, spec.dataset), settings)
-    budget = budget.limited_to(spec.time_limit)
-    n_folds = spec.cv.folds if spec.cv else 0
-    n_fits = n_folds + isinstance(spec, TrainSpec)
+        if (work := get_work(connection, lease.job_id)) is None:
+            return
+    spec, parent_id = work
+    table = read_table(database, spec.dataset)
+    plan = make_plan(spec, table, settings)
+    design = spec.cv and make_design(spec.cv, plan, settings)
+    if design and parent_id:
+        assist(database, lease, parent_id, design, budget)
+        with database.write() as connection:
+            transitions.succeed(connection, lease, None, [])
+        return
 
-    cv, warnings = None, plan.warnings
-    if spec.cv is not None:
-        cv, raised = cross_validate(spec.cv, plan, budget.share(0, n_folds, n_fits, "Validating"))
-        warnings = warnings + check_cv(spec.cv, plan) + raised
+    budget = budget.limited_to(spec.time_limit)
+    cv, warnings, start = None, list(plan.warnings), list[Machine]()
+    if isinstance(spec, TrainSpec) and spec.warm_start is not None:
+        earlier = earlier_pipeline(database, spec.model, spec.warm_start, plan)
+        start, raised = starting_machines(earlier, table, plan)
+        warnings += raised
+    # The final fit gets the time of one fold, and all that the search leaves.
+    n_folds = max(2, len(design.folds)) if design else 0
+    n_fits = n_folds + isinstance(spec, TrainSpec)
+    if design:
+        runner = SharedRunner(database, lease, design, settings.search_share_seconds)
+        cv, raised = cross_validate(design, runner, budget.share(0, n_folds, n_fits, ""))
+        warnings += design.warnings + raised
     if not isinstance(spec, TrainSpec):
         assert cv is not None
         with database.write() as connection:
             _succeed(connection, lease, cv, warnings)
         return
 
-    trained = train(plan, plan.examples, budget.share(n_folds, n_fits, n_fits, "Training"))
+    learner = learner_with(plan.learner, cv.best.params if cv else {})
+    trained = train(plan, learner, budget.share(n_folds, n_fits, n_fits, "Training"), start)
     content = _describe(lease.job_id, spec, plan, trained, cv, warnings + trained.warnings)
     pipeline = dump_pipeline(trained.pipeline)
     # One transaction, so a job that succeeds has exactly one version and any other has none.
@@ -104,6 +126,7 @@ def _describe(
         learner=trained.learner,
         preprocess=Preprocess(scale=plan.scale, scale_target=plan.scale_target),
         seed=plan.seed,
+        warm_start=spec.warm_start,
         sparse=plan.schema.sparse,
         features=list(plan.schema.features),
         classes=list(target.classes) if target.task == "classification" else None,

@@ -4,6 +4,8 @@ Each lease of a job is its own workflow. Handing a job on is then an enqueue in 
 that updates its row, which DBOS's resume cannot join. Only ids are passed, as JSON.
 """
 
+import math
+import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -87,10 +89,17 @@ def consuming(database_url: str, run: Callable[[Lease], None]) -> Iterator[None]
         }
     )
 
+    quiet_from = 0.0
+
     # A step, because only a step may enqueue, as handing a job back does.
     @DBOS.step(name="run_lease")
     def run_lease(job_id: str, number: int) -> None:
-        run(Lease(job_id, number))
+        nonlocal quiet_from
+        quiet_from = math.inf
+        try:
+            run(Lease(job_id, number))
+        finally:
+            quiet_from = time.monotonic() + 1
 
     @DBOS.workflow(name=_WORKFLOW)
     def run_job(job_id: str, number: int) -> None:
@@ -100,7 +109,8 @@ def consuming(database_url: str, run: Callable[[Lease], None]) -> Iterator[None]
     try:
         yield
     finally:
-        DBOS.destroy()
+        # Let DBOS record a workflow that is just ending. Any wait takes it a whole second.
+        DBOS.destroy(workflow_completion_timeout_sec=5 if time.monotonic() < quiet_from else 0)
 
 
 def _workflow_id(lease: Lease) -> str:

@@ -25,9 +25,11 @@ _LEARNER = {"type": "c_svc", "C": 10, "kernel": {"type": "rbf", "gamma": 0.5}, "
 _TRAIN_EXAMPLES: dict[str, Example] = {
     "defaults": {"value": _DATA | {"model": "fruit"}},
     "explicit": {"value": _DATA | {"model": "fruit", "learner": _LEARNER, "cv": {"folds": 4}}},
+    "tuned": {"value": _DATA | {"model": "fruit", "cv": {"folds": 4, "grid": "auto"}}},
 }
 _CROSSVAL_EXAMPLES: dict[str, Example] = {
-    "fruit": {"value": _DATA | {"cv": {"folds": 4, "metric": "f1"}, "positive": "plum"}}
+    "fruit": {"value": _DATA | {"cv": {"folds": 4, "metric": "f1"}, "positive": "plum"}},
+    "grid": {"value": _DATA | {"cv": {"folds": 4, "grid": {"kernel": ["linear", "rbf"]}}}},
 }
 
 

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from service.errors import Code, ServiceError, quoted
-from service.jobs.lease import Lease
 from service.jobs.schemas import Job, JobsQuery, Progress
-from service.jobs.transitions import UNFINISHED
+from service.jobs.transitions import UNFINISHED, add, clear_search
 from service.notices import Notice
 from service.schemas import Page
 from service.storage.paging import fetch_page
@@ -17,34 +16,31 @@ from service.training.spec import Spec, TrainSpec
 if TYPE_CHECKING:  # Solver processes use this module, and start sooner without DBOS.
     from service.jobs.queue import JobQueue
 
+_SHOWN = jobs.select().where(jobs.c.parent_id.is_(None))
+
 
 def add_job(
     connection: sa.Connection, queue: "JobQueue", job_id: str, spec: Spec, warnings: list[Notice]
 ) -> None:
-    lease = Lease(job_id, 1)
     model = spec.model if isinstance(spec, TrainSpec) else None
-    connection.execute(
-        jobs.insert().values(
-            id=job_id,
-            kind="crossval" if model is None else "train",
-            status="queued",
-            dataset_id=spec.dataset,
-            model=model,
-            attempts=0,
-            lease=lease.number,
-            heartbeat_at=now(),
-            progress_fraction=0.0,
-            progress_message="Queued",
-            created_at=now(),
-            spec=spec.model_dump(mode="json"),
-            warnings=[warning.model_dump(mode="json") for warning in warnings],
-        )
+    add(
+        connection,
+        queue,
+        job_id,
+        kind="crossval" if model is None else "train",
+        dataset_id=spec.dataset,
+        model=model,
+        spec=spec.model_dump(mode="json"),
+        warnings=[warning.model_dump(mode="json") for warning in warnings],
     )
-    queue.enqueue(connection, lease)
+
+
+def is_any_job_waiting(connection: sa.Connection) -> bool:
+    return connection.execute(_SHOWN.filter_by(status="queued").limit(1)).first() is not None
 
 
 def get_job(connection: sa.Connection, job_id: str) -> Job:
-    row = connection.execute(jobs.select().filter_by(id=job_id)).first()
+    row = connection.execute(_SHOWN.filter_by(id=job_id)).first()
     if row is None:
         raise ServiceError(
             Code.JOB_NOT_FOUND, f"There is no job {quoted(job_id)}; GET /jobs lists the ids."
@@ -52,14 +48,17 @@ def get_job(connection: sa.Connection, job_id: str) -> Job:
     return _job(row)
 
 
-def get_spec(connection: sa.Connection, job_id: str) -> Spec:
-    row = connection.execute(sa.select(jobs.c.kind, jobs.c.spec).filter_by(id=job_id)).one()
-    return (TrainSpec if row.kind == "train" else Spec).model_validate(row.spec)
+def get_work(connection: sa.Connection, job_id: str) -> tuple[Spec, str | None] | None:
+    """What a job asks for and, for an assistant, whose it is. None for a dismissed assistant."""
+    query = sa.select(jobs.c.kind, jobs.c.spec, jobs.c.parent_id).filter_by(id=job_id)
+    if (row := connection.execute(query).first()) is None:
+        return None
+    return (TrainSpec if row.kind == "train" else Spec).model_validate(row.spec), row.parent_id
 
 
 def list_jobs(connection: sa.Connection, query: JobsQuery) -> Page[Job]:
     filters = query.model_dump(include={"status", "model"}, exclude_none=True)
-    matching = jobs.select().filter_by(**filters)
+    matching = _SHOWN.filter_by(**filters)
     rows, cursor = fetch_page(connection, matching, jobs.c.id, query.cursor, query.limit)
     return Page(items=[_job(row) for row in rows], next=cursor)
 
@@ -75,6 +74,7 @@ def cancel_job(connection: sa.Connection, job_id: str) -> Job:
         raise ServiceError(
             Code.JOB_ENDED, f"Job {job_id} has already {job.status}, so there is nothing to cancel."
         )
+    clear_search(connection, job_id)
     return job
 
 

@@ -7,8 +7,8 @@ import time
 import orjson
 from starlette.concurrency import run_in_threadpool
 
+from service.crossval.design import make_design
 from service.crossval.schemas import CvSpec
-from service.crossval.validation import check_cv
 from service.datasets.store import hold_dataset, read_table
 from service.jobs import store
 from service.jobs.schemas import Job
@@ -17,6 +17,7 @@ from service.storage.idempotency import IdempotencyKey
 from service.storage.tables import new_id
 from service.training.plan import make_plan
 from service.training.spec import Spec, TrainSpec
+from service.training.warm_start import earlier_pipeline
 from service.web.resources import Resources
 
 _SHORTEST_POLL_SECONDS = 0.015
@@ -35,7 +36,11 @@ def submit(resources: Resources, spec: Spec, idempotency_key: str | None = None)
     if spec.cv is None and not isinstance(spec, TrainSpec):
         spec = spec.model_copy(update={"cv": CvSpec()})
     plan = make_plan(spec, read_table(database, spec.dataset), resources.settings)
-    warnings = plan.warnings + (check_cv(spec.cv, plan) if spec.cv else [])
+    warnings = plan.warnings
+    if spec.cv is not None:
+        warnings = warnings + make_design(spec.cv, plan, resources.settings).warnings
+    if isinstance(spec, TrainSpec) and spec.warm_start is not None:
+        earlier_pipeline(database, spec.model, spec.warm_start, plan)
 
     job_id = new_id("job")
     with database.write() as connection:

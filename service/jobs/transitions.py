@@ -1,4 +1,4 @@
-"""A job's changes of state on the workers' side. Each is a compare-and-set on the lease."""
+"""A job's changes of state. On the workers' side, each is a compare-and-set on the lease."""
 
 from datetime import timedelta
 from typing import TYPE_CHECKING
@@ -8,12 +8,30 @@ import sqlalchemy as sa
 from service.errors import Code
 from service.jobs.lease import Lease
 from service.storage.database import Database
-from service.storage.tables import jobs, now
+from service.storage.tables import jobs, now, search_parts
 
 if TYPE_CHECKING:  # Solver processes use this module, and start sooner without DBOS.
     from service.jobs.queue import JobQueue
 
 UNFINISHED = ("queued", "running")
+
+
+def add(connection: sa.Connection, queue: "JobQueue", job_id: str, **values: object) -> None:
+    lease = Lease(job_id, 1)
+    connection.execute(
+        jobs.insert().values(
+            id=job_id,
+            status="queued",
+            attempts=0,
+            lease=lease.number,
+            heartbeat_at=now(),
+            progress_fraction=0.0,
+            progress_message="Queued",
+            created_at=now(),
+            **values,
+        )
+    )
+    queue.enqueue(connection, lease)
 
 
 def claim(connection: sa.Connection, lease: Lease, host: str) -> bool:
@@ -42,29 +60,31 @@ def holds(connection: sa.Connection, lease: Lease) -> bool:
 
 
 def succeed(connection: sa.Connection, lease: Lease, result: object, warnings: object) -> None:
-    _update(
+    _end(
         connection,
         lease,
-        "running",
         status="succeeded",
         result=result,
         warnings=warnings,
         progress_fraction=1.0,
         progress_message="Done",
-        finished_at=now(),
     )
 
 
 def fail(connection: sa.Connection, lease: Lease, code: Code, detail: str) -> None:
-    _update(
+    _end(
         connection,
         lease,
-        "running",
         status="failed",
         error={"code": code, "detail": detail},
         progress_message="Failed",
-        finished_at=now(),
     )
+
+
+def clear_search(connection: sa.Connection, job_id: str) -> None:
+    """Drop an ended job's parts, and dismiss its assistants: their next heartbeat fails."""
+    connection.execute(jobs.delete().filter_by(parent_id=job_id))
+    connection.execute(search_parts.delete().filter_by(job_id=job_id))
 
 
 def hand_back(connection: sa.Connection, queue: "JobQueue", lease: Lease) -> None:
@@ -76,7 +96,7 @@ def retry(
     connection: sa.Connection, queue: "JobQueue", lease: Lease, cause: str, max_attempts: int
 ) -> None:
     """Queue a running job again after a crash, or fail it if that was its last attempt."""
-    attempts = connection.scalars(sa.select(jobs.c.attempts).filter_by(id=lease.job_id)).one()
+    attempts = connection.scalar(sa.select(jobs.c.attempts).filter_by(id=lease.job_id)) or 0
     if attempts < max_attempts:
         _requeue(connection, queue, lease, "running")
         return
@@ -113,6 +133,11 @@ def reap(database: Database, queue: "JobQueue", stale_seconds: float, max_attemp
 def count_running(connection: sa.Connection, host: str) -> int:
     query = sa.select(sa.func.count()).where(jobs.c.status == "running", jobs.c.host == host)
     return connection.scalars(query).one()
+
+
+def _end(connection: sa.Connection, lease: Lease, **values: object) -> None:
+    if _update(connection, lease, "running", finished_at=now(), **values):
+        clear_search(connection, lease.job_id)
 
 
 def _requeue(

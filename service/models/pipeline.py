@@ -58,19 +58,7 @@ class Pipeline:
         """Codes into `target.classes`, or regression values in the target's units."""
         if threshold is not None:
             return self._predict_by_threshold(decision, threshold)
-        predicted = np.asarray(self.predictor.predict(decision), dtype=np.float64)
-        if self.target.task == "one_class":
-            return (predicted > 0).astype(np.float64)
-        if self.target.task == "classification":
-            return predicted
-        with np.errstate(over="ignore"):
-            values = self.target.center + self.target.spread * predicted
-        if not np.isfinite(values).all():
-            raise ServiceError(
-                Code.KERNEL_OVERFLOW,
-                f"The result for row {np.isfinite(values).argmin()} overflows; check its values.",
-            )
-        return values
+        return self.target.decode(np.asarray(self.predictor.predict(decision), dtype=np.float64))
 
     def labels(self, predicted: Floats) -> list[Label]:
         if self.target.task == "regression":

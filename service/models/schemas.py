@@ -38,6 +38,7 @@ class VersionContent(Reply):
     learner: Learner
     preprocess: Preprocess
     seed: int
+    warm_start: int | None
     sparse: bool = Field(description="The features are LIBSVM indices, and an absent one is 0.")
     features: list[Feature]
     classes: list[Label] | None

@@ -29,6 +29,21 @@ class Target:
     spread: float = 1.0
     """A regression prediction is center + spread·f(x)."""
 
+    def decode(self, predicted: Floats) -> Floats:
+        """The solver's answers as codes into `classes`, or as values in the target's units."""
+        if self.task == "one_class":
+            return (predicted > 0).astype(np.float64)
+        if self.task == "classification":
+            return predicted
+        with np.errstate(over="ignore"):
+            values = self.center + self.spread * predicted
+        if not np.isfinite(values).all():
+            raise ServiceError(
+                Code.KERNEL_OVERFLOW,
+                f"The result for row {np.isfinite(values).argmin()} overflows; check its values.",
+            )
+        return values
+
     def code_of(self, label: Label, field: str) -> int:
         code = LabelIndex(self.classes).find(label)
         if code is None:

@@ -10,7 +10,7 @@ import orjson
 from numpy.typing import NDArray
 
 from service.errors import Code, ServiceError
-from solver.arrays import Matrix, csr_array
+from solver.arrays import Matrix, Sparse, csr_array
 
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 
@@ -49,7 +49,7 @@ def unpack_matrix(name: str, arrays: Arrays) -> Matrix:
     return arrays[name] if name in arrays else unpack_sparse(name, arrays)
 
 
-def unpack_sparse(name: str, arrays: Arrays) -> "csr_array[np.float64, tuple[int, int]]":
+def unpack_sparse(name: str, arrays: Arrays) -> Sparse:
     n_rows, n_columns = arrays[f"{name}.shape"].tolist()
     parts = arrays[f"{name}.data"], arrays[f"{name}.indices"], arrays[f"{name}.indptr"]
     return csr_array(parts, shape=(n_rows, n_columns))

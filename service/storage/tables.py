@@ -88,6 +88,8 @@ jobs = sa.Table(
     sa.Column("status", sa.String(16), nullable=False),
     sa.Column("dataset_id", sa.String(64), nullable=False),
     sa.Column("model", sa.String(64)),
+    # Set on an assistant, which works on the parts of that job's search and is not shown.
+    sa.Column("parent_id", sa.String(64)),
     sa.Column("attempts", sa.Integer, nullable=False),
     # Grows each time the job is queued; only the holder of the current lease may write.
     sa.Column("lease", sa.Integer, nullable=False),
@@ -103,6 +105,21 @@ jobs = sa.Table(
     sa.Column("error", sa.JSON(none_as_null=True)),
     sa.Column("result", sa.JSON(none_as_null=True)),
     sa.Index("ix_jobs_status", "status"),
+    sa.Index("ix_jobs_parent_id", "parent_id"),
+)
+
+# Rows last only as long as their job is unfinished.
+search_parts = sa.Table(
+    "search_parts",
+    metadata,
+    sa.Column("job_id", sa.String(64), primary_key=True),
+    sa.Column("key", sa.String(64), primary_key=True),
+    sa.Column("position", sa.Integer, nullable=False),
+    sa.Column("holder", sa.String(64)),
+    sa.Column("holder_lease", sa.Integer),
+    sa.Column("deadline", UtcDateTime),
+    sa.Column("task", sa.JSON, nullable=False),
+    sa.Column("result", sa.LargeBinary),
 )
 
 idempotency_keys = sa.Table(

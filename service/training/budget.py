@@ -22,19 +22,28 @@ class Budget:
     def limited_to(self, seconds: float | None) -> "Budget":
         return replace(self, deadline=None if seconds is None else time.monotonic() + seconds)
 
+    def stretch(self, start: float, stop: float, message: str) -> "Budget":
+        """For that part of this budget's progress, with all of its time."""
+        length = self.stop - self.start
+        return replace(
+            self,
+            start=self.start + start * length,
+            stop=self.start + stop * length,
+            message=message,
+        )
+
     def share(self, first: int, last: int, total: int, message: str) -> "Budget":
         """For steps `first` to `last` (exclusive) of `total`; time not used so far carries over."""
-        step = (self.stop - self.start) / total
-        part = replace(
-            self, start=self.start + first * step, stop=self.start + last * step, message=message
-        )
-        left = self.seconds_left()
+        part, left = self.stretch(first / total, last / total, message), self.seconds_left()
         return part.limited_to(None if left is None else left * (last - first) / (total - first))
 
     def seconds_left(self) -> float | None:
         if self.deadline is None:
             return None
         return max(self.deadline - time.monotonic(), _SHORTEST_FIT_SECONDS)
+
+    def expired(self) -> bool:
+        return self.deadline is not None and time.monotonic() >= self.deadline
 
     def progress(self, fraction: float) -> None:
         self.report(self.start + fraction * (self.stop - self.start), self.message)

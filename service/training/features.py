@@ -43,7 +43,7 @@ def choose_features(
         if clash := [name for name in names if name in reserved]:
             raise ServiceError(
                 Code.INVALID_REQUEST,
-                f"`features` lists {listed(clash)}, the target or the weight; remove it there.",
+                f"`features` lists {listed(clash)}, the target, weight, fold or group; remove it.",
             )
     else:
         left_out = reserved | set(spec.exclude or ())

@@ -1,7 +1,9 @@
 """One fit: preprocessing and solver, learnt from the given examples alone."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -9,12 +11,12 @@ import solver
 from service.errors import Code, ServiceError
 from service.models.pipeline import Pipeline, require_finite
 from service.notices import Notice, WarningCode, notice
-from service.preprocessing.encoder import fit_encoder
+from service.preprocessing.encoder import Encoder, fit_encoder
 from service.preprocessing.scaling import fit_scaler
 from service.preprocessing.target import Target
 from service.training.budget import Budget
 from service.training.kernels import LinearKernel
-from service.training.learners import ClassFactors, Learner, SoftClassifier
+from service.training.learners import Learner, SoftClassifier
 from service.training.plan import Examples, Plan
 from solver.arrays import Floats, Ints, Matrix
 
@@ -28,30 +30,75 @@ class Trained:
     warnings: list[Notice]
 
 
-def train(plan: Plan, examples: Examples, budget: Budget) -> Trained:
-    """A classifier's `examples` need two classes or more; its pipeline knows only those."""
-    budget.progress(0.0)
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """Examples as the solver takes them, with what was learnt from them on the way."""
+
+    plan: Plan
+    encoder: Encoder
+    target: Target
+    """Knows only the classes among these examples."""
+    present: Ints
+    """Their codes in the plan."""
+    x: Matrix
+    y: Floats | Ints | None
+    weights: Floats
+
+    @cached_property
+    def scale_gamma(self) -> float | None:
+        with np.errstate(all="ignore"):
+            gamma = solver.scale_gamma(self.x, self.weights)
+        if gamma is not None and not 0 < gamma < math.inf:
+            raise ServiceError(
+                Code.KERNEL_OVERFLOW,
+                "The features are too large or too small to derive gamma; set `preprocess.scale`.",
+            )
+        return gamma
+
+    def resolve(self, learner: Learner) -> tuple[Learner, list[Notice]]:
+        """The learner with a number for its gamma."""
+        if isinstance(learner.kernel, LinearKernel) or learner.kernel.gamma != "scale":
+            return learner, []
+        message = "No feature varies between rows, so gamma is 1 and the model is a constant."
+        warnings = [] if self.scale_gamma else [notice(WarningCode.CONSTANT_FEATURES, message)]
+        kernel = learner.kernel.model_copy(update={"gamma": self.scale_gamma or 1.0})
+        return learner.model_copy(update={"kernel": kernel}), warnings
+
+    def build(self, learner: Learner) -> solver.Learner:
+        if isinstance(learner, SoftClassifier) and learner.class_weight == "balanced":
+            sizes = np.bincount(np.asarray(self.y, np.int64), self.weights)
+            return learner.build(tuple((sizes.mean() / sizes).tolist()))
+        factors = self.plan.class_factors(learner)
+        return learner.build(factors and tuple(factors[code] for code in self.present))
+
+
+def prepare(plan: Plan, examples: Examples) -> Prepared:
+    """A classifier's `examples` need two classes or more."""
     encoder = fit_encoder(plan.schema, examples.x, examples.weights, plan.scale)
     x = encoder.encode(examples.x)
     require_finite(x, plan.schema, encoder, examples.rows)
-    learner, warnings = _resolve_gamma(plan.learner, x, examples.weights)
-
-    target, class_weight = plan.target, None
+    target, present = plan.target, np.arange(0)
     y: Floats | Ints | None = None
     if target.task == "classification":
         present, y = np.unique(examples.y.astype(np.int64), return_inverse=True)
         target = replace(target, classes=tuple(target.classes[code] for code in present))
-        sizes = np.bincount(y, examples.weights).astype(np.float64)
-        class_weight = _class_factors(plan, present, sizes)
     elif target.task == "regression":
         target = _standardised(target, examples) if plan.scale_target else target
         y = examples.y / target.spread - target.center / target.spread
+    return Prepared(plan, encoder, target, present, x, y, examples.weights)
 
+
+def train(plan: Plan, learner: Learner, budget: Budget, start: Sequence[solver.Machine]) -> Trained:
+    """Fit on all of the plan's examples."""
+    budget.progress(0.0)
+    prepared = prepare(plan, plan.examples)
+    learner, warnings = prepared.resolve(learner)
     fit = solver.fit(
-        learner.build(class_weight),
-        x,
-        y,
-        examples.weights,
+        prepared.build(learner),
+        prepared.x,
+        prepared.y,
+        prepared.weights,
+        start=start,
         time_limit=budget.seconds_left(),
         on_progress=budget.progress,
         threads=budget.threads(),
@@ -62,34 +109,13 @@ def train(plan: Plan, examples: Examples, budget: Budget) -> Trained:
             Code.KERNEL_OVERFLOW,
             "The objective overflows; scale the data, or lower C or the weights.",
         )
-    model = replace(fit.model, support_rows=examples.rows[fit.model.support_rows])
-    pipeline = Pipeline(plan.schema, encoder, target, model)
-    return Trained(pipeline, learner, fit.report, warnings + _fit_warnings(fit))
-
-
-def _resolve_gamma(learner: Learner, x: Matrix, weights: Floats) -> tuple[Learner, list[Notice]]:
-    if isinstance(learner.kernel, LinearKernel) or learner.kernel.gamma != "scale":
-        return learner, []
-    with np.errstate(all="ignore"):
-        gamma = solver.scale_gamma(x, weights)
-    warnings = []
-    if gamma is None:
-        gamma = 1.0
-        message = "No feature varies between rows, so gamma is 1 and the model is a constant."
-        warnings.append(notice(WarningCode.CONSTANT_FEATURES, message))
-    if not 0 < gamma < math.inf:
-        raise ServiceError(
-            Code.KERNEL_OVERFLOW,
-            "The features are too large or too small to derive gamma; set `preprocess.scale`.",
-        )
-    kernel = learner.kernel.model_copy(update={"gamma": gamma})
-    return learner.model_copy(update={"kernel": kernel}), warnings
-
-
-def _class_factors(plan: Plan, present: Ints, sizes: Floats) -> ClassFactors:
-    if isinstance(plan.learner, SoftClassifier) and plan.learner.class_weight == "balanced":
-        return tuple((sizes.mean() / sizes).tolist())
-    return plan.class_weight and tuple(plan.class_weight[code] for code in present)
+    warnings += stop_warnings(fit.report.stop)
+    if not len(fit.model.support_rows):
+        message = "The model has no support vectors, so it predicts a constant."
+        warnings.append(notice(WarningCode.NO_SUPPORT_VECTORS, message))
+    model = replace(fit.model, support_rows=plan.examples.rows[fit.model.support_rows])
+    pipeline = Pipeline(plan.schema, prepared.encoder, prepared.target, model)
+    return Trained(pipeline, learner, fit.report, warnings)
 
 
 def _standardised(target: Target, examples: Examples) -> Target:
@@ -98,18 +124,14 @@ def _standardised(target: Target, examples: Examples) -> Target:
     return replace(target, center=float(scaler.center[0]), spread=1 / factor if factor else 1.0)
 
 
-def _fit_warnings(fit: solver.Fit) -> list[Notice]:
-    warnings = []
-    if fit.report.stop == "stalled":
+def stop_warnings(stop: solver.Stop) -> list[Notice]:
+    if stop == "stalled":
         message = "The solver stalled before converging; scale the features, lower C, or raise tol."
-        warnings.append(notice(WarningCode.STALLED, message))
-    elif fit.report.stop == "time_limit":
+        return [notice(WarningCode.STALLED, message)]
+    if stop == "time_limit":
         message = (
             "The solver reached `time_limit` before converging; "
             "raise the limit, scale the features, or lower C."
         )
-        warnings.append(notice(WarningCode.TIME_LIMIT, message))
-    if not len(fit.model.support_rows):
-        message = "The model has no support vectors, so it predicts a constant."
-        warnings.append(notice(WarningCode.NO_SUPPORT_VECTORS, message))
-    return warnings
+        return [notice(WarningCode.TIME_LIMIT, message)]
+    return []

@@ -10,6 +10,7 @@ from service.notices import Notice, WarningCode, notice
 from service.preprocessing.inputs import InputSchema
 from service.preprocessing.scaling import Scale
 from service.preprocessing.target import OUTLIER_AND_INLIER, Target
+from service.schemas import Label
 from service.settings import Settings
 from service.training import targets
 from service.training.features import choose_features, require_column
@@ -18,6 +19,7 @@ from service.training.learners import (
     ClassFactors,
     Learner,
     OneClass,
+    SoftClassifier,
     UntypedLearner,
 )
 from service.training.spec import Spec
@@ -46,12 +48,25 @@ class Plan:
     schema: InputSchema
     target: Target
     learner: Learner
-    class_weight: ClassFactors
-    """One factor per class, if the learner gives a map."""
+    labels: tuple[Label, ...]
+    """The target's classes, and those that their rows' weights have removed."""
+    groups: Floats | None
+    """Each example's value in the fold or group column."""
     scale: Scale
     scale_target: bool
     seed: int
     warnings: list[Notice]
+
+    def class_factors(self, learner: Learner) -> ClassFactors:
+        """One factor per class, if the learner gives `class_weight` as a map."""
+        if not isinstance(learner, SoftClassifier) or not isinstance(learner.class_weight, dict):
+            return None
+        every_class = replace(self.target, classes=self.labels)
+        factors = {
+            self.labels[every_class.code_of(key, "learner.class_weight")]: factor
+            for key, factor in learner.class_weight.items()
+        }
+        return tuple(factors.get(label, 1.0) for label in self.target.classes)
 
 
 def make_plan(spec: Spec, table: Table, settings: Settings) -> Plan:
@@ -68,7 +83,7 @@ def make_plan(spec: Spec, table: Table, settings: Settings) -> Plan:
             Code.NO_ROWS, "No row has both a target value and a positive weight; add some."
         )
 
-    class_weight = None
+    labels: tuple[Label, ...] = ()
     if column is None or learner.task == "one_class":
         target, y = _one_class_target(column, rows)
     elif learner.task == "regression":
@@ -76,19 +91,25 @@ def make_plan(spec: Spec, table: Table, settings: Settings) -> Plan:
     else:
         target, codes, found = targets.find_classes(column, rows, settings.max_classes)
         warnings += found + targets.warn_of_imbalance(learner, target, codes, weights[rows])
-        class_weight = targets.listed_class_weights(learner, target, column)
+        labels = tuple(map(column.label, np.unique(column.values[~column.missing]).tolist()))
         y = codes.astype(np.float64)
 
-    reserved = {name for name in (target.name, spec.weight) if name is not None}
+    grouping = _grouping(spec, table, rows)
+    reserved = {
+        name
+        for name in (target.name, spec.weight, grouping.name if grouping else None)
+        if name is not None
+    }
     schema, left_out = choose_features(spec, table, rows, reserved)
     scale = spec.preprocess.scale or ("maxabs" if schema.sparse else "standard")
     _check_dense_size(schema, len(rows), scale, settings.max_dense_cells)
-    return Plan(
+    plan = Plan(
         examples=Examples(schema.read(table).matrix[rows], y, weights[rows], rows),
         schema=schema,
         target=targets.with_positive(target, spec.positive),
         learner=learner,
-        class_weight=class_weight,
+        labels=labels,
+        groups=None if grouping is None else grouping.values[rows],
         scale=scale,
         scale_target=target.task == "regression"
         and spec.preprocess.scale_target
@@ -96,6 +117,8 @@ def make_plan(spec: Spec, table: Table, settings: Settings) -> Plan:
         seed=spec.seed,
         warnings=warnings + left_out,
     )
+    plan.class_factors(learner)  # Refuses a key that names no class.
+    return plan
 
 
 def missing_target_warning(column: Column) -> list[Notice]:
@@ -143,6 +166,21 @@ def _weights(spec: Spec, table: Table, target: Column | None) -> Floats:
             f"give every row a weight from 0 to {LARGEST_MAGNITUDE}.",
         )
     return column.values
+
+
+def _grouping(spec: Spec, table: Table, rows: Ints) -> Column | None:
+    for field in ("fold_column", "group_column"):
+        if (name := getattr(spec.cv, field, None)) is None:
+            continue
+        column = require_column(table, name, f"cv.{field}")
+        if (missing := column.missing[rows]).any():
+            raise ServiceError(
+                Code.INVALID_VALUE,
+                f"Row {rows[missing.argmax()]} has no value in {quoted(name)}, "
+                f"the `cv.{field}`; give every row one.",
+            )
+        return column
+    return None
 
 
 def _one_class_target(column: Column | None, rows: Ints) -> tuple[Target, Floats]:

@@ -6,7 +6,7 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from service.crossval.schemas import CvSpec
 from service.preprocessing.scaling import Scale
-from service.schemas import Body, DatasetId, Label, Name
+from service.schemas import Body, DatasetId, Label, Name, VersionNumber
 from service.training.learners import RequestedLearner, UntypedLearner
 
 
@@ -45,3 +45,6 @@ class Spec(Body):
 
 class TrainSpec(Spec):
     model: Name
+    warm_start: VersionNumber | None = Field(
+        default=None, description="Start from the alphas of this version of `model`."
+    )

@@ -11,7 +11,6 @@ from service.notices import Notice, WarningCode, notice
 from service.preprocessing.target import Target
 from service.schemas import Label
 from service.training.learners import (
-    ClassFactors,
     CSvc,
     EpsilonSvr,
     Learner,
@@ -82,23 +81,11 @@ def with_positive(target: Target, positive: Label | None) -> Target:
         return target
     if len(target.classes) != 2:
         raise ServiceError(
-            Code.INVALID_REQUEST, "`positive` needs a target with exactly two classes; remove it."
+            Code.INVALID_REQUEST,
+            "`positive` needs a target with exactly two classes, "
+            f"not [{listed(target.classes)}]; remove it.",
         )
     return replace(target, positive=target.code_of(positive, "positive"))
-
-
-def listed_class_weights(learner: Learner, target: Target, column: Column) -> ClassFactors:
-    """One factor per class, if the learner gives `class_weight` as a map."""
-    if not isinstance(learner, SoftClassifier) or not isinstance(learner.class_weight, dict):
-        return None
-    # A key may also name a class that its rows' weights have removed.
-    labels = tuple(map(column.label, np.unique(column.values[~column.missing]).tolist()))
-    every_class = replace(target, classes=labels)
-    factors = {
-        labels[every_class.code_of(key, "learner.class_weight")]: factor
-        for key, factor in learner.class_weight.items()
-    }
-    return tuple(factors.get(label, 1.0) for label in target.classes)
 
 
 def warn_of_imbalance(learner: Learner, target: Target, y: Ints, weights: Floats) -> list[Notice]:

@@ -16,6 +16,7 @@ import sqlalchemy as sa
 from service.errors import StartupError
 from service.jobs import transitions
 from service.jobs.lease import Lease
+from service.jobs.part_store import call_for_help
 from service.jobs.queue import JobQueue, consuming
 from service.settings import Settings
 from service.storage.database import Database
@@ -92,6 +93,8 @@ class Worker:
                 return
             with self._database.write() as connection:
                 held = transitions.heartbeat(connection, lease, latest.fraction, latest.message)
+                if held:
+                    call_for_help(connection, self._queue, lease.job_id)
             if not held:
                 # The job may just have ended by itself, and a warm process is worth keeping.
                 if self._follow(latest).state != "idle":

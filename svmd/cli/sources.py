@@ -42,6 +42,9 @@ class ReadOptions:
         list[str] | None,
         _option(metavar="COLUMN:TYPE,…", help="Each of number, category or boolean."),
     ] = None
+    extends: Annotated[
+        str | None, _option(metavar="DATASET", help="Put that dataset's rows before the file's.")
+    ] = None
 
     def for_upload(self, text_columns: Iterable[str]) -> dict[str, Any]:
         types = dict.fromkeys(text_columns, "category")

@@ -3,6 +3,7 @@
 An option that is not given is not sent, so the server alone holds the defaults and the rules.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
@@ -61,7 +62,21 @@ class SpecOptions:
     degree: Annotated[int | None, _kernel(help="For poly.")] = None
     coef0: Annotated[float | None, _kernel(help="For poly and sigmoid.")] = None
 
-    folds: Annotated[int | None, _validation(help="How many; 5 by default.")] = None
+    tune: Annotated[
+        bool, _validation("--tune", help="Find good parameters automatically: --grid auto.")
+    ] = False
+    grid: Annotated[
+        list[str] | None,
+        _validation(metavar="FIELD=VALUE,…", help="Repeat it for each field; or guide, or auto."),
+    ] = None
+    folds: Annotated[str | None, _validation(help="How many (5), or loo to leave one out.")] = None
+    fold_column: Annotated[str | None, _validation(help="Each of its values is a fold.")] = None
+    group_column: Annotated[
+        str | None, _validation(help="Rows with the same value stay in one fold.")
+    ] = None
+    outer_folds: Annotated[
+        int | None, _validation(help="Also score the search itself, on this many folds.")
+    ] = None
     metric: Annotated[
         str | None,
         _validation(
@@ -91,6 +106,14 @@ class SpecOptions:
             tol=self.tol,
             kernel=kernel,
         )
+        cv = _given(
+            grid=_grid((self.grid or []) + ["auto"] * self.tune),
+            folds=self.folds and _value(self.folds),
+            fold_column=self.fold_column,
+            group_column=self.group_column,
+            outer_folds=self.outer_folds,
+            metric=self.metric,
+        )
         return _given(
             target=self.target,
             features=split_commas(self.features),
@@ -99,7 +122,7 @@ class SpecOptions:
             positive=self.positive,
             learner=learner,
             preprocess=_given(scale=self.scale, scale_target=self.scale_target),
-            cv=_given(folds=self.folds, metric=self.metric),
+            cv=cv,
             seed=self.seed,
             time_limit=self.time_limit,
         )
@@ -107,6 +130,27 @@ class SpecOptions:
 
 def _given(**fields: Any) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value not in (None, {})}
+
+
+def _value(text: str) -> Any:
+    """A number, true, false or null where the text spells one, else the text."""
+    for parse in (int, float):
+        with suppress(ValueError):
+            return parse(text)
+    return {"true": True, "false": False, "null": None}.get(text, text)
+
+
+def _grid(entries: list[str]) -> dict[str, list[Any]] | str | None:
+    if entries in (["guide"], ["auto"]):
+        return entries[0]
+    grid: dict[str, list[Any]] = {}
+    for entry in entries:
+        field, _, values = entry.partition("=")
+        if not values:
+            message = "write FIELD=VALUE,VALUE; guide, auto and --tune each stand alone."
+            raise typer.BadParameter(message, param_hint="--grid")
+        grid.setdefault(field, []).extend(_value(value.strip()) for value in values.split(","))
+    return grid
 
 
 def _gamma(text: str | None) -> float | str | None:

@@ -21,16 +21,19 @@ def train(
     spec: SpecOptions,
     reading: ReadOptions,
     remote: Remote,
+    warm_start: Annotated[
+        int | None, typer.Option(metavar="VERSION", help="Start from this version's solution.")
+    ] = None,
     detach: Annotated[bool, typer.Option("--detach", help="Queue the job; do not wait.")] = False,
 ) -> None:
     """Train a new version of a model.
 
-    With --folds or --metric, it is cross-validated first.
+    With --tune or another cross-validation option, that runs first and picks the parameters.
     """
     client, fields = remote.client, spec.fields()
     # The version names its dataset, so that is kept.
     with dataset_from(client, data, reading, keep=True) as dataset:
-        job = client.jobs.train(dataset, model=model, **fields)
+        job = client.jobs.train(dataset, model=model, warm_start=warm_start, **fields)
         if not detach:
             job = _finish(client, job)
     if detach:
@@ -40,7 +43,7 @@ def train(
 
 
 def crossval(data: Data, spec: SpecOptions, reading: ReadOptions, remote: Remote) -> None:
-    """Score a learner on held-out folds. Nothing is stored."""
+    """Score a learner, or a grid of them, on held-out folds. Nothing is stored."""
     client, fields = remote.client, spec.fields()
     with dataset_from(client, data, reading) as dataset:
         job = _finish(client, client.jobs.crossval(dataset, **fields))

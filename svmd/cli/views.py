@@ -1,22 +1,26 @@
 """Each kind of result, laid out for people."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from svmd.cli.terminal import print_fields, print_table, printable
 from svmd.results import (
     Alias,
+    Candidate,
     CrossValidation,
     Dataset,
     Evaluation,
     Job,
     Label,
     Model,
+    Nested,
     Training,
     Version,
 )
 
 _MOST_NAMES = 12
+_MOST_CANDIDATES = 8
 _MOST_CLASSES_IN_A_MATRIX = 12
 
 
@@ -33,6 +37,7 @@ def dataset(found: Dataset) -> None:
             "id": found.id,
             "name": found.name,
             "rows": found.n_rows,
+            "extends": found.extends,
             "sparse features": found.n_features,
             "read as": found.read_as.model_dump(exclude_none=True) | _marks(found),
             "created": found.created_at,
@@ -115,6 +120,7 @@ def version(found: Version) -> None:
             "kernel": kernel and _call(kernel),
             "scale": found.preprocess.get("scale"),
             "rows": found.n_rows,
+            "warm start from": found.warm_start,
             "support vectors": found.n_support,
             "training": found.training and _outcome(found.training),
         }
@@ -137,10 +143,13 @@ def alias(moved: Alias) -> None:
 
 def cross_validation(result: CrossValidation) -> None:
     best = result.best
-    summary = f"{printable(best.mean)} ± {printable(best.std)} over {len(best.scores)} folds"
+    if len(result.candidates) > 1:
+        _candidates(result)
+        print()
     print_fields(
         {
-            result.metric: summary,
+            result.metric: _summary(best),
+            "nested": result.nested and _summary(result.nested),
             "parameters": best.params,
             "folds": _first_few(best.scores),
             "baseline": result.baseline,
@@ -148,6 +157,28 @@ def cross_validation(result: CrossValidation) -> None:
         }
     )
     _confusion(result.classes, result.confusion)
+
+
+def _summary(scored: Candidate | Nested) -> str:
+    return f"{printable(scored.mean)} ± {printable(scored.std)} over {len(scored.scores)} folds"
+
+
+def _candidates(result: CrossValidation) -> None:
+    """The best, then the other complete candidates that come closest to it."""
+    best = result.best
+
+    def rank(each: Candidate) -> tuple[bool, bool, float]:
+        return each != best, each.status != "scored", abs((each.mean or 0) - (best.mean or 0))
+
+    complete = [each for each in result.candidates if len(each.scores) == len(best.scores)]
+    leading = sorted(complete, key=rank)[:_MOST_CANDIDATES]
+    print_table(
+        ["candidate", result.metric, "std", "status"],
+        [[each.params, each.mean, each.std, each.status] for each in leading],
+    )
+    counts = Counter(each.status for each in result.candidates)
+    print(f"{len(result.candidates)} candidates: ", end="")
+    print(", ".join(f"{count} {printable(status)}" for status, count in counts.items()))
 
 
 def evaluation(result: Evaluation) -> None:

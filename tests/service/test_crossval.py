@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from sklearn import metrics, svm
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.model_selection import cross_val_predict, cross_val_score
+from sklearn.model_selection import PredefinedSplit, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from service.crossval.folds import make_folds
+from service.crossval.folds import deal_groups, deal_rows
 from service.crossval.metrics import Outcome, measure
 from service.preprocessing.target import Target
 from tests.service.api import LINEAR, refused, warnings_of
@@ -14,17 +14,26 @@ from tests.service.oracle import blobs, wave
 
 
 def splits(n_rows, n_folds, seed, classes=None):
-    return [(fold.train, fold.test) for fold in make_folds(n_rows, n_folds, seed, classes)]
+    fold_of = deal_rows(np.zeros(n_rows) if classes is None else classes, n_folds, seed)
+    return list(PredefinedSplit(fold_of).split())
 
 
 def test_folds_are_a_shuffled_stratified_partition():
     classes = np.repeat([0, 1, 2], [50, 11, 3])
-    folds = make_folds(len(classes), 5, 0, classes)
-    assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(len(classes)))
-    assert all(sorted([*fold.train, *fold.test]) == list(range(len(classes))) for fold in folds)
-    counts = np.array([np.bincount(classes[fold.test], minlength=3) for fold in folds])
+    fold_of = deal_rows(classes, 5, 0)
+    counts = np.array([np.bincount(classes[fold_of == k], minlength=3) for k in range(5)])
+    assert counts.sum() == 64
     assert np.ptp(counts, axis=0).max() <= 1 and np.ptp(counts.sum(axis=1)) <= 1
-    assert list(folds[0].test) != list(make_folds(len(classes), 5, 1, classes)[0].test)
+    assert list(fold_of) != list(deal_rows(classes, 5, 1))
+
+
+def test_grouped_folds_keep_groups_whole_and_classes_even():
+    groups = np.unique(np.random.default_rng(0).integers(80, size=1000), return_inverse=True)[1]
+    classes = 1 * (groups % 4 == 0)
+    fold_of = deal_groups(groups, classes, 5, 0)
+    assert len(set(zip(groups, fold_of, strict=True))) == len(set(groups))
+    counts = np.array([np.bincount(classes[fold_of == k]) for k in range(5)])
+    assert (counts.max(axis=0) < 1.25 * counts.min(axis=0)).all()
 
 
 @pytest.mark.parametrize("positive", [0, 1])

@@ -61,5 +61,5 @@ def test_progress_rises_through_the_folds(api):
         seen.append(job["progress"])
     fractions = [progress["fraction"] for progress in seen]
     assert fractions == sorted(fractions) and fractions[-1] >= 1 / 3
-    assert "Fold 2 of 2" in {progress["message"] for progress in seen}
+    assert "Cross-validating: part 2 of 2" in {progress["message"] for progress in seen}
     assert job["result"]["cv"]["best"]["status"] == "unconverged"

@@ -11,6 +11,8 @@ from contextlib import suppress
 
 import pytest
 
+from tests.conftest import ROOT
+
 
 def dataset_ids(client):
     return {dataset.id for dataset in client.datasets.list()}
@@ -155,3 +157,22 @@ def test_a_server_that_is_down_is_one_line(shell):
         reserved.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{reserved.getsockname()[1]}"
         assert f"Cannot reach {url}" in shell.error("models", "--url", url)
+
+
+def test_searching_and_retraining(shell, name):
+    header, *rows = (ROOT / "service/demo/penguins.csv").read_text().splitlines(keepends=True)
+    (shell.directory / "old.csv").write_text("".join([header, *rows[::2]]))
+    (shell.directory / "new.csv").write_text("".join([header, *rows[1::2]]))
+    common = ["--target", "species", "--model", name]
+    tuned = json.loads(shell.run("train", "old.csv", *common, "--tune", "--json").stdout)
+    assert tuned["learner"]["C"] == tuned["cv"]["best"]["params"]["C"]
+    assert len(tuned["cv"]["candidates"]) > 10
+
+    more = ["--extends", tuned["dataset"], "--warm-start", 1, "--json"]
+    retrained = json.loads(shell.run("train", "new.csv", *common, *more).stdout)
+    assert (retrained["n_rows"], retrained["warm_start"]) == (len(rows), 1)
+
+    grid = ["--grid", "C=.5,4", "--grid", "kernel=linear,rbf", "--folds", "loo", "--outer-folds", 2]
+    shown = shell.run("crossval", "old.csv", "--target", "species", *grid).stdout
+    assert "4 candidates: 4 scored" in shown and "nested" in shown
+    assert "stand alone" in shell.error("crossval", "old.csv", "--tune", "--grid", "C=1", status=2)

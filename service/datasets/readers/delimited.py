@@ -33,7 +33,7 @@ def read_delimited(source: Source) -> Parsed:
         if title or not header or column.null_count() < len(column)
     ]
     check_names([name for name, _ in named], options)
-    forced = options.column_types()
+    forced = source.forced_types
     typed = [type_text(name, column, decimal, forced.get(name)) for name, column in named]
     read_as = ReadAs(
         format="csv", encoding=source.encoding, delimiter=delimiter, decimal=decimal, header=header

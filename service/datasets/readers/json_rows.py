@@ -35,7 +35,7 @@ def read_json(source: Source) -> Parsed:
             Code.UNKNOWN_COLUMN,
             f"The rows have the keys {listed(unlisted)}, which `columns` lacks; add them there.",
         )
-    forced = source.options.column_types()
+    forced = source.forced_types
     columns = zip(names, zip(*rows, strict=True), strict=True)
     typed = [type_json(name, cells, forced.get(name)) for name, cells in columns]
     return Parsed.of_columns(typed, ReadAs(format="json", encoding=source.encoding), inline.name)

@@ -39,7 +39,7 @@ def read_libsvm(source: Source) -> Parsed:
     labels = lines.with_columns(pl.col("token").list.first())
     unreadable = np.isnan(parse_numbers(labels["token"]))
     _refuse_first(labels, unreadable, "as its label; start each line with one number")
-    forced = source.options.column_types().get(LIBSVM_LABEL)
+    forced = source.forced_types.get(LIBSVM_LABEL)
     label, warnings = type_text(LIBSVM_LABEL, labels["token"], ".", forced)
     table = Table(lines.height, (label,), _features(lines))
     return Parsed(table, ReadAs(format="libsvm", encoding=source.encoding), warnings)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from service.datasets.schemas import ReadAs, ReadOptions
-from service.datasets.table import Column, Table
+from service.datasets.table import Column, ColumnType, Table
 from service.errors import Code, ServiceError, listed
 from service.notices import Notice
 from service.settings import Settings
@@ -19,6 +19,12 @@ class Source:
     encoding: str
     options: ReadOptions
     settings: Settings
+    inherited: dict[str, ColumnType]
+    """The column types of the dataset that these rows extend."""
+
+    @property
+    def forced_types(self) -> dict[str, ColumnType]:
+        return self.options.column_types() | self.inherited
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,7 @@ class Parsed:
     read_as: ReadAs
     warnings: list[Notice] = field(default_factory=list)
     name: str | None = None
+    extends: str | None = None
 
     @classmethod
     def of_columns(

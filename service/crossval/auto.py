@@ -1,0 +1,98 @@
+"""The automatic search: the given learner, a coarse grid around it, then steps from the best.
+
+Every batch after the first is a race: all its candidates run on the first few folds, and only the
+leading quarter goes on to the rest.
+"""
+
+import math
+from dataclasses import dataclass
+from itertools import product
+
+from service.crossval.grid import applies, key_of
+from service.crossval.schemas import Params
+from service.crossval.search import Entry, Search
+from service.training.budget import Budget
+from service.training.fitting import prepare
+from service.training.kernels import LinearKernel
+
+_REFINEMENTS = 3
+_FIRST_FOLDS_SHARE = 0.4
+
+
+@dataclass(frozen=True)
+class _Axis:
+    name: str
+    centre: float
+    coarse: tuple[float, ...]
+    """Factors on the centre."""
+    step: float
+    """The factor between neighbours, when refining."""
+    most: float = 1e100
+
+    def around(self, value: float, factors: tuple[float, ...]) -> list[float]:
+        return [value * factor for factor in factors if 1e-100 < value * factor <= self.most]
+
+
+def search_automatically(search: Search, budget: Budget) -> None:
+    axes = _axes(search)
+    centre: Params = {axis.name: axis.centre for axis in axes}
+    # Alone, and with all the time it needs, so that there is an answer however short time is.
+    search.try_out([centre], range(len(search.folds)), budget.stretch(0, 0.05, "Trying defaults"))
+    coarse = _combine(axes, [axis.around(axis.centre, axis.coarse) for axis in axes])
+    _race(search, coarse, budget.stretch(0.05, 0.5, "Searching coarsely"))
+    for turn in range(_REFINEMENTS):
+        if (leader := search.leader()) is None:
+            return
+        start = 0.5 + 0.5 * turn / _REFINEMENTS
+        stretch = budget.stretch(start, start + 0.5 / _REFINEMENTS, "Refining")
+        _race(search, _neighbours(axes, leader), stretch)
+
+
+def _axes(search: Search) -> list[_Axis]:
+    plan = search.design.plan
+    learner, axes = plan.learner, []
+    if applies(learner, {}, "C"):
+        # Without a kernel width to trade against, a large C only takes longer.
+        linear = isinstance(learner.kernel, LinearKernel)
+        coarse = (1 / 64, 1 / 8, 1, 8) if linear else (1, 8, 64, 512)
+        axes.append(_Axis("C", dict(learner)["C"], coarse, step=2))
+    elif applies(learner, {}, "nu"):
+        axes.append(_Axis("nu", dict(learner)["nu"], (1 / 64, 1 / 16, 1 / 4, 1), step=2, most=1))
+    if not isinstance(learner.kernel, LinearKernel):
+        gamma = learner.kernel.gamma
+        if gamma == "scale":
+            derived = prepare(plan, plan.examples.take(search.folds.rows)).scale_gamma or 1.0
+            gamma = 2.0 ** round(math.log2(derived))
+        axes.append(_Axis("gamma", gamma, (1 / 16, 1 / 4, 1, 4), step=2))
+    return axes
+
+
+def _combine(axes: list[_Axis], values: list[list[float]]) -> list[Params]:
+    return [
+        {axis.name: value for axis, value in zip(axes, point, strict=True)}
+        for point in product(*values)
+    ]
+
+
+def _neighbours(axes: list[_Axis], entry: Entry) -> list[Params]:
+    values = []
+    for axis in axes:
+        value = entry.params[axis.name]
+        assert isinstance(value, float)
+        values.append(axis.around(value, (1 / axis.step, 1, axis.step)))
+    return _combine(axes, values)
+
+
+def _race(search: Search, candidates: list[Params], budget: Budget) -> None:
+    new = [params for params in candidates if key_of(params) not in search.entries]
+    if not new:
+        return
+    if budget.expired():
+        search.out_of_time = True
+        return
+    n_folds = len(search.folds)
+    first = range(math.ceil(_FIRST_FOLDS_SHARE * n_folds))
+    entries = search.try_out(new, first, budget.share(0, 2, 3, budget.message))
+    leaders = search.ranked(entries, first)[: max(2, len(new) // 4)]
+    rest = range(len(first), n_folds)
+    search.try_out([each.params for each in leaders], rest, budget.share(2, 3, 3, budget.message))

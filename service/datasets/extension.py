@@ -1,0 +1,56 @@
+"""A dataset that is an earlier one's rows, then new ones."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import vstack
+
+from service.datasets.cells import convert
+from service.datasets.table import Column, SparseFeatures, Table
+from service.errors import Code, ServiceError, listed
+
+
+def extend(first: Table, second: Table) -> Table:
+    """Columns are matched by name, and keep the order and the types of `first`."""
+    if (first.sparse is None) != (second.sparse is None):
+        raise ServiceError(
+            Code.INVALID_REQUEST,
+            "`extends` cannot join LIBSVM data and a table; send the rows in the same form.",
+        )
+    old, new = ({column.name: column for column in table.columns} for table in (first, second))
+    if old.keys() != new.keys():
+        lacking, extra = [n for n in old if n not in new], [n for n in new if n not in old]
+        faults = [
+            f"{verb} {listed(names)}"
+            for verb, names in (("lack", lacking), ("add", extra))
+            if names
+        ]
+        raise ServiceError(
+            Code.UNKNOWN_COLUMN,
+            f"The new rows {' and '.join(faults)}; give them the columns of the dataset that they "
+            "extend, and check `header`.",
+        )
+    sparse = None
+    if first.sparse is not None and second.sparse is not None:
+        indices = np.union1d(first.sparse.indices, second.sparse.indices)
+        parts = [first.sparse.select(indices), second.sparse.select(indices)]
+        sparse = SparseFeatures(indices, vstack(parts, format="csr"))
+    columns = tuple(_join(column, convert(new[name], column.type)) for name, column in old.items())
+    return Table(first.n_rows + second.n_rows, columns, sparse)
+
+
+def _join(first: Column, second: Column) -> Column:
+    categories = tuple(sorted({*first.categories, *second.categories}))
+    positions = {category: position for position, category in enumerate(categories)}
+    parts = []
+    for column in (first, second):
+        values, present = column.values.copy(), ~column.missing
+        if column.categories:
+            recoded = np.array([positions[category] for category in column.categories])
+            values[present] = recoded[values[present].astype(np.int64)]
+        parts.append(values)
+    markers = {column.missing_marker for column in (first, second) if column.missing.any()}
+    marker = markers.pop() if len(markers) == 1 else None
+    return replace(
+        first, values=np.concatenate(parts), categories=categories, missing_marker=marker
+    )

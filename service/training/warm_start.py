@@ -1,0 +1,95 @@
+"""An earlier version's alphas as the starting point of a fit.
+
+Support vectors are found again by their values, not by row number, so the new dataset may extend
+the old one, reorder it or leave rows out.
+"""
+
+from collections import defaultdict
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+import solver
+from service.datasets.table import Table
+from service.errors import Code, ServiceError, quoted
+from service.models.pipeline import Pipeline
+from service.models.storage_format import load_pipeline
+from service.models.store import read_pipeline_bytes
+from service.notices import Notice, WarningCode, notice
+from service.preprocessing.labels import LabelIndex
+from service.storage.database import Database
+from service.training.plan import Plan
+from solver.arrays import Ints, Matrix, csr_array
+
+
+def earlier_pipeline(database: Database, model: str, number: int, plan: Plan) -> Pipeline:
+    """The version that `warm_start` names, if it can start this plan."""
+    subject = f"`warm_start` names version {number} of {quoted(model)}"
+    try:
+        with database.read() as connection:
+            earlier = load_pipeline(read_pipeline_bytes(connection, model, number))
+    except ServiceError as error:
+        if error.code != Code.VERSION_NOT_FOUND:
+            raise
+        raise ServiceError(
+            Code.INVALID_REQUEST, f"{subject}, which does not exist; name another, or remove it."
+        ) from error
+    available = plan.schema.other_columns.union(plan.schema.names)
+    readable = earlier.schema.sparse or available.issuperset(earlier.schema.names)
+    if earlier.target.task != plan.target.task or not readable:
+        raise ServiceError(
+            Code.INVALID_REQUEST,
+            f"{subject}, which has another task, or features that this dataset lacks; remove it.",
+        )
+    return earlier
+
+
+def starting_machines(
+    earlier: Pipeline, table: Table, plan: Plan
+) -> tuple[list[solver.Machine], list[Notice]]:
+    """The earlier machines in terms of the plan's examples and classes."""
+    inputs = earlier.schema.read(table).matrix[plan.examples.rows]
+    example_of = _find_rows(earlier.model.support_vectors, earlier.encoder.encode(inputs))
+    labels = LabelIndex(plan.target.classes)
+    codes = {old: labels.find(label) for old, label in enumerate(earlier.target.classes)}
+    machines = []
+    for machine in earlier.model.machines:
+        sides = [
+            None if old is None else codes[old] for old in (machine.positive, machine.negative)
+        ]
+        if sides.count(None) > [machine.positive, machine.negative].count(None):
+            continue  # One of its classes is gone.
+        found = example_of[machine.support] >= 0
+        machines.append(
+            replace(
+                machine,
+                positive=sides[0],
+                negative=sides[1],
+                support=example_of[machine.support][found],
+                alphas=machine.alphas[found],
+                signs=machine.signs[found],
+            )
+        )
+    n_found = np.count_nonzero(example_of >= 0)
+    if 2 * n_found >= len(example_of):
+        return machines, []
+    message = (
+        f"Only {n_found} of the earlier version's {len(example_of)} support vectors are among "
+        "these rows, so `warm_start` saves little."
+    )
+    return machines, [notice(WarningCode.COLD_START, message)]
+
+
+def _find_rows(wanted: Matrix, among: Matrix) -> Ints:
+    """Where each wanted row is, or −1. The k-th copy of a row is matched with its k-th copy."""
+    places = defaultdict(list)
+    for place, key in reversed(list(enumerate(_row_keys(among)))):
+        places[key].append(place)
+    return np.array([places[key].pop() if places[key] else -1 for key in _row_keys(wanted)], int)
+
+
+def _row_keys(x: Matrix) -> list[bytes]:
+    rows = csr_array(x).sorted_indices()
+    entries = np.column_stack((rows.indices, rows.data))
+    return [entries[start:stop].tobytes() for start, stop in pairwise(rows.indptr.tolist())]
