@@ -14,6 +14,8 @@ from solver.tiles.rows import Rows, rows_of
 
 _LARGEST_VALUE = 1e150
 """The optimiser squares differences of kernel values."""
+_BATCH_VALUES, _LEAST_BATCH = 1 << 16, 1024
+"""Sources are read once per panel, so they come in batches that stay in the second-level cache."""
 _SINGLE_RANGE = 1e12
 """float32 is used only for magnitudes within this factor of 1."""
 
@@ -50,9 +52,12 @@ class DirectTiles:
         self, targets: Ints, sources: Ints, weights: Floats, precision: Precision
     ) -> Floats:
         x, out = self._rows_in(precision), np.zeros(len(targets))
+        batch = max(_LEAST_BATCH, int(_BATCH_VALUES / x.cost))
 
         def add(start: int, stop: int) -> None:
-            kernel_product(self.formula, x, sources, weights, targets[start:stop], out[start:stop])
+            for at in range(0, len(sources), batch):
+                some, theirs = sources[at : at + batch], weights[at : at + batch]
+                kernel_product(self.formula, x, some, theirs, targets[start:stop], out[start:stop])
 
         self.team.split(add, len(targets), len(targets) * len(sources) * x.cost)
         return out
