@@ -38,8 +38,7 @@ def search_automatically(search: Search, budget: Budget) -> None:
     centre: Params = {axis.name: axis.centre for axis in axes}
     # Alone, and with all the time it needs, so that there is an answer however short time is.
     search.try_out([centre], range(len(search.folds)), budget.stretch(0, 0.05, "Trying defaults"))
-    coarse = _combine(axes, [axis.around(axis.centre, axis.coarse) for axis in axes])
-    _race(search, coarse, budget.stretch(0.05, 0.5, "Searching coarsely"))
+    _race(search, _coarse_grid(axes), budget.stretch(0.05, 0.5, "Searching coarsely"))
     for turn in range(_REFINEMENTS):
         if (leader := search.leader()) is None:
             return
@@ -71,6 +70,17 @@ def _combine(axes: list[_Axis], values: list[list[float]]) -> list[Params]:
     return [
         {axis.name: value for axis, value in zip(axes, point, strict=True)}
         for point in product(*values)
+    ]
+
+
+def _coarse_grid(axes: list[_Axis]) -> list[Params]:
+    values = [axis.around(axis.centre, axis.coarse) for axis in axes]
+    if [axis.name for axis in axes] != ["C", "gamma"]:
+        return _combine(axes, values)
+    # A wide kernel is nearly linear, with a cost of C·gamma: good models lie on that ridge.
+    return [
+        {"C": min(cost * max(1, axes[1].centre / gamma), axes[0].most), "gamma": gamma}
+        for cost, gamma in product(*values)
     ]
 
 
