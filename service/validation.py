@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, get_args
 
 from service.errors import Code, ServiceError, quoted
+from service.training.kernels import KernelSpec
+from service.training.learners import Learner
 
 _SOURCES = ("body", "query", "path", "header")
 _TAGGED_UNIONS = ("learner", "kernel")
@@ -25,7 +27,7 @@ def invalid_request(errors: Sequence[Mapping[str, Any]]) -> ServiceError:
     path = _path(first["loc"])
     subject = f"`{path}`" if path else "The body"
     if first["type"] == "extra_forbidden":
-        detail = f"{subject} is not a known field here; remove it or check its spelling."
+        detail = f"{subject} is not a known field here; {_remedy_for_unknown(path)}."
     elif first["type"] == "missing":
         detail = f"{subject} is required; add it."
     else:
@@ -35,6 +37,26 @@ def invalid_request(errors: Sequence[Mapping[str, Any]]) -> ServiceError:
         reason = ", or ".join(dict.fromkeys(reasons)).replace("or it should be", "or")
         detail = f"{subject} is not valid{shown}: {reason}."
     return ServiceError(Code.INVALID_REQUEST, detail)
+
+
+def _remedy_for_unknown(path: str) -> str:
+    """The field may belong to another type of learner or kernel, or one level down."""
+    parent, _, field = path.rpartition(".")
+    learners, kernels = _types_with(field, Learner), _types_with(field, KernelSpec)
+    if parent == "learner" and learners:
+        return f"remove it, or set `learner.type` to {learners}"
+    if parent == "learner.kernel" and kernels:
+        return f"remove it, or set `learner.kernel.type` to {kernels}"
+    if parent == "learner" and kernels:
+        return "move it into `learner.kernel`"
+    return "remove it or check its spelling"
+
+
+def _types_with(field: str, union: Any) -> str:
+    """The `type` of each member of an annotated union that has the field."""
+    members = (getattr(member, "__origin__", member) for member in get_args(union.__origin__))
+    having = (member.model_fields for member in members if field in member.model_fields)
+    return " or ".join(get_args(fields["type"].annotation)[0] for fields in having)
 
 
 def _reason(error: Mapping[str, Any]) -> str:

@@ -66,6 +66,11 @@ class Plan:
             self.labels[every_class.code_of(key, "learner.class_weight")]: factor
             for key, factor in learner.class_weight.items()
         }
+        if len(factors) < len(learner.class_weight):
+            raise ServiceError(
+                Code.INVALID_REQUEST,
+                "`learner.class_weight` names a class twice, in different spellings; keep one.",
+            )
         return tuple(factors.get(label, 1.0) for label in self.target.classes)
 
 

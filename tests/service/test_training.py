@@ -203,3 +203,19 @@ def test_a_bad_request_is_refused_at_submit(api, small, spec, code, mention):
 
 def test_an_unknown_dataset_is_refused_at_submit(api):
     refused(api.submit("ds_none"), 422, "unknown_dataset", "ds_none")
+
+
+@pytest.mark.parametrize(
+    ("learner", "remedy"),
+    [
+        ({"nu": 0.2}, "set `learner.type` to nu_svc or nu_svr or one_class"),
+        ({"type": "nu_svc", "C": 2}, "set `learner.type` to c_svc or epsilon_svr or nu_svr"),
+        ({"kernel": {"degree": 2}}, "set `learner.kernel.type` to poly"),
+        ({"gamma": 1}, "move it into `learner.kernel`"),
+        ({"cost": 1}, "check its spelling"),
+        ({"class_weight": {"1": 2, "1.0": 3}}, "names a class twice"),
+    ],
+)
+def test_a_misplaced_learner_field_comes_with_its_remedy(api, learner, remedy):
+    dataset = api.table(x=range(4), y=[1, 1, 2, 2])
+    refused(api.submit(dataset, learner=learner), 422, "invalid_request", remedy)
