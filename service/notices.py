@@ -9,6 +9,7 @@ class WarningCode(StrEnum):
     SHORT_ROWS = auto()
     STRAY_CELLS = auto()
     NUMBERS_AS_CATEGORY = auto()
+    AMBIGUOUS_DECIMAL = auto()
     LONG_INTEGERS = auto()
 
     MISSING_TARGET = auto()

@@ -20,11 +20,12 @@ from service.datasets.schemas import Decimal
 from service.datasets.table import LARGEST_EXACT_INTEGER, Column, ColumnType
 from service.errors import Code, ServiceError, quoted
 from service.notices import Notice, WarningCode, notice
-from solver.arrays import Ints
+from solver.arrays import Bools, Ints
 
 _NUMBER_SHARE = 0.9
 """From this share of numbers among the cells that are not missing, the rest count as strays."""
 _SUSPICIOUS_SHARE = 0.5
+_FORMATTED_NUMBER = r"^[-+]?[$€£]?\s?(?:\d{1,3}(?:[,.'\s]\d{3})+|\d+)(?:[.,]\d+)?\s?[%$€£]?$"
 _JSON_TYPES: dict[type, ColumnType] = {int: "number", float: "number", bool: "boolean"}
 
 
@@ -49,8 +50,9 @@ def type_text(
         column = Column(name, "boolean", parse_booleans(cells, digits=forced == "boolean"))
         if forced is None and column.missing[present].any():
             words = np.flatnonzero(present & np.isnan(numbers))
-            warnings = [_mostly_numbers(name, cells, words)] if share > _SUSPICIOUS_SHARE else []
-            return category_column(name, cells), warnings
+            if share > _SUSPICIOUS_SHARE:
+                return category_column(name, cells), [_mostly_numbers(name, cells, words)]
+            return category_column(name, cells), _formatted_numbers(name, cells, present, words)
     strays = np.flatnonzero(present & column.missing)
     warnings = [_stray_cells(column, cells, strays)] if len(strays) else []
     return with_missing_marker(column, cells), warnings + _long_integers(column)
@@ -114,6 +116,18 @@ def _mostly_numbers(name: str, cells: pl.Series, rows: Ints) -> Notice:
         f"Column {quoted(name)} is mostly numbers but is read as a category because of "
         f"{_name_cells(cells, rows)}; pass types={name}:number to read those as missing.",
     )
+
+
+def _formatted_numbers(name: str, cells: pl.Series, present: Bools, words: Ints) -> list[Notice]:
+    formatted = cells.str.contains(_FORMATTED_NUMBER).fill_null(False).to_numpy()
+    if formatted[present].mean() <= _SUSPICIOUS_SHARE:
+        return []
+    message = (
+        f"Column {quoted(name)} is read as a category because of "
+        f"{_name_cells(cells, words[formatted[words]])}; if these are quantities, remove the "
+        "units and thousands separators, or pass `decimal`."
+    )
+    return [notice(WarningCode.NUMBERS_AS_CATEGORY, message)]
 
 
 def _long_integers(column: Column) -> list[Notice]:

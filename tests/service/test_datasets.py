@@ -111,6 +111,28 @@ def test_a_mostly_numeric_column_is_never_silently_a_category(api):
     assert "numbers_as_category" in warnings_of(in_quotes)
 
 
+@pytest.mark.parametrize("cell", ["1,5", "1,234.50", "1.234,50", "12 000", "$5", "5 €", "12.5%"])
+def test_formatted_numbers_are_never_silently_a_category(api, cell):
+    dataset = api.upload(f'x,y\n"{cell}",1\n"{cell}",2\n')
+    assert f"'{cell}' in row 0" in warnings_of(dataset)["numbers_as_category"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "first_row", "codes"),
+    [
+        ("x\ty\n1,234\t1\n2,500\t2\n", {}, {"x": 1.234, "y": 1}, ["ambiguous_decimal"]),
+        ("x;y\n1.234;1\n2.500;2\n", {}, {"x": 1.234, "y": 1}, ["ambiguous_decimal"]),
+        ("x\ty\n1,234\t1\n2,500\t2\n", {"decimal": ","}, {"x": 1.234, "y": 1}, []),
+        ("x\ty\n1,234\t1\n0,500\t2\n", {}, {"x": 1.234, "y": 1}, []),
+        ("x;y\n1,234;1\n2,500;2\n", {}, {"x": 1.234, "y": 1}, []),
+        ("x\ty\n1,234\t0.5\n2,500\t2\n", {}, {"x": "1,234", "y": 0.5}, ["numbers_as_category"]),
+    ],
+)
+def test_thousands_are_never_silently_decimals(api, text, options, first_row, codes):
+    dataset = api.upload(text, **options)
+    assert (api.rows(dataset["id"])[0], list(warnings_of(dataset))) == (first_row, codes)
+
+
 def test_what_is_lost_in_reading_is_reported(api):
     assert "Line 3" in warnings_of(api.upload("a,b,c\n1,2,3\n4,6\n7,8,\n"))["short_rows"]
     assert "long_integers" in warnings_of(api.upload("key\n9007199254740995\n1\n"))
@@ -140,6 +162,9 @@ def test_libsvm_text(api, text, n_features, rows):
         ("1 1:1\n1 -3:1\n", {}, 422, "invalid_file", "Line 2"),
         ("1 1:1\n1 99999999999999999999:1\n", {}, 422, "invalid_file", "Line 2"),
         ("1 1:1\n2:1 3:1\n", {}, 422, "invalid_file", "label"),
+        ("cat 1:2 2:3\ndog 1:1 2:5\n", {}, 422, "invalid_file", "Line 1 has 'cat'"),
+        ("1,2 1:2 2:3\n3 1:1 2:5\n", {}, 422, "invalid_file", "Line 1 has '1,2'"),
+        ("1:2 2:3 3:1\n1:1 2:5 3:1\n", {}, 422, "invalid_file", "Line 1 has '1:2'"),
         ("a,b\n1,2\n3,4,5\n", {}, 422, "invalid_file", "Line 3"),
         ('a,b\n1,2\n"3,4\n5,6\n', {}, 422, "invalid_file", "Line 3"),
         ("a,a\n1,2\n", {}, 422, "invalid_request", "'a'"),

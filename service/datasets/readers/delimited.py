@@ -20,7 +20,7 @@ def read_delimited(source: Source) -> Parsed:
     options = source.options
     delimiter = options.delimiter or guess_delimiter(source.text)
     cells, warnings = _split(source.text, delimiter, source.settings)
-    decimal = options.decimal or guess_decimal(cells, delimiter)
+    decimal, doubts = (options.decimal, []) if options.decimal else guess_decimal(cells, delimiter)
     header = guess_header(cells, decimal) if options.header is None else options.header
 
     titles = [(title or "").strip() for title in cells.row(0)] if header else [""] * cells.width
@@ -39,7 +39,7 @@ def read_delimited(source: Source) -> Parsed:
         format="csv", encoding=source.encoding, delimiter=delimiter, decimal=decimal, header=header
     )
     parsed = Parsed.of_columns(typed, read_as)
-    return replace(parsed, warnings=warnings + parsed.warnings)
+    return replace(parsed, warnings=warnings + doubts + parsed.warnings)
 
 
 def _split(text: str, delimiter: str, settings: Settings) -> tuple[pl.DataFrame, list[Notice]]:

@@ -12,6 +12,7 @@ import polars as pl
 from service.datasets.cells import marked_missing, parse_numbers
 from service.datasets.schemas import Decimal
 from service.errors import Code, ServiceError
+from service.notices import Notice, WarningCode, notice
 
 # The comma comes last because it also appears in decimals and in unquoted text.
 _DELIMITERS = "\t;|,"
@@ -57,16 +58,29 @@ def _evenness(sample: str, delimiter: str) -> float:
     return most_even / widths.total() if 2 * most_even >= widths.total() > 0 else 0.0
 
 
-def guess_decimal(cells: pl.DataFrame, delimiter: str) -> Decimal:
+def guess_decimal(cells: pl.DataFrame, delimiter: str) -> tuple[Decimal, list[Notice]]:
+    """Cells such as 1,234 may be thousands, so they decide only where no other cell does."""
     if delimiter == ",":
-        return "."
+        return ".", []
 
-    def count(mark: str) -> int:
-        pattern = rf"^\s*[-+]?\d*[{mark}]\d+(?:[eE][-+]?\d+)?\s*$"
-        return sum(cells.select(pl.all().str.contains(pattern).sum()).row(0))
+    def count(number: str) -> int:
+        return sum(cells.select(pl.all().str.contains(rf"^\s*[-+]?{number}\s*$").sum()).row(0))
 
-    commas = count(",")
-    return "," if commas and commas > count(".") else "."
+    def sure_and_unsure(mark: Decimal) -> tuple[int, int]:
+        unsure = count(rf"[1-9]\d{{0,2}}[{mark}]\d{{3}}")
+        return count(rf"\d*[{mark}]\d+(?:[eE][-+]?\d+)?") - unsure, unsure
+
+    commas, points = sure_and_unsure(","), sure_and_unsure(".")
+    decimal: Decimal = "," if commas > points else "."
+    sure, unsure = max(commas, points)
+    usual = "," if delimiter == ";" else "."
+    if sure or not unsure or decimal == usual:
+        return decimal, []
+    message = (
+        f"Numbers written like 1{decimal}234 are read as decimals, though they could be "
+        f"thousands; if so remove the separators, else pass decimal={decimal} to confirm."
+    )
+    return decimal, [notice(WarningCode.AMBIGUOUS_DECIMAL, message)]
 
 
 def guess_header(cells: pl.DataFrame, decimal: Decimal) -> bool:

@@ -15,12 +15,16 @@ from solver.arrays import Bools, csr_array
 
 _LINE_WITH_A_PAIR = re.compile(r"^[ \t]*[-+.\deE]+[ \t]+(?:qid|-?\d+):", re.MULTILINE)
 _FIRST_LINE = re.compile(r"(?:\s*#.*\n)*\s*[-+.\deE]+(?:[ \t]+(?:qid|-?\d+):|[ \t]*[#\n])")
+_PAIRS_AFTER_ANY_LABEL = re.compile(r"\s*\S+(?:[ \t]+\d+:[-+.\deE]+){2,}[ \t]*(?:[#\n]|$)")
+"""Text labels, several labels or none: better refused than read as a table of odd categories."""
 _SAMPLE_CHARACTERS = 2**16
 _INDEX_LIMIT = 10**18
 
 
 def looks_like_libsvm(text: str) -> bool:
     sample = text[:_SAMPLE_CHARACTERS]
+    if _PAIRS_AFTER_ANY_LABEL.match(sample):
+        return True
     return bool(_FIRST_LINE.match(sample) and _LINE_WITH_A_PAIR.search(sample))
 
 
@@ -38,7 +42,8 @@ def read_libsvm(source: Source) -> Parsed:
 
     labels = lines.with_columns(pl.col("token").list.first())
     unreadable = np.isnan(parse_numbers(labels["token"]))
-    _refuse_first(labels, unreadable, "as its label; start each line with one number")
+    remedy = "start each line with one number, or pass format=csv if this is a table"
+    _refuse_first(labels, unreadable, f"as its LIBSVM label; {remedy}")
     forced = source.forced_types.get(LIBSVM_LABEL)
     label, warnings = type_text(LIBSVM_LABEL, labels["token"], ".", forced)
     table = Table(lines.height, (label,), _features(lines))
