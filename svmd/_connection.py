@@ -126,9 +126,17 @@ def _parse_url(url: str) -> httpx.URL:
 
 def _encode(body: Mapping[str, Any]) -> bytes:
     try:
-        return json.dumps(_given(body), allow_nan=False, separators=(",", ":")).encode()
+        text = json.dumps(_given(body), allow_nan=False, separators=(",", ":"), default=_plain)
     except ValueError as error:
         raise SvmdError("NaN and infinity cannot be sent; a missing value is None.") from error
+    return text.encode()
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's arrays and scalars, without importing it."""
+    if not hasattr(value, "tolist"):
+        raise SvmdError(f"A {type(value).__name__} cannot be sent; use plain lists and dicts.")
+    return value.tolist()
 
 
 def _given(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import httpx
+import numpy as np
 import pytest
 
 import svmd
@@ -208,3 +209,11 @@ def test_the_url_and_the_key_come_from_the_environment(monkeypatch):
 def test_a_malformed_url_is_refused_at_once(url):
     with pytest.raises(SvmdError, match="URL"):
         Client(url)
+
+
+def test_numpy_values_are_sent_and_other_objects_are_refused(client):
+    dataset = client.datasets.create(np.eye(2), columns=["a", "b"])
+    assert list(client.datasets.rows(dataset)) == [{"a": 1, "b": 0}, {"a": 0, "b": 1}]
+    assert client.datasets.create([{"a": np.int64(1)}]).n_rows == 1
+    with pytest.raises(SvmdError, match="A set cannot be sent"):
+        client.datasets.create([{"a": {1}}])
