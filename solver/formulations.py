@@ -40,12 +40,13 @@ class Problem:
 
     def point_at(self, beta: Floats) -> Point:
         used = np.flatnonzero(beta)
-        return Point(beta, self.tiles.product(self.rows, self.rows[used], beta[used], np.float64))
+        field = self.tiles.product(self.rows, self.rows[used], beta[used], np.float64)
+        return Point(beta, field, self.tiles.rounding(self.rows, beta, np.float64))
 
     def optimiser(self, program: Program, near: Point | None, *totals: float) -> Optimiser:
         """Ready at the feasible point nearest to `near`, with these sums of β in its groups."""
         near = near or Point(np.zeros(len(self.rows)), np.zeros(len(self.rows)))
-        start = Point(program.per_variable(near.beta), near.field)
+        start = replace(near, beta=program.per_variable(near.beta))
         optimiser = Optimiser(program, self.tiles, self.watch, start)
         optimiser.move_to(feasible(program, start.beta, totals))
         return optimiser
@@ -84,7 +85,7 @@ def _solution(optimiser: Optimiser, stop: Stop, C: float) -> Solution:
     program, point = optimiser.program, optimiser.point
     figures = optimality(program, point)
     b = sum(figures.levels) / program.n_groups
-    per_row = Point(program.per_row(point.beta), point.field)
+    per_row = replace(point, beta=program.per_row(point.beta))
     return Solution(per_row, b, C, figures, stop, optimiser.steps)
 
 
@@ -126,7 +127,14 @@ def hard_margin(problem: Problem, near: Point | None) -> Solution:
         if separated or stop == "time_limit":
             break
         stop = hulls.run(distance_squared / 4)
-    solution = c_svc(problem, np.inf, hulls.point.scaled(2 / distance_squared))
+    with np.errstate(over="ignore", invalid="ignore"):
+        solution = c_svc(problem, np.inf, hulls.point.scaled(2 / distance_squared))
+        w_squared = (solution.point.beta * solution.point.field).sum()
+    if not 0 < w_squared < np.inf:
+        raise NotSeparableError(
+            "This kernel is not positive semi-definite on these rows, so it has no hard margin: "
+            "use c_svc, or another kernel."
+        )
     return replace(solution, steps=solution.steps + hulls.steps)
 
 

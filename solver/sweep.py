@@ -59,47 +59,62 @@ def sweep(
     the time left; the first always gets its turn.
     """
     deadline = Deadline.after(time_limit)
-    progress = Progress(on_progress, len(learners))
-    attempts: list[Attempt] = [None] * len(learners)
-    waiting = set(range(len(learners)))
+    with Team(threads or available_cpus()) as team:
+        source = TrainingSet(learners, x, y, weights, team, seed, deadline.expired)
+        queries = None if held_out is None else checked_matrix(held_out, source.x.shape[1])
+        run = _Run(learners, source, queries, deadline, Progress(on_progress, len(learners)))
+        attempts: dict[int, Attempt] = {}
+        for of_path in team.map(run.path, into_paths(learners)):
+            attempts |= of_path
+    return [attempts.get(position) for position in range(len(learners))]
 
-    def run(positions: list[int]) -> None:
-        own = [learners[position] for position in positions]
-        watch = Watch(deadline.expired, partial(progress.update, positions[0]))
-        path, stops = Path(source.task(own[0]), own, watch), {}
+
+@dataclass(eq=False)
+class _Run:
+    learners: Sequence[Learner]
+    source: TrainingSet
+    queries: Matrix | None
+    deadline: Deadline
+    progress: Progress
+    n_begun: int = 0
+    """Threads race on it, which at worst makes one turn a little short."""
+
+    def path(self, positions: list[int]) -> dict[int, Attempt]:
+        """The attempts of one path's learners, by position; those without a turn are left out."""
+        if self.deadline.expired() and 0 not in positions:
+            return {}
+        try:
+            return self._walk(positions)
+        except SolverError as error:  # The kernel, which they all share, overflows.
+            return dict.fromkeys(positions, error)
+
+    def _walk(self, positions: list[int]) -> dict[int, Attempt]:
+        own = [self.learners[position] for position in positions]
+        path = Path(self.source.task(own[0]), own, self._watch(positions[0], self.deadline))
+        attempts: dict[int, Attempt] = {}
+        stops: dict[int, Stop] = {}
         for step, position in enumerate(positions):
-            turn = deadline.share(1 / math.sqrt(len(waiting)))
-            waiting.discard(position)
-            if position > 0 and deadline.expired() and not path.is_settled(step):
+            turn = self.deadline.share(1 / math.sqrt(max(1, len(self.learners) - self.n_begun)))
+            self.n_begun += 1
+            if position > 0 and self.deadline.expired() and not path.is_settled(step):
                 continue
-            watch = Watch(turn.expired, partial(progress.update, position))
+            watch = self._watch(position, turn)
             try:
-                check_feasible(own[step], path.task.layout, source.data)
-                if queries is None:
+                check_feasible(own[step], path.task.layout, self.source.data)
+                if self.queries is None:
                     attempts[position] = _leave_one_out(path, step, watch)
                 else:
                     stops[step] = path.solve(step, watch)
             except SolverError as error:
                 attempts[position] = error
             watch.progress(1.0)
-        if queries is not None and stops:
-            for step, trial in _predict(path, stops, queries).items():
-                attempts[positions[step]] = trial
+        if self.queries is not None and stops:
+            trials = _predict(path, stops, self.queries)
+            attempts |= {positions[step]: trial for step, trial in trials.items()}
+        return attempts
 
-    def run_or_fail(positions: list[int]) -> None:
-        try:
-            if 0 in positions or not deadline.expired():
-                run(positions)
-        except SolverError as error:
-            waiting.difference_update(positions)
-            for position in positions:
-                attempts[position] = error
-
-    with Team(threads or available_cpus()) as team:
-        source = TrainingSet(learners, x, y, weights, team, seed, deadline.expired)
-        queries = None if held_out is None else checked_matrix(held_out, source.x.shape[1])
-        team.map(run_or_fail, into_paths(learners))
-    return attempts
+    def _watch(self, position: int, deadline: Deadline) -> Watch:
+        return Watch(deadline.expired, partial(self.progress.update, position))
 
 
 def _leave_one_out(path: Path, step: int, watch: Watch) -> Trial:

@@ -65,7 +65,7 @@ def newton(
         new_anchors = blocker >= 0 and anchor[blocker] == blocker
         if blocker < 0:
             v, violation = _worst_violator(s, size)
-            if violation < tol / 2 or not _enter(s, size, v) > 0:
+            if not (violation > tol / 2 and _enter(s, size, v) > 0):
                 break
             size += 1
         elif not new_anchors:

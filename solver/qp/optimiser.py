@@ -81,18 +81,22 @@ class Optimiser:
 
     def move_to(self, beta: Floats) -> None:
         """Set `point`. Its field costs one float64 row of K per coefficient that differs."""
-        rows, per_row = self.program.rows, self.program.per_row
-        change = per_row(beta) - per_row(self.point.beta)
+        rows, tiles, field = self.program.rows, self._tiles, self.point.field
+        coefficients = self.program.per_row(beta)
+        change = coefficients - self.program.per_row(self.point.beta)
+        error = math.hypot(self.point.error, tiles.rounding(rows, change, np.float64))
+        afresh = tiles.rounding(rows, coefficients, np.float64)
+        if not error <= 4 * afresh:
+            # Coming down from a far larger β, cancellation has left mostly rounding.
+            change, field, error = coefficients, np.zeros(len(rows)), afresh
         moved = np.flatnonzero(change)
-        field = self.point.field
         if len(moved):
-            field = field + self._tiles.product(rows, rows[moved], change[moved], np.float64)
-        self.point = Point(beta, field)
+            field = field + tiles.product(rows, rows[moved], change[moved], np.float64)
+        self.point = Point(beta, field, error)
 
     def noise(self) -> float:
         """The rounding error of the field in float64. No smaller violation can be vouched for."""
-        coefficients = self.program.per_row(self.point.beta)
-        return self._tiles.rounding(self.program.rows, coefficients, np.float64)
+        return self.point.error
 
     def _descend(self, beta: Floats, field: Floats, state: Survey, tol: float) -> bool:
         """Rounds in place on the active variables, until an audit is due. False if stuck."""
@@ -153,5 +157,6 @@ class Optimiser:
 
     def _report(self, violation: float, first: float) -> None:
         """An estimate: steps tell progress at first, and the violation, in tolerances, later."""
+        effort = self.steps / len(self.point.beta)
         open_share = math.log(violation) / math.log1p(first)
-        self._watch.progress(1 - max(0.02, open_share) / (1 + self.steps / len(self.point.beta)))
+        self._watch.progress(1 - max(0.02, open_share) / (1 + math.log1p(effort)))

@@ -80,13 +80,15 @@ def feasible(program: Program, guess: Floats, totals: Sequence[float]) -> Floats
 
 @dataclass(frozen=True, eq=False)
 class Point:
-    """A β with its field, per row and exact in float64."""
+    """A β with its field, per row and in float64."""
 
     beta: Floats
     field: Floats
+    error: float = 0.0
+    """The rounding that the field has gathered on its way here."""
 
     def scaled(self, factor: float) -> "Point":
-        return Point(self.beta * factor, self.field * factor)
+        return Point(self.beta * factor, self.field * factor, self.error * factor)
 
 
 @dataclass(frozen=True)

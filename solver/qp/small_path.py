@@ -28,26 +28,36 @@ def small_path(
     n = len(y)
     betas, b = np.zeros((len(costs), n)), np.zeros(len(costs))
     converged = np.zeros(len(costs), np.bool_)
-    beta, pulls, one_group = np.zeros(n), y.copy(), np.zeros(n, np.int64)
-    lower, upper = np.zeros(n), np.zeros(n)
+    beta, field, lower, upper = np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n)
+    everything, one_group = np.arange(n), np.zeros(n, np.int64)
     for c, cost in enumerate(costs):
         ratio = cost / costs[max(0, c - 1)]
-        scale = best_scale(beta, y, y - pulls, ratio)
+        scale = best_scale(beta, y, field, ratio)
         for v in range(n):
+            # An alpha that grows with its bound is put exactly on it, whatever the rounding.
+            follows = scale == ratio and beta[v] != 0 and beta[v] in (lower[v], upper[v])
             limit = cost * unit_limits[v]
-            bounded = scale == ratio and beta[v] != 0 and beta[v] in (lower[v], upper[v])
             lower[v], upper[v] = (0.0, limit) if y[v] > 0 else (-limit, 0.0)
-            beta[v] = y[v] * limit if bounded else min(max(beta[v] * scale, lower[v]), upper[v])
-            pulls[v] = y[v] - scale * (y[v] - pulls[v])
+            beta[v] = y[v] * limit if follows else min(max(beta[v] * scale, lower[v]), upper[v])
+            field[v] *= scale
         for _ in range(_PASSES):
-            whole = WorkingSet(one_group, one_group, pulls, beta.copy(), lower, upper, one_group, 1)
+            whole = WorkingSet(
+                variables=everything,
+                rows=everything,
+                pulls=y - field,
+                beta=beta.copy(),
+                lower=lower,
+                upper=upper,
+                group=one_group,
+                n_groups=1,
+            )
             max_steps = _SMO_STEPS_PER_VARIABLE * n
             if smo(whole, block, beta, 0.9 * tol, max_steps) == max_steps:
                 newton(whole, block, beta, 0.9 * tol, _NEWTON_BUDGET)
             for v in range(n):
                 if beta[v] != whole.beta[v]:
-                    add_multiple(pulls, whole.beta[v] - beta[v], block[v, :n])
-            b[c], violation = _level(pulls, beta, lower, upper)
+                    add_multiple(field, beta[v] - whole.beta[v], block[v, :n])
+            b[c], violation = _level(y - field, beta, lower, upper)
             converged[c] = violation <= tol
             if converged[c]:
                 break

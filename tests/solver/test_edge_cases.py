@@ -209,3 +209,16 @@ def test_bad_input_is_named(change, message):
     arguments = {"learner": CSVC(kernel=Linear()), "x": column(0, 1, 2, 3), "y": AABB}
     with pytest.raises(SolverError, match=message):
         fit(**arguments | change)
+
+
+def test_hard_margin_with_an_indefinite_kernel_converges_or_says_why():
+    messages = set()
+    for seed in range(60):
+        x = np.random.default_rng(seed).normal(size=(10, 3))
+        try:
+            assert fit(
+                HardMargin(kernel=Sigmoid(0.5)), x, x[:, 0] > np.median(x[:, 0])
+            ).report.converged
+        except NotSeparableError as error:
+            messages.add(str(error))
+    assert any("not positive semi-definite" in message for message in messages)

@@ -170,3 +170,28 @@ def test_a_misleading_start_does_no_harm(learner):
     warm = fit(learner, x, y, start=start)
     assert warm.report.objective == pytest.approx(fit(learner, x, y).report.objective, rel=1e-5)
     assert truth.kkt_violation(learner, warm.model, x, y) <= learner.tol
+
+
+def test_a_start_far_too_large_leaves_no_rounding_behind():
+    learner = CSVC(kernel=Linear())
+    x, y = examples(learner, 300)
+    start = [replace(m, alphas=m.alphas * 1e16) for m in by_row(fit(learner, x, y).model)]
+    warm = fit(learner, x, y, start=start)
+    assert warm.report.converged
+    assert warm.report.kkt_violation == pytest.approx(
+        truth.kkt_violation(learner, warm.model, x, y)
+    )
+
+
+def test_a_huge_step_in_c():
+    learners = [CSVC(kernel=Gaussian(0.3), C=C) for C in (1e-17, 1)]
+    x, y = examples(learners[0], 200)
+    trial = sweep(learners, x, y, held_out=x)[1]
+    assert trial.decision == pytest.approx(answers(learners[1], x, y, x)[1], abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_smallest_tolerance_is_not_met(seed):
+    x = np.random.default_rng(seed).normal(size=(8, 2))
+    learners = [CSVC(kernel=Gaussian(0.1), C=C, tol=5e-324) for C in (1, 1000)]
+    assert [trial.stop for trial in sweep(learners, x, [0, 1] * 4, held_out=x)] == ["stalled"] * 2
