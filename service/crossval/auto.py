@@ -12,8 +12,8 @@ from service.crossval.grid import applies, key_of
 from service.crossval.schemas import Params
 from service.crossval.search import Entry, Search
 from service.training.budget import Budget
-from service.training.fitting import prepare
 from service.training.kernels import LinearKernel
+from service.training.learners import SMALLEST_NU
 
 _REFINEMENTS = 3
 _FIRST_FOLDS_SHARE = 0.4
@@ -27,10 +27,11 @@ class _Axis:
     """Factors on the centre."""
     step: float
     """The factor between neighbours, when refining."""
+    least: float = 1e-100
     most: float = 1e100
 
     def around(self, value: float, factors: tuple[float, ...]) -> list[float]:
-        return [value * factor for factor in factors if 1e-100 < value * factor <= self.most]
+        return [value * factor for factor in factors if self.least <= value * factor <= self.most]
 
 
 def search_automatically(search: Search, budget: Budget) -> None:
@@ -48,20 +49,19 @@ def search_automatically(search: Search, budget: Budget) -> None:
 
 
 def _axes(search: Search) -> list[_Axis]:
-    plan = search.design.plan
-    learner, axes = plan.learner, []
+    learner, axes = search.design.plan.learner, []
     if applies(learner, {}, "C"):
         # Without a kernel width to trade against, a large C only takes longer.
         linear = isinstance(learner.kernel, LinearKernel)
         coarse = (1 / 64, 1 / 8, 1, 8) if linear else (1, 8, 64, 512)
         axes.append(_Axis("C", dict(learner)["C"], coarse, step=2))
     elif applies(learner, {}, "nu"):
-        axes.append(_Axis("nu", dict(learner)["nu"], (1 / 64, 1 / 16, 1 / 4, 1), step=2, most=1))
+        shares = (1 / 64, 1 / 16, 1 / 4, 1)
+        axes.append(_Axis("nu", dict(learner)["nu"], shares, step=2, least=SMALLEST_NU, most=1))
     if not isinstance(learner.kernel, LinearKernel):
         gamma = learner.kernel.gamma
         if gamma == "scale":
-            derived = prepare(plan, plan.examples.take(search.folds.rows)).scale_gamma or 1.0
-            gamma = 2.0 ** round(math.log2(derived))
+            gamma = 2.0 ** round(math.log2(search.derived_gamma()))
         axes.append(_Axis("gamma", gamma, (1 / 16, 1 / 4, 1, 4), step=2))
     return axes
 
@@ -102,7 +102,7 @@ def _race(search: Search, candidates: list[Params], budget: Budget) -> None:
         return
     n_folds = len(search.folds)
     first = range(math.ceil(_FIRST_FOLDS_SHARE * n_folds))
-    entries = search.try_out(new, first, budget.share(0, 2, 3, budget.message))
+    entries = search.try_out(new, first, budget.stretch(0, 0.6).with_share_of_time(0.6))
     leaders = search.ranked(entries, first)[: max(2, len(new) // 4)]
     rest = range(len(first), n_folds)
-    search.try_out([each.params for each in leaders], rest, budget.share(2, 3, 3, budget.message))
+    search.try_out([each.params for each in leaders], rest, budget.stretch(0.6, 1))

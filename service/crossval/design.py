@@ -81,7 +81,7 @@ def _split(plan: Plan, rows: Ints, wanted: int | str | None, field: str) -> Fold
                 "use it as `cv.group_column`, with a number of `cv.folds`.",
             )
         return Folds(rows, groups)
-    strata = plan.examples.y[rows] * bool(plan.target.classes)
+    strata = plan.examples.y[rows] if plan.target.classes else np.zeros(len(rows))
     if groups is None:
         return Folds(rows, deal_rows(strata, wanted, plan.seed))
     return Folds(rows, deal_groups(groups, strata, wanted, plan.seed))

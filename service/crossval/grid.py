@@ -73,6 +73,15 @@ def key_of(params: Params) -> bytes:
     return orjson.dumps(params, option=orjson.OPT_SORT_KEYS)
 
 
+def into_paths(candidates: Sequence[Params]) -> list[list[Params]]:
+    """Those that differ only in C or nu together: the solver starts each from the last."""
+    paths: dict[bytes, list[Params]] = {}
+    for params in candidates:
+        rest = {name: value for name, value in params.items() if name not in ("C", "nu")}
+        paths.setdefault(key_of(rest), []).append(params)
+    return list(paths.values())
+
+
 def applies(learner: Learner, params: Params, name: str) -> bool:
     if name in _ANY_KERNELS:
         return name in _KERNEL_FIELDS[_kernel(learner, params).type]
@@ -95,7 +104,7 @@ def _kernel(learner: Learner, params: Params) -> KernelSpec:
     given = params.get("kernel", learner.kernel.type)
     if given == learner.kernel.type:
         return learner.kernel
-    return _KERNELS.validate_python({"type": given} if isinstance(given, str) else given)
+    return _KERNELS.validate_python(given if isinstance(given, dict) else {"type": str(given)})
 
 
 def complexity(learner: Learner) -> tuple[Any, ...]:
@@ -115,8 +124,8 @@ def complexity(learner: Learner) -> tuple[Any, ...]:
 def edge_warnings(best: Params, tried: Sequence[Params]) -> list[Notice]:
     edges = []
     for name, value in best.items():
-        values = {v for each in tried if type(v := each.get(name)) in (int, float)}
-        numbers = sorted(v for v in values if isinstance(v, int | float))
+        values = (each.get(name) for each in tried)
+        numbers = sorted({v for v in values if isinstance(v, int | float) and type(v) is not bool})
         if name == "tol" or len(numbers) < 2 or value == _NATURAL_ENDS.get(name):
             continue
         if value in (numbers[0], numbers[-1]):

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 import solver
 from service.crossval.design import Design
 from service.crossval.folds import Fold
-from service.crossval.grid import key_of, learner_with
+from service.crossval.grid import into_paths, learner_with
 from service.crossval.metrics import Outcome
 from service.crossval.schemas import Params
 from service.errors import Code, ServiceError
@@ -90,18 +90,13 @@ class PartResult:
 def split_into_parts(
     design: Design, outer: int | None, folds: Sequence[int], candidates: Sequence[Params]
 ) -> list[Part]:
-    """Candidates that differ only in C or nu stay together, to start each from the last."""
-    paths: dict[bytes, list[Params]] = {}
-    for params in candidates:
-        rest = {name: value for name, value in params.items() if name not in ("C", "nu")}
-        paths.setdefault(key_of(rest), []).append(params)
+    paths = into_paths(candidates)
     split = design.folds_within(outer)
     work = math.inf if split.fold_of is None else len(split.rows) * len(candidates)
     n_parts = math.ceil(min(len(paths), work / _ROW_FITS_PER_PART))
     # Dealt in turn, because neighbours in a grid cost about the same.
     shares = [
-        [params for path in list(paths.values())[first::n_parts] for params in path]
-        for first in range(n_parts)
+        [params for path in paths[first::n_parts] for params in path] for first in range(n_parts)
     ]
     return [Part(outer=outer, fold=fold, candidates=share) for fold in folds for share in shares]
 
@@ -157,9 +152,18 @@ def _sweep(plan: Plan, fold: Fold, candidates: list[Params], budget: Budget) -> 
 def guess(plan: Plan, fold: Fold) -> Outcome:
     """Answer every held-out row with the training rows' majority class, or their mean."""
     y, weights = plan.examples.y[fold.train], plan.examples.weights[fold.train]
-    if plan.target.task == "regression":
-        answer = float(weights / weights.sum() @ y)
-    else:
-        answer = float(np.bincount(y.astype(np.int64), weights).argmax())
     truth = plan.examples.y[fold.scored]
-    return Outcome(truth, np.full(len(truth), answer), np.zeros(len(truth)))
+    if plan.target.task == "regression":
+        shares = weights / weights.sum()
+        answers = np.full(len(truth), (shares * y).sum())
+        if fold.test is None:
+            answers = (answers - shares * y) / np.maximum(1 - shares, 1e-16)
+    else:
+        sizes = np.bincount(y.astype(np.int64), weights, minlength=2)
+        first, second = np.argsort(-sizes, kind="stable")[:2]
+        answers = np.full(len(truth), float(first))
+        if fold.test is None:
+            # Without the row itself, its class may no longer be the largest.
+            left = sizes[first] - weights * (y == first)
+            answers[(left < sizes[second]) | ((left == sizes[second]) & (second < first))] = second
+    return Outcome(truth, answers, np.zeros(len(truth)))

@@ -36,8 +36,11 @@ class CvSpec(Body):
     grid: dict[str, Axis] | Literal["guide", "auto"] | None = Field(
         default=None, description="A map from learner or kernel fields to the values to try."
     )
-    outer_folds: FoldCount | None = Field(
-        default=None, description="Also score the whole search, by nested cross-validation."
+    outer_folds: int | None = Field(
+        default=None,
+        ge=2,
+        le=100,
+        description="Also score the whole search, by nested cross-validation.",
     )
 
     @model_validator(mode="after")

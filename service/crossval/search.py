@@ -3,20 +3,22 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from service.crossval.design import Design
 from service.crossval.grid import complexity, key_of, learner_with
 from service.crossval.metrics import MINIMISED, Outcome, score
 from service.crossval.parts import Answers, Part, PartResult, split_into_parts
 from service.crossval.schemas import Params, Status
-from service.errors import ServiceError
+from service.errors import Code, ServiceError
 from service.notices import Notice
 from service.training.budget import Budget
-from solver import Stop
+from service.training.fitting import prepare
+from solver import SolverError, Stop
 
 Runner: TypeAlias = Callable[[Sequence[Part], Budget], list[PartResult]]
 """Gets the parts done, here or elsewhere."""
+Fitted = TypeVar("Fitted")
 
 
 @dataclass(eq=False)
@@ -36,9 +38,17 @@ class Search:
         self.out_of_time = False
         self._outer, self._runner = outer, runner
 
+    def enter(self, candidates: Sequence[Params]) -> list[Entry]:
+        return [self.entries.setdefault(key_of(each), Entry(each)) for each in candidates]
+
+    def derived_gamma(self) -> float:
+        """Gamma "scale" on this search's rows. It only suggests where to look."""
+        plan = self.design.plan
+        return prepare(plan, plan.examples.take(self.folds.rows)).scale_gamma or 1.0
+
     def try_out(self, candidates: Sequence[Params], folds: range, budget: Budget) -> list[Entry]:
         """Score the candidates on those folds too."""
-        entries = [self.entries.setdefault(key_of(each), Entry(each)) for each in candidates]
+        entries = self.enter(candidates)
         parts = split_into_parts(self.design, self._outer, folds, candidates)
         for part, result in zip(parts, self._runner(parts, budget), strict=True):
             assert part.fold is not None
@@ -83,7 +93,18 @@ class Search:
         return next(iter(self.ranked(list(self.entries.values()), range(len(self.folds)))), None)
 
     def best(self) -> Entry:
-        """The leader. The first candidate always runs, so without one there is an error."""
+        """The leader. A candidate tried alone always runs, so without a leader one has failed."""
         if leader := self.leader():
             return leader
         raise next(entry.error for entry in self.entries.values() if entry.error)
+
+    def refit(self, fit: Callable[[Params], Fitted]) -> Fitted:
+        """Fit the best candidate on more rows. One that fails there is out, and the next is up."""
+        while True:
+            best = self.best()
+            try:
+                return fit(best.params)
+            except SolverError as error:
+                best.error = ServiceError(Code(error.code), str(error))
+            except ServiceError as error:
+                best.error = error

@@ -6,9 +6,10 @@ import sqlalchemy as sa
 
 from service.crossval.design import make_design
 from service.crossval.grid import learner_with
-from service.crossval.schemas import CvResult
-from service.crossval.validation import cross_validate
+from service.crossval.schemas import CvResult, Params
+from service.crossval.validation import Validation, cross_validate
 from service.datasets.store import read_table
+from service.datasets.table import Table
 from service.errors import Code, ServiceError
 from service.jobs import transitions
 from service.jobs.lease import Lease
@@ -24,8 +25,8 @@ from service.training.budget import Budget
 from service.training.fitting import Trained, train
 from service.training.plan import Plan, make_plan
 from service.training.spec import TrainSpec
-from service.training.warm_start import earlier_pipeline, starting_machines
-from solver import Machine, SolverError
+from service.training.warm_start import starting_machines
+from solver import SolverError
 
 logger = logging.getLogger(__name__)
 
@@ -69,27 +70,40 @@ def _run(database: Database, settings: Settings, lease: Lease, budget: Budget) -
         return
 
     budget = budget.limited_to(spec.time_limit)
-    cv, warnings, start = None, list(plan.warnings), list[Machine]()
-    if isinstance(spec, TrainSpec) and spec.warm_start is not None:
-        earlier = earlier_pipeline(database, spec.model, spec.warm_start, plan)
-        start, raised = starting_machines(earlier, table, plan)
-        warnings += raised
     # The final fit gets the time of one fold, and all that the search leaves.
     n_folds = max(2, len(design.folds)) if design else 0
     n_fits = n_folds + isinstance(spec, TrainSpec)
+    validation = None
     if design:
         runner = SharedRunner(database, lease, design, settings.search_share_seconds)
-        cv, raised = cross_validate(design, runner, budget.share(0, n_folds, n_fits, ""))
-        warnings += design.warnings + raised
-    if not isinstance(spec, TrainSpec):
-        assert cv is not None
+        validation = cross_validate(design, runner, budget.share(0, n_folds, n_fits))
+    if isinstance(spec, TrainSpec):
+        budget = budget.share(n_folds, n_fits, n_fits, "Training")
+        _train(database, lease, spec, table, plan, validation, budget)
+    elif validation:
+        cv, warnings = validation.report()
         with database.write() as connection:
-            _succeed(connection, lease, cv, warnings)
-        return
+            _succeed(connection, lease, cv, plan.warnings + warnings)
 
-    learner = learner_with(plan.learner, cv.best.params if cv else {})
-    trained = train(plan, learner, budget.share(n_folds, n_fits, n_fits, "Training"), start)
-    content = _describe(lease.job_id, spec, plan, trained, cv, warnings + trained.warnings)
+
+def _train(
+    database: Database,
+    lease: Lease,
+    spec: TrainSpec,
+    table: Table,
+    plan: Plan,
+    validation: Validation | None,
+    budget: Budget,
+) -> None:
+    start, of_start = starting_machines(database, spec, table, plan)
+
+    def fit(params: Params) -> Trained:
+        return train(plan, learner_with(plan.learner, params), budget, start)
+
+    trained = validation.search.refit(fit) if validation else fit({})
+    cv, of_cv = validation.report() if validation else (None, [])
+    warnings = plan.warnings + of_cv + of_start + trained.warnings
+    content = _describe(lease.job_id, spec, plan, trained, cv, warnings)
     pipeline = dump_pipeline(trained.pipeline)
     # One transaction, so a job that succeeds has exactly one version and any other has none.
     with database.write() as connection:

@@ -46,7 +46,7 @@ class SharedRunner:
         while self._collect(batch, done):
             message = f"{budget.message}: part {len(done) + 1} of {len(batch)}"
             step = budget.share(len(done), len(done) + 1, len(batch), message)
-            part = self._claim() if self._shared else next(p for p in parts if p.key not in done)
+            part = self._claim() if self._shared else batch[next(k for k in batch if k not in done)]
             if part is None:
                 step.progress(0.0)
                 time.sleep(_POLL_SECONDS)

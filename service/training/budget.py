@@ -22,20 +22,23 @@ class Budget:
     def limited_to(self, seconds: float | None) -> "Budget":
         return replace(self, deadline=None if seconds is None else time.monotonic() + seconds)
 
-    def stretch(self, start: float, stop: float, message: str) -> "Budget":
-        """For that part of this budget's progress, with all of its time."""
-        length = self.stop - self.start
-        return replace(
-            self,
-            start=self.start + start * length,
-            stop=self.start + stop * length,
-            message=message,
-        )
+    def with_share_of_time(self, share: float) -> "Budget":
+        left = self.seconds_left()
+        return self.limited_to(None if left is None else left * share)
 
-    def share(self, first: int, last: int, total: int, message: str) -> "Budget":
-        """For steps `first` to `last` (exclusive) of `total`; time not used so far carries over."""
-        part, left = self.stretch(first / total, last / total, message), self.seconds_left()
-        return part.limited_to(None if left is None else left * (last - first) / (total - first))
+    def stretch(self, start: float, stop: float, message: str | None = None) -> "Budget":
+        """For that part of this budget's progress bar. Its time stays as it is."""
+        length = self.stop - self.start
+        start, stop = self.start + start * length, self.start + stop * length
+        return replace(self, start=start, stop=stop, message=message or self.message)
+
+    def share(self, first: int, last: int, total: int, message: str | None = None) -> "Budget":
+        """Bar and time for steps `first` to `last` (exclusive) of `total`.
+
+        Time that the earlier steps did not use carries over.
+        """
+        part = self.stretch(first / total, last / total, message)
+        return part.with_share_of_time((last - first) / (total - first))
 
     def seconds_left(self) -> float | None:
         if self.deadline is None:

@@ -11,10 +11,11 @@ from service.training.kernels import KernelSpec, RbfKernel, by_type
 
 LARGEST_MAGNITUDE = 1e100
 """Of a cost, a weight or a regression target, so that their products stay within float64."""
+SMALLEST_NU = 1e-12
 
 Cost: TypeAlias = Annotated[float, Field(gt=0, le=LARGEST_MAGNITUDE)]
 Epsilon: TypeAlias = Annotated[float, Field(ge=0, le=LARGEST_MAGNITUDE)]
-Nu: TypeAlias = Annotated[float, Field(ge=1e-12, le=1)]
+Nu: TypeAlias = Annotated[float, Field(ge=SMALLEST_NU, le=1)]
 Multiclass: TypeAlias = Literal["ovo", "ovr"]
 ClassWeight: TypeAlias = dict[str, Cost] | Literal["balanced"]
 ClassFactors: TypeAlias = tuple[float, ...] | None

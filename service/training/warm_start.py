@@ -20,6 +20,7 @@ from service.notices import Notice, WarningCode, notice
 from service.preprocessing.labels import LabelIndex
 from service.storage.database import Database
 from service.training.plan import Plan
+from service.training.spec import TrainSpec
 from solver.arrays import Ints, Matrix, csr_array
 
 
@@ -36,7 +37,8 @@ def earlier_pipeline(database: Database, model: str, number: int, plan: Plan) ->
             Code.INVALID_REQUEST, f"{subject}, which does not exist; name another, or remove it."
         ) from error
     available = plan.schema.other_columns.union(plan.schema.names)
-    readable = earlier.schema.sparse or available.issuperset(earlier.schema.names)
+    both_sparse = earlier.schema.sparse and plan.schema.sparse
+    readable = both_sparse or available.issuperset(earlier.schema.names)
     if earlier.target.task != plan.target.task or not readable:
         raise ServiceError(
             Code.INVALID_REQUEST,
@@ -46,31 +48,37 @@ def earlier_pipeline(database: Database, model: str, number: int, plan: Plan) ->
 
 
 def starting_machines(
-    earlier: Pipeline, table: Table, plan: Plan
+    database: Database, spec: TrainSpec, table: Table, plan: Plan
 ) -> tuple[list[solver.Machine], list[Notice]]:
-    """The earlier machines in terms of the plan's examples and classes."""
-    inputs = earlier.schema.read(table).matrix[plan.examples.rows]
+    """The machines of the `warm_start` version, in terms of the plan's examples and classes."""
+    if spec.warm_start is None:
+        return [], []
+    try:
+        earlier = earlier_pipeline(database, spec.model, spec.warm_start, plan)
+        inputs = earlier.schema.read(table).matrix[plan.examples.rows]
+    except ServiceError as error:
+        # Deleted since the job was accepted, or its columns have other types now.
+        return [], [notice(WarningCode.COLD_START, f"The fit starts cold: {error.detail}")]
     example_of = _find_rows(earlier.model.support_vectors, earlier.encoder.encode(inputs))
     labels = LabelIndex(plan.target.classes)
-    codes = {old: labels.find(label) for old, label in enumerate(earlier.target.classes)}
+    codes: dict[int | None, int | None] = {None: None}
+    for old, label in enumerate(earlier.target.classes):
+        if (new := labels.find(label)) is not None:
+            codes[old] = new
     machines = []
     for machine in earlier.model.machines:
-        sides = [
-            None if old is None else codes[old] for old in (machine.positive, machine.negative)
-        ]
-        if sides.count(None) > [machine.positive, machine.negative].count(None):
-            continue  # One of its classes is gone.
-        found = example_of[machine.support] >= 0
-        machines.append(
-            replace(
-                machine,
-                positive=sides[0],
-                negative=sides[1],
-                support=example_of[machine.support][found],
-                alphas=machine.alphas[found],
-                signs=machine.signs[found],
+        if machine.positive in codes and machine.negative in codes:
+            found = example_of[machine.support] >= 0
+            machines.append(
+                replace(
+                    machine,
+                    positive=codes[machine.positive],
+                    negative=codes[machine.negative],
+                    support=example_of[machine.support][found],
+                    alphas=machine.alphas[found],
+                    signs=machine.signs[found],
+                )
             )
-        )
     n_found = np.count_nonzero(example_of >= 0)
     if 2 * n_found >= len(example_of):
         return machines, []

@@ -90,3 +90,5 @@ def test_a_warm_start_that_cannot_work_is_refused(api):
     refused(regression, 422, "invalid_request", "another task")
     renamed = api.table(z=range(6), y=[0, 0, 0, 1, 1, 1])
     refused(api.submit(renamed, model=model, warm_start=1), 422, "invalid_request", "lacks")
+    sparse = api.train(api.upload(b"0 1:1\n1 2:1\n")["id"], target="label")["model"]
+    refused(api.submit(dataset, model=sparse, warm_start=1), 422, "invalid_request", "lacks")

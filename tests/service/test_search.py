@@ -132,6 +132,43 @@ def test_a_slow_candidate_does_not_sink_the_rest(api):
     assert "time_limit" in warnings_of(job)
 
 
+def test_against_the_clock_the_usual_candidate_goes_first(api):
+    dataset = api.matrix(*blobs())
+    cv = {"grid": {"C": [1e-4, 1, 1e4], "gamma": [1e-5, 0.3, 1e3]}}
+    hurried = api.crossval(dataset, cv=cv, time_limit=1e-6)["result"]
+    assert hurried["best"]["params"] == {"C": 1, "gamma": 0.3}
+    assert [c["status"] for c in hurried["candidates"]].count("pruned") == 8
+    unlimited = api.crossval(dataset, cv=cv)["result"]
+    assert api.crossval(dataset, cv=cv, time_limit=100)["result"]["best"] == unlimited["best"]
+    after_a_failure = api.crossval(
+        api.table(x=range(30), y="a" * 20 + "b" * 10),
+        learner={"type": "nu_svc"},
+        cv={"grid": {"nu": [0.99, 0.3]}},
+        time_limit=1e-6,
+    )
+    assert after_a_failure["result"]["best"]["params"] == {"nu": 0.3}
+
+
+def test_a_winner_that_fails_on_all_rows_gives_way(api):
+    # Each fold alone can be split by a line, and both together cannot.
+    dataset = api.table(x=[0, 1, 3, 2], y="abab", k=[0, 0, 1, 1])
+    spec = {"learner": {"type": "hard_margin"}, "preprocess": {"scale": "none"}}
+    cv = {"fold_column": "k", "grid": {"kernel": ["linear", "rbf"]}}
+    assert api.crossval(dataset, cv=cv, **spec)["result"]["best"]["params"] == {"kernel": "linear"}
+    version = api.train(dataset, cv=cv, **spec)
+    assert (
+        version["learner"]["kernel"]["type"] == version["cv"]["best"]["params"]["kernel"] == "rbf"
+    )
+    assert version["cv"]["candidates"][0]["status"] == "failed"
+
+
+@pytest.mark.parametrize("y", ["aaabbb", "aaaabbb", "aaabbbb", [0.5, 1, 2, 4, 8, 16.5]])
+def test_the_baseline_of_leave_one_out_leaves_the_row_out_too(api, y):
+    dataset, metric = api.table(x=range(len(y)), y=y), "accuracy" if "a" in y else "mae"
+    loo, each = (api.crossval(dataset, cv={"folds": k, "metric": metric}) for k in ("loo", len(y)))
+    assert loo["result"]["baseline"] == pytest.approx(each["result"]["baseline"])
+
+
 def test_groups_keep_twins_from_leaking(api):
     rng = np.random.default_rng(0)
     who = np.repeat(np.arange(60), 4)
@@ -186,6 +223,7 @@ def test_auto_finds_what_the_defaults_miss(api):
     [
         ({"kernel": LINEAR}, ["C"]),
         ({"type": "nu_svc"}, ["nu", "gamma"]),
+        ({"type": "one_class", "nu": 1e-11}, ["nu", "gamma"]),
         ({"type": "hard_margin"}, ["gamma"]),
         ({"type": "nu_svr"}, ["C", "gamma"]),
         ({"type": "one_class"}, ["nu", "gamma"]),
@@ -215,7 +253,7 @@ def test_auto_answers_when_time_runs_out(api):
         ({"grid": {"C": []}}, "invalid_request", "cv.grid"),
         ({"grid": {"C": 1}}, "invalid_request", "cv.grid"),
         ({"grid": {"kernel": ["cubic"]}}, "invalid_request", "linear, poly"),
-        ({"grid": {"kernel": [7]}}, "invalid_request", "cv.grid"),
+        ({"grid": {"kernel": [7]}}, "invalid_request", "linear, poly"),
         ({"grid": {"gamma": [1], "sigma": [1]}}, "invalid_request", "not both"),
         ({"grid": {"class_weight": [{"z": 2}]}}, "unknown_class", "'z'"),
         ({"grid": "best"}, "invalid_request", "'guide' or 'auto'"),
