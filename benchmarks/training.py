@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from benchmarks.contenders import Measurement, measure
 from benchmarks.tasks import GROWTH, MAIN, TASKS
+from solver import warm_up
 
 Results = dict[str, dict[str, Measurement]]
 
@@ -16,6 +17,7 @@ _PEERS = ("scikit-learn", "intelex")
 
 
 def run(names: list[str], chart: Path | None) -> None:
+    warm_up()  # Compiling would count towards the first task's memory.
     print("| Task | Solver | Train, s | Predict, ms | Peak, MB | Objective | Score |")
     print("|---|---|--:|--:|--:|--:|--:|")
     results = {name: _run_task(name) for name in names or TASKS}

@@ -45,10 +45,12 @@ class Problem:
 
     def optimiser(self, program: Program, near: Point | None, *totals: float) -> Optimiser:
         """Ready at the feasible point nearest to `near`, with these sums of β in its groups."""
-        near = near or Point(np.zeros(len(self.rows)), np.zeros(len(self.rows)))
-        start = replace(near, beta=program.per_variable(near.beta))
+        start = Point(np.zeros(len(program.place)), np.zeros(len(self.rows)))
+        if near:
+            start = replace(near, beta=program.per_variable(near.beta))
         optimiser = Optimiser(program, self.tiles, self.watch, start)
-        optimiser.move_to(feasible(program, start.beta, totals))
+        if near or any(totals):
+            optimiser.move_to(feasible(program, start.beta, totals))
         return optimiser
 
 

@@ -13,6 +13,11 @@ def compiled(function: Function) -> Function:
     return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def brief(function: Function) -> Function:
+    """As `compiled`, but keeping the GIL: handing it over would take longer than the call."""
+    return cast(Function, njit(cache=True, error_model="numpy")(function))
+
+
 def inlined(function: Function) -> Function:
     """Compile into each caller, so that vectors stay in registers across the call."""
     return cast(Function, njit(forceinline=True, error_model="numpy")(function))

@@ -8,6 +8,7 @@ date in float64 before any verdict, so what is reported is true of the β that i
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,11 +21,19 @@ from solver.qp.smo import smo
 from solver.simd import padded
 from solver.tiles import Tiles
 
-_SET_SIZE, _SMALL_SET_SIZE, _LARGEST_SET_SIZE = 768, 256, 2048
+
+class _Pace(NamedTuple):
+    set_size: int
+    """At least; it grows with the number of free variables."""
+    goal: float
+    """A round ends at this share of the violation: beyond it, the other variables matter more."""
+
+
+_LARGE_PACE = _Pace(set_size=768, goal=0.15)
+_SMALL_PACE = _Pace(set_size=256, goal=0.01)
+"""In a small program, a round's block and its Python cost more than its steps."""
 _SMALL_PROGRAM = 4096
-"""With no more variables than this, a large set's block would cost more than its rounds save."""
-_ROUND_GOAL = 0.15
-"""A round ends at this share of the violation: beyond it, the other variables matter more."""
+_LARGEST_SET_SIZE = 2048
 _SMO_STEPS_PER_VARIABLE = 8
 _NEWTON_BUDGET = 2e9
 """Multiply-adds between two looks at the clock."""
@@ -60,6 +69,7 @@ class Optimiser:
         self._last_set: Ints = np.empty(0, np.int64)
         self._rounds = self._crawled = 0
         self._rank_share = 1.0
+        self._pace = _SMALL_PACE if len(start.beta) <= _SMALL_PROGRAM else _LARGE_PACE
 
     def run(self, tol: float) -> Stop:
         """Go on until the violation is at most `tol`, time is up, or progress ends."""
@@ -104,7 +114,7 @@ class Optimiser:
         # A little below `tol`, so that rounding does not fail the audit.
         while state.violation > max(0.9 * tol, drift) and not self._watch.expired():
             subproblem = self._select(beta, field, state)
-            solved = self._solve(subproblem, max(0.8 * tol, _ROUND_GOAL * state.violation))
+            solved = self._solve(subproblem, max(0.8 * tol, self._pace.goal * state.violation))
             moved = np.flatnonzero(solved != subproblem.beta)
             rows, change = subproblem.rows[moved], solved[moved] - subproblem.beta[moved]
             error = self._tiles.rounding(rows, change, self._precision)
@@ -126,8 +136,7 @@ class Optimiser:
 
     def _select(self, beta: Floats, field: Floats, state: Survey) -> WorkingSet:
         # Free variables are tightly coupled, and converge slowly unless they share a set.
-        least = _SET_SIZE if len(beta) > _SMALL_PROGRAM else _SMALL_SET_SIZE
-        size = padded(min(max(least, state.n_free * 3 // 2), _LARGEST_SET_SIZE))
+        size = padded(min(max(self._pace.set_size, state.n_free * 3 // 2), _LARGEST_SET_SIZE))
         self._rounds += 1
         chosen = working_set(self.program, beta, field, state, self._last_set, size, self._rounds)
         self._last_set = chosen.variables
@@ -136,10 +145,8 @@ class Optimiser:
     def _solve(self, subproblem: WorkingSet, tol: float) -> Floats:
         """The subproblem's β after SMO, and after Newton steps too where SMO crawls."""
         block: Reals = self._tiles.block(subproblem.rows, self._precision)
-        beta, max_steps = (
-            subproblem.beta.copy(),
-            _SMO_STEPS_PER_VARIABLE * padded(len(subproblem.beta)),
-        )
+        beta = subproblem.beta.copy()
+        max_steps = _SMO_STEPS_PER_VARIABLE * padded(len(beta))
         steps = smo(subproblem, block, beta, tol, max_steps)
         self.steps += steps
         if steps < max_steps:

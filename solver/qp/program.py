@@ -14,7 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solver.arrays import Floats, Ints
+from solver.arrays import Bools, Floats, Ints
+from solver.jit import brief, compiled
 
 
 class Program(NamedTuple):
@@ -101,25 +102,51 @@ class Optimality:
 
 
 def optimality(program: Program, point: Point) -> Optimality:
-    beta, field = point.beta, point.field[program.place]
-    pull = program.targets - field
-    can_rise, can_fall = beta < program.upper, beta > program.lower
-    levels, violation = [], 0.0
+    levels, violation, objective, gap = _figures(program, point.beta, point.field)
+    return Optimality(tuple(levels.tolist()), violation, objective, gap)
+
+
+@brief
+def _figures(program: Program, beta: Floats, field: Floats) -> tuple[Floats, float, float, float]:
+    pulls = np.empty(len(beta))
+    objective = reach = 0.0
+    for v, place in enumerate(program.place):
+        pulls[v] = program.targets[v] - field[place]
+        objective += beta[v] * (program.targets[v] - field[place] / 2)
+        reach = max(reach, abs(beta[v]))
+    levels, violation = np.empty(program.n_groups), 0.0
     for group in range(program.n_groups):
         inside = program.group == group
-        top = float(np.max(pull[inside & can_rise], initial=-np.inf))
-        bottom = float(np.min(pull[inside & can_fall], initial=np.inf))
-        free = pull[inside & can_rise & can_fall]
-        ends = [end for end in (top, bottom) if np.isfinite(end)] or [0.0]
-        levels.append(float(free.mean()) if len(free) else sum(ends) / len(ends))
-        violation = max(violation, top - bottom)
+        levels[group], own = level(pulls, beta, program.lower, program.upper, inside)
+        violation = max(violation, own)
 
     # Primal minus dual is what each variable would gain by following its pull to its bound.
     # Without bounds, the largest alpha stands in: the smallest C that admits this β.
-    reach = np.abs(beta).max()
-    upper = np.where(np.isinf(program.upper), reach, program.upper)
-    lower = np.where(np.isinf(program.lower), -reach, program.lower)
-    excess = pull - np.array(levels)[program.group]
-    gap = (excess * (np.where(excess > 0, upper, lower) - beta)).sum()
-    objective = (beta * (program.targets - field / 2)).sum()
-    return Optimality(tuple(levels), violation, float(objective), float(gap))
+    gap = 0.0
+    for v, group in enumerate(program.group):
+        excess = pulls[v] - levels[group]
+        bound = program.upper[v] if excess > 0 else program.lower[v]
+        gap += excess * ((np.sign(bound) * reach if np.isinf(bound) else bound) - beta[v])
+    return levels, violation, objective, gap
+
+
+@compiled
+def level(
+    pulls: Floats, beta: Floats, lower: Floats, upper: Floats, inside: Bools
+) -> tuple[float, float]:
+    """A group's level and its violation.
+
+    The level is the mean pull of its free variables or, with none, the middle of its range.
+    """
+    top, bottom, free_sum, n_free = -np.inf, np.inf, 0.0, 0
+    for v, pull in enumerate(pulls):
+        can_rise, can_fall = inside[v] & (beta[v] < upper[v]), inside[v] & (beta[v] > lower[v])
+        top = max(top, pull if can_rise else -np.inf)
+        bottom = min(bottom, pull if can_fall else np.inf)
+        free_sum += pull if can_rise & can_fall else 0.0
+        n_free += can_rise & can_fall
+    if n_free:
+        return free_sum / n_free, top - bottom
+    if np.isinf(top) or np.isinf(bottom):
+        return (top if np.isfinite(top) else bottom if np.isfinite(bottom) else 0.0), 0.0
+    return (top + bottom) / 2, top - bottom

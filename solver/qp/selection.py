@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.arrays import Floats, Ints
-from solver.jit import compiled
+from solver.jit import brief, compiled
 from solver.qp.program import Program
 
 _BINS = 256
@@ -42,7 +42,7 @@ class WorkingSet(NamedTuple):
     n_groups: int
 
 
-@compiled
+@brief
 def survey(program: Program, beta: Floats, field: Floats, active: Ints) -> Survey:
     """Measure the violation among `active`, and shrink away those that press into their bound."""
     top, bottom = np.full(program.n_groups, -np.inf), np.full(program.n_groups, np.inf)
@@ -73,7 +73,7 @@ def survey(program: Program, beta: Floats, field: Floats, active: Ints) -> Surve
     return Survey(kept[:n_kept], places[:n_places], top, bottom, violation, n_free)
 
 
-@compiled
+@brief
 def working_set(
     program: Program, beta: Floats, field: Floats, state: Survey, last: Ints, size: int, turn: int
 ) -> WorkingSet:

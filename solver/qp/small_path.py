@@ -7,9 +7,10 @@ round of the outer loop spends in Python.
 import numpy as np
 
 from solver.arrays import Bools, Floats
-from solver.jit import compiled
+from solver.jit import brief, compiled
 from solver.qp.cholesky import add_multiple, dot
 from solver.qp.newton import newton
+from solver.qp.program import level
 from solver.qp.selection import WorkingSet
 from solver.qp.smo import smo
 
@@ -57,7 +58,7 @@ def small_path(
             for v in range(n):
                 if beta[v] != whole.beta[v]:
                     add_multiple(field, beta[v] - whole.beta[v], block[v, :n])
-            b[c], violation = _level(y - field, beta, lower, upper)
+            b[c], violation = level(y - field, beta, lower, upper, one_group == 0)
             converged[c] = violation <= tol
             if converged[c]:
                 break
@@ -68,7 +69,7 @@ def small_path(
     return betas, b, converged
 
 
-@compiled
+@brief
 def best_scale(beta: Floats, targets: Floats, field: Floats, ratio: float) -> float:
     """How to scale a solution when C grows by `ratio`: by that or by 1, whichever scores higher.
 
@@ -76,16 +77,3 @@ def best_scale(beta: Floats, targets: Floats, field: Floats, ratio: float) -> fl
     """
     gain, curvature = dot(beta, targets), dot(beta, field)
     return ratio if gain > curvature * (ratio + 1) / 2 else 1.0
-
-
-@compiled
-def _level(pulls: Floats, beta: Floats, lower: Floats, upper: Floats) -> tuple[float, float]:
-    """b and the violation, as `optimality` defines them."""
-    top, bottom, free_sum, n_free = -np.inf, np.inf, 0.0, 0
-    for v, pull in enumerate(pulls):
-        can_rise, can_fall = beta[v] < upper[v], beta[v] > lower[v]
-        top = max(top, pull if can_rise else -np.inf)
-        bottom = min(bottom, pull if can_fall else np.inf)
-        free_sum += pull * (can_rise & can_fall)
-        n_free += can_rise & can_fall
-    return (free_sum / n_free if n_free else (top + bottom) / 2), top - bottom

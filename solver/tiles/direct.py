@@ -6,6 +6,7 @@ import numpy as np
 
 from solver.arrays import Floats, Ints, Precision, Reals
 from solver.errors import KernelOverflowError
+from solver.jit import brief
 from solver.simd import aligned_empty
 from solver.threads import Team
 from solver.tiles.formulas import Formula, value_bounds
@@ -63,10 +64,8 @@ class DirectTiles:
         return out
 
     def rounding(self, sources: Ints, weights: Floats, precision: Precision) -> float:
-        # The terms' errors are independent, so their squares add up.
-        with np.errstate(over="ignore", invalid="ignore"):
-            squares = (weights * weights * self._bounds[sources]).sum()
-        return self._unit_error[precision] * math.sqrt(squares) * math.sqrt(self._largest_bound)
+        size = _root_sum_square(self._bounds, sources, weights) * math.sqrt(self._largest_bound)
+        return self._unit_error[precision] * size
 
     def _error_growth(self, precision: Precision) -> float:
         if not self.formula.radial:
@@ -79,6 +78,15 @@ class DirectTiles:
 
     def _rows_in(self, precision: Precision) -> Rows:
         return self._single if precision is np.float32 else self.rows
+
+
+@brief
+def _root_sum_square(bounds: Floats, rows: Ints, weights: Floats) -> float:
+    # The terms' errors are independent, so their squares add up.
+    squares = 0.0
+    for k, row in enumerate(rows):
+        squares += weights[k] * weights[k] * bounds[row]
+    return math.sqrt(squares)
 
 
 def _in_single(formula: Formula, rows: Rows) -> Rows:

@@ -101,7 +101,7 @@ def test_nothing_is_compiled_after_warming_up():
         for each in gc.get_objects()
         if issubclass(type(each), Dispatcher)
         and each.__module__.startswith("solver")
-        and each.targetoptions.get("nogil")
+        and not each.targetoptions.get("forceinline")
     ]
     before = {loop: len(loop.signatures) for loop in loops}
     x, y = noisy(900, 3)
