@@ -85,8 +85,8 @@ def _server() -> Iterator[Client]:
 
 
 def _grid(client: Client, splits: dict[str, tuple[_Rows, _Rows]]) -> None:
-    print("| Data | svmd, s | GridSearchCV, s | Ratio | Means within 0.005 | Best | Its best |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    print("| Data | svmd, s | GridSearchCV, s | Ratio | Agree | Same ties | Best | Its best |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
     ratios = [_compare_grids(client, name, splits[name][0]) for name in splits if name != "abalone"]
     print(f"\ngeometric mean {statistics.geometric_mean(ratios):.1f}×")
 
@@ -108,10 +108,16 @@ def _compare_grids(client: Client, name: str, train: _Rows) -> float:
     theirs = median_seconds(lambda: peer.fit(train.x, train.y))
 
     means = np.array([candidate.mean for candidate in results[-1].candidates])
-    close = np.abs(means - peer.cv_results_["mean_test_score"]) <= 0.005
+    as_timed = np.abs(means - peer.cv_results_["mean_test_score"]) <= 0.005
+    best_as_timed = peer.best_score_
+    if len(set(train.y)) > 2:
+        # By default a tied vote goes to the first class. Breaking it as svmd does is slower, so
+        # that run is not the timed one.
+        peer.set_params(estimator__svc__break_ties=True).fit(train.x, train.y)
+    same_ties = np.abs(means - peer.cv_results_["mean_test_score"]) <= 0.005
     print(
-        f"| {name} | {ours:.2f} | {theirs:.1f} | {theirs / ours:.1f}× | {close.mean():.1%} "
-        f"| {results[-1].best.mean:.4f} | {peer.best_score_:.4f} |",
+        f"| {name} | {ours:.2f} | {theirs:.1f} | {theirs / ours:.1f}× | {as_timed.mean():.1%} "
+        f"| {same_ties.mean():.1%} | {results[-1].best.mean:.4f} | {best_as_timed:.4f} |",
         flush=True,
     )
     return theirs / ours
@@ -153,7 +159,7 @@ def _warm(client: Client, _: dict[str, tuple[_Rows, _Rows]]) -> None:
             client.train(new, model="magic", warm_start=start, **spec).training
             for start in (None, first)
         ]
-        for _ in range(9)
+        for _ in range(21)
     ]
     print("| Start | Solver time, s | Objective |")
     print("|---|--:|--:|")

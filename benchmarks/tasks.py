@@ -17,6 +17,7 @@ from benchmarks.contenders import Setting
 from solver.arrays import Matrix, Sparse
 
 Data = tuple[Matrix, NDArray[Any]]
+_GENERATED_ROWS = 200_000
 
 
 @dataclass(frozen=True)
@@ -59,14 +60,14 @@ def _housing() -> Data:
 
 
 def generated(n_rows: int) -> Task:
-    """Twenty features in four Gaussian clusters, with exactly 5% of the labels flipped."""
+    """The first rows of one set: 20 features, four Gaussian clusters, 5% of labels flipped."""
 
     def load() -> Data:
         x, y = make_classification(
-            n_rows, 20, n_informative=10, n_redundant=0, flip_y=0, random_state=0
+            _GENERATED_ROWS, 20, n_informative=10, n_redundant=0, flip_y=0, random_state=0
         )
-        y[np.random.default_rng(0).choice(n_rows, n_rows // 20, replace=False)] ^= 1
-        return _standard(x), y
+        y[np.random.default_rng(0).choice(len(y), len(y) // 20, replace=False)] ^= 1
+        return _standard(x)[:n_rows], y[:n_rows]
 
     return Task(load, Setting(C=1, gamma=1 / 20))
 

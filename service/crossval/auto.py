@@ -1,12 +1,12 @@
 """The automatic search: the given learner, a coarse grid around it, then steps from the best.
 
 Every batch after the first is a race: all its candidates run on the first few folds, and only the
-leading quarter goes on to the rest.
+leading quarter goes on to the rest. When refining, they must also be ahead of the best so far.
 """
 
 import math
 from dataclasses import dataclass
-from itertools import product
+from itertools import product, takewhile
 
 from service.crossval.grid import applies, key_of
 from service.crossval.schemas import Params
@@ -25,8 +25,6 @@ class _Axis:
     centre: float
     coarse: tuple[float, ...]
     """Factors on the centre."""
-    step: float
-    """The factor between neighbours, when refining."""
     least: float = 1e-100
     most: float = 1e100
 
@@ -45,7 +43,7 @@ def search_automatically(search: Search, budget: Budget) -> None:
             return
         start = 0.5 + 0.5 * turn / _REFINEMENTS
         stretch = budget.stretch(start, start + 0.5 / _REFINEMENTS, "Refining")
-        _race(search, _neighbours(axes, leader), stretch)
+        _race(search, _neighbours(axes, leader), stretch, to_beat=leader)
 
 
 def _axes(search: Search) -> list[_Axis]:
@@ -54,15 +52,15 @@ def _axes(search: Search) -> list[_Axis]:
         # Without a kernel width to trade against, a large C only takes longer.
         linear = isinstance(learner.kernel, LinearKernel)
         coarse = (1 / 64, 1 / 8, 1, 8) if linear else (1, 8, 64, 512)
-        axes.append(_Axis("C", dict(learner)["C"], coarse, step=2))
+        axes.append(_Axis("C", dict(learner)["C"], coarse))
     elif applies(learner, {}, "nu"):
         shares = (1 / 64, 1 / 16, 1 / 4, 1)
-        axes.append(_Axis("nu", dict(learner)["nu"], shares, step=2, least=SMALLEST_NU, most=1))
+        axes.append(_Axis("nu", dict(learner)["nu"], shares, least=SMALLEST_NU, most=1))
     if not isinstance(learner.kernel, LinearKernel):
         gamma = learner.kernel.gamma
         if gamma == "scale":
             gamma = 2.0 ** round(math.log2(search.derived_gamma()))
-        axes.append(_Axis("gamma", gamma, (1 / 16, 1 / 4, 1, 4), step=2))
+        axes.append(_Axis("gamma", gamma, (1 / 16, 1 / 4, 1, 4)))
     return axes
 
 
@@ -85,15 +83,19 @@ def _coarse_grid(axes: list[_Axis]) -> list[Params]:
 
 
 def _neighbours(axes: list[_Axis], entry: Entry) -> list[Params]:
-    values = []
-    for axis in axes:
-        value = entry.params[axis.name]
-        assert isinstance(value, float)
-        values.append(axis.around(value, (1 / axis.step, 1, axis.step)))
-    return _combine(axes, values)
+    """Double or half on each axis alone, and in opposite directions on both: along the ridge."""
+    here = {name: value for name, value in entry.params.items() if isinstance(value, float)}
+    found: list[Params] = []
+    for exponents in product((-1, 0, 1), repeat=len(axes)):
+        if abs(sum(exponents)) < 2:
+            moves = zip(axes, exponents, strict=True)
+            found += _combine(axes, [axis.around(here[axis.name], (2.0**e,)) for axis, e in moves])
+    return found
 
 
-def _race(search: Search, candidates: list[Params], budget: Budget) -> None:
+def _race(
+    search: Search, candidates: list[Params], budget: Budget, to_beat: Entry | None = None
+) -> None:
     new = [params for params in candidates if key_of(params) not in search.entries]
     if not new:
         return
@@ -103,6 +105,7 @@ def _race(search: Search, candidates: list[Params], budget: Budget) -> None:
     n_folds = len(search.folds)
     first = range(math.ceil(_FIRST_FOLDS_SHARE * n_folds))
     entries = search.try_out(new, first, budget.stretch(0, 0.6).with_share_of_time(0.6))
-    leaders = search.ranked(entries, first)[: max(2, len(new) // 4)]
+    ranking = search.ranked([*entries, to_beat] if to_beat else entries, first)
+    leaders = list(takewhile(lambda entry: entry is not to_beat, ranking))[: max(2, len(new) // 4)]
     rest = range(len(first), n_folds)
     search.try_out([each.params for each in leaders], rest, budget.stretch(0.6, 1))
