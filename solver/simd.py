@@ -16,6 +16,7 @@ from numba import config, types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.polynomial import Chebyshev, Polynomial
 
 from solver.arrays import Reals
 from solver.jit import inlined
@@ -174,6 +175,19 @@ def tag_of(_: Any, number: Any) -> _Typed:
     return types.intp(number), build
 
 
+def _power_series(degree: int) -> list[float]:
+    """Coefficients for 2^r on [−½, ½]: Taylor's series with its tail folded into the lower terms.
+
+    Dropping Chebyshev terms instead of powers gives the accuracy of two more degrees.
+    """
+    taylor = Polynomial(np.cumprod([1.0] + [np.log(2) / k for k in range(1, degree + 5)]))
+    tail = taylor - taylor.cutdeg(degree)
+    folded = (
+        tail.convert(domain=[-0.5, 0.5], kind=Chebyshev).cutdeg(degree).convert(kind=Polynomial)
+    )
+    return list((taylor.cutdeg(degree) + folded).coef)
+
+
 @intrinsic
 def exp2(_: Any, lanes: Any) -> _Typed:
     """2^x to the precision's last bits, as 2^n · 2^r with n = round(x) and a series in r.
@@ -181,8 +195,8 @@ def exp2(_: Any, lanes: Any) -> _Typed:
     Results are held above 2^-100 in float32 and 2^-900 in float64, clear of slow subnormals;
     x must be below 127.
     """
-    mantissa, floor, degree = (23, -100, 6) if lanes.dtype.bitwidth == 32 else (52, -900, 12)
-    series = np.cumprod([1.0] + [np.log(2) / k for k in range(1, degree + 1)])
+    mantissa, floor, degree = (23, -100, 6) if lanes.dtype.bitwidth == 32 else (52, -900, 10)
+    series = _power_series(degree)
 
     def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
         def constant(value: float) -> Any:
