@@ -13,7 +13,7 @@ from service.crossval.schemas import Params
 from service.crossval.search import Entry, Search
 from service.training.budget import Budget
 from service.training.kernels import LinearKernel
-from service.training.learners import SMALLEST_NU
+from service.training.learners import LARGEST_MAGNITUDE, SMALLEST_NU
 
 _REFINEMENTS = 3
 _FIRST_FOLDS_SHARE = 0.4
@@ -25,8 +25,8 @@ class _Axis:
     centre: float
     coarse: tuple[float, ...]
     """Factors on the centre."""
-    least: float = 1e-100
-    most: float = 1e100
+    least: float = 1 / LARGEST_MAGNITUDE
+    most: float = LARGEST_MAGNITUDE
 
     def around(self, value: float, factors: tuple[float, ...]) -> list[float]:
         return [value * factor for factor in factors if self.least <= value * factor <= self.most]

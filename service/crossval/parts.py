@@ -19,7 +19,7 @@ from service.models.pipeline import require_finite
 from service.notices import Notice
 from service.storage.archive import Archive
 from service.training.budget import Budget
-from service.training.fitting import prepare
+from service.training.fitting import as_service_error, prepare
 from service.training.plan import Plan
 from solver.arrays import Floats
 
@@ -145,7 +145,7 @@ def _sweep(plan: Plan, fold: Fold, candidates: list[Params], budget: Budget) -> 
                 predicted = prepared.present[predicted.astype(np.int64)].astype(np.float64)
             attempts.append(Answers(predicted, trial.decision, trial.stop))
         else:
-            attempts.append(ServiceError(Code(trial.code), str(trial)) if trial else None)
+            attempts.append(as_service_error(trial) if trial else None)
     return PartResult(attempts, list(dict.fromkeys(w for _, found in resolved for w in found)))
 
 

@@ -10,10 +10,10 @@ from service.crossval.grid import complexity, key_of, learner_with
 from service.crossval.metrics import MINIMISED, Outcome, score
 from service.crossval.parts import Answers, Part, PartResult, split_into_parts
 from service.crossval.schemas import Params, Status
-from service.errors import Code, ServiceError
+from service.errors import ServiceError
 from service.notices import Notice
 from service.training.budget import Budget
-from service.training.fitting import prepare
+from service.training.fitting import as_service_error, prepare
 from solver import SolverError, Stop
 
 Runner: TypeAlias = Callable[[Sequence[Part], Budget], list[PartResult]]
@@ -105,6 +105,6 @@ class Search:
             try:
                 return fit(best.params)
             except SolverError as error:
-                best.error = ServiceError(Code(error.code), str(error))
+                best.error = as_service_error(error)
             except ServiceError as error:
                 best.error = error

@@ -9,6 +9,7 @@ from service.datasets.schemas import ColumnSummary, Dataset
 from service.datasets.storage_format import FORMAT, dump_table, load_table
 from service.datasets.table import Table
 from service.errors import Code, ServiceError, listed, quoted
+from service.jobs.transitions import UNFINISHED
 from service.schemas import Page, PageQuery
 from service.storage.archive import require_readable
 from service.storage.blobs import delete_blob, read_blob, write_blob
@@ -66,7 +67,7 @@ def delete_dataset(connection: sa.Connection, dataset_id: str) -> None:
     row = _row(connection, dataset_id, Code.DATASET_NOT_FOUND, lock=True)
     unfinished = sa.select(jobs.c.id).where(
         jobs.c.dataset_id == dataset_id,
-        jobs.c.status.in_(("queued", "running")),
+        jobs.c.status.in_(UNFINISHED),
         jobs.c.parent_id.is_(None),
     )
     if users := connection.scalars(unfinished).all():

@@ -124,6 +124,10 @@ def _standardised(target: Target, examples: Examples) -> Target:
     return replace(target, center=float(scaler.center[0]), spread=1 / factor if factor else 1.0)
 
 
+def as_service_error(error: solver.SolverError) -> ServiceError:
+    return ServiceError(Code(error.code), str(error))
+
+
 def stop_warnings(stop: solver.Stop) -> list[Notice]:
     if stop == "stalled":
         message = "The solver stalled before converging; scale the features, lower C, or raise tol."
