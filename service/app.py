@@ -3,10 +3,13 @@
 from fastapi import FastAPI
 
 from service.datasets.routes import router as datasets
+from service.exchange.routes import router as exchange
 from service.health.routes import router as health
+from service.inference.routes import router as inference
 from service.jobs.routes import router as jobs
 from service.models.routes import router as models
 from service.prediction.routes import router as prediction
+from service.theory.routes import router as theory
 from service.web.problems import install_problem_replies
 from service.web.resources import Resources
 
@@ -21,7 +24,7 @@ The examples build on each other: run `POST /datasets`, put the `id` it answers 
 def create_app(resources: Resources) -> FastAPI:
     app = FastAPI(title="svmd", version="1", description=_DESCRIPTION, redoc_url=None)
     app.state.resources = resources
-    for router in (datasets, jobs, prediction, models, health):
+    for router in (datasets, jobs, prediction, models, exchange, theory, inference, health):
         app.include_router(router)
     install_problem_replies(app)
     return app

@@ -34,6 +34,7 @@ class Code(StrEnum):
     INVALID_FILE = auto()
     INVALID_ROW = auto()
     INVALID_VALUE = auto()
+    AMBIGUOUS_VALUE = auto()
     NO_ROWS = auto()
     NO_FEATURES = auto()
     UNKNOWN_DATASET = auto()
@@ -43,6 +44,7 @@ class Code(StrEnum):
     INVALID_TARGET = auto()
     INVALID_WEIGHT = auto()
     SINGLE_CLASS = auto()
+    NOT_EXPORTABLE = auto()
 
     INVALID_PROBLEM = auto()
     NOT_SEPARABLE = auto()
@@ -82,9 +84,13 @@ class ServiceError(Exception):
     """A request or a job cannot be carried out."""
 
     def __init__(self, code: Code, detail: str) -> None:
-        super().__init__(detail)
+        # Passing both on lets the error cross from a child process.
+        super().__init__(code, detail)
         self.code = code
         self.detail = detail
+
+    def __str__(self) -> str:
+        return self.detail
 
     @property
     def status(self) -> int:

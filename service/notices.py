@@ -27,6 +27,7 @@ class WarningCode(StrEnum):
     NO_SUPPORT_VECTORS = auto()
     STALLED = auto()
     TIME_LIMIT = auto()
+    INDEFINITE_KERNEL = auto()
 
     UNKNOWN_COLUMNS = auto()
     UNKNOWN_CATEGORY = auto()

@@ -16,9 +16,12 @@ class Settings(BaseSettings):
     demo: bool = False
 
     max_body_bytes: PositiveInt = 256 * MIB
+    max_json_depth: PositiveInt = 32
+    max_rows: PositiveInt = 50_000_000
     max_columns: PositiveInt = 20_000
     max_dense_cells: PositiveInt = 250_000_000
     max_classes: PositiveInt = 256
+    max_one_hot_width: PositiveInt = 100_000
     max_grid_size: PositiveInt = 2000
     max_predict_rows: PositiveInt = 100_000
     model_cache_bytes: PositiveInt = 1024 * MIB

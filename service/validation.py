@@ -1,6 +1,5 @@
 """Turns the parsers' complaints about a request into one sentence."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
@@ -11,14 +10,6 @@ from service.training.learners import Learner
 _SOURCES = ("body", "query", "path", "header")
 _TAGGED_UNIONS = ("learner", "kernel")
 _UNTAGGED_UNIONS = ("positive", "gamma", "class_weight", "version", "folds", "grid")
-
-
-def invalid_json(error: json.JSONDecodeError) -> ServiceError:
-    return ServiceError(
-        Code.INVALID_JSON,
-        f"The body is not valid JSON at line {error.lineno}, column {error.colno} ({error.msg}); "
-        "correct it, and note that every number must be finite.",
-    )
 
 
 def invalid_request(errors: Sequence[Mapping[str, Any]]) -> ServiceError:

@@ -1,13 +1,13 @@
 from typing import Annotated
 
 from fastapi import Query, Request, Response
-from starlette.concurrency import run_in_threadpool
 
 from service.datasets import store
+from service.datasets.ingestion import ingest
 from service.datasets.schemas import Dataset, InlineDataset, ReadOptions
-from service.datasets.upload import receive_file, store_upload
 from service.errors import Code
 from service.schemas import Label, NumberedPageQuery, Page, PageQuery
+from service.web.files import receive_file
 from service.web.requests import IdempotencyHeader, new_router
 from service.web.resources import AppResources
 
@@ -53,8 +53,9 @@ async def create_dataset(
     idempotency_key: IdempotencyHeader = None,
 ) -> Dataset:
     """Store rows given as JSON, CSV or LIBSVM text, gzipped or not."""
-    async with receive_file(request) as upload:
-        dataset = await run_in_threadpool(store_upload, resources, upload, options, idempotency_key)
+    async with receive_file(request) as file:
+        n_bytes = file.path.stat().st_size
+        dataset = await resources.offloader.run(n_bytes, ingest, file, options, idempotency_key)
     response.headers["Location"] = f"/datasets/{dataset.id}"
     return dataset
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from threading import Lock
 
 import sqlalchemy as sa
+from starlette.concurrency import run_in_threadpool
 
 from service.models.pipeline import Pipeline
 from service.models.storage_format import load_pipeline
@@ -29,6 +30,10 @@ class ModelCache:
         self._entries: OrderedDict[tuple[str, int], LoadedVersion] = OrderedDict()
         self._entries_lock = Lock()
         self._loading_lock = Lock()
+
+    async def fetch(self, name: str, reference: str | int | None) -> LoadedVersion:
+        """`get`, for the event loop."""
+        return await run_in_threadpool(self.get, name, reference)
 
     def get(self, name: str, reference: str | int | None) -> LoadedVersion:
         # One snapshot, so that a version deleted just after its alias moved on still loads.

@@ -108,6 +108,7 @@ def make_plan(spec: Spec, table: Table, settings: Settings) -> Plan:
     schema, left_out = choose_features(spec, table, rows, reserved)
     scale = spec.preprocess.scale or ("maxabs" if schema.sparse else "standard")
     _check_dense_size(schema, len(rows), scale, settings.max_dense_cells)
+    _check_one_hot_width(schema, settings.max_one_hot_width)
     plan = Plan(
         examples=Examples(schema.read(table).matrix[rows], y, weights[rows], rows),
         schema=schema,
@@ -210,6 +211,16 @@ def _regression_target(column: Column, learner: Learner) -> Target:
             f"{too_large.argmax()}; correct it, or use larger units.",
         )
     return Target("regression", column.name)
+
+
+def _check_one_hot_width(schema: InputSchema, limit: int) -> None:
+    widths = {feature.name: len(feature.categories or ()) for feature in schema.features}
+    if (width := sum(widths.values())) > limit:
+        raise ServiceError(
+            Code.LIMIT_EXCEEDED,
+            f"The categories would make {width} one-hot columns and the limit is {limit}; exclude "
+            f"{quoted(max(widths, key=widths.__getitem__))}, or raise SVMD_MAX_ONE_HOT_WIDTH.",
+        )
 
 
 def _check_dense_size(schema: InputSchema, n_rows: int, scale: Scale, limit: int) -> None:

@@ -12,6 +12,7 @@ from service.jobs.queue import JobQueue
 from service.prediction.cache import ModelCache
 from service.settings import Settings
 from service.storage.database import Database
+from service.web.offloading import Offloader
 from service.web.resources import Resources
 
 _DRAIN_SECONDS = 10
@@ -22,7 +23,8 @@ def serve_http(settings: Settings, listener: socket.socket, stopping: Event) -> 
     database = Database(settings.database_url)
     try:
         cache = ModelCache(database, settings.model_cache_bytes)
-        resources = Resources(settings, database, JobQueue(database), cache, stopping)
+        offloader = Offloader(database, settings)
+        resources = Resources(settings, database, JobQueue(database), cache, offloader, stopping)
         _Server(resources, _url(listener)).run([listener])
     finally:
         database.close()

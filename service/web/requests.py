@@ -3,12 +3,11 @@
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from typing import Annotated, Any, TypeAlias
 
-import orjson
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.routing import APIRoute
 
 from service.errors import Code, ServiceError, body_too_large
-from service.validation import invalid_json
+from service.received import parse_json
 from service.web.problems import PROBLEM_RESPONSES
 from service.web.resources import resources_of
 
@@ -50,18 +49,14 @@ class _BoundedRequest(Request):
                 raise body_too_large(self._limit)
             yield chunk
 
-    async def read_json(self) -> None:
-        """Parse the body with orjson, which refuses NaN and Infinity as JSON does."""
+    async def read_json(self, max_depth: int) -> None:
         body = await self.body()
         if body and _media_type(self) != "application/json":
             raise ServiceError(
                 Code.UNSUPPORTED_FORMAT,
                 "This route takes JSON; send it with Content-Type: application/json.",
             )
-        try:
-            self._document = orjson.loads(body) if body else None
-        except orjson.JSONDecodeError as error:
-            raise invalid_json(error) from error
+        self._document = parse_json(body, max_depth) if body else None
 
     async def json(self) -> Any:
         return self._document
@@ -76,7 +71,7 @@ class _BoundedRoute(APIRoute):
             bounded = _BoundedRequest(request, resources.settings.max_body_bytes)
             # Read here, because FastAPI turns any error in its own reading into a bare 400.
             if self.body_field is not None:
-                await bounded.read_json()
+                await bounded.read_json(resources.settings.max_json_depth)
             return await handle(bounded)
 
         return handle_bounded

@@ -10,6 +10,7 @@ from service.jobs.queue import JobQueue
 from service.prediction.cache import ModelCache
 from service.settings import Settings
 from service.storage.database import Database
+from service.web.offloading import Offloader
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Resources:
     database: Database
     queue: JobQueue
     cache: ModelCache
+    offloader: Offloader
     stopping: Event
     """Set when the server begins to shut down."""
 

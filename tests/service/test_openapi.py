@@ -11,7 +11,7 @@ from service.settings import Settings
 from solver import SolverError
 from tests.service.api import ok, refused
 
-MANUAL = Path(__file__).parents[2] / "docs" / "api.md"
+DOCS = Path(__file__).parents[2] / "docs"
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,7 @@ def test_every_reply_is_typed(document):
 
 
 def test_the_manual_lists_every_route_code_and_setting(document):
-    manual = MANUAL.read_text()
+    manual = "".join(page.read_text() for page in DOCS.glob("*.md"))
     routes = [f"{method} {path}" for method, path, _ in operations(document)]
     settings = [f"SVMD_{name.upper()}" for name in Settings.model_fields]
     assert [n for n in (*routes, *Code, *WarningCode, *settings) if f"`{n}`" not in manual] == []

@@ -2,25 +2,23 @@
 
 from collections.abc import Sequence
 
-import orjson
 from pydantic import ValidationError
 
 from service.datasets.inference import type_json
 from service.datasets.readers.parsed import Parsed, Source, check_names, check_size, no_rows
 from service.datasets.schemas import InlineDataset, ReadAs
 from service.errors import Code, ServiceError, listed
+from service.received import parse_json
 from service.schemas import Row
-from service.validation import invalid_json, invalid_request
+from service.validation import invalid_request
 
 
 def read_json(source: Source) -> Parsed:
     try:
-        document = orjson.loads(source.text)
+        document = parse_json(source.text.encode(), source.settings.max_json_depth)
         inline = InlineDataset.model_validate(
             {"rows": document} if isinstance(document, list) else document
         )
-    except orjson.JSONDecodeError as error:
-        raise invalid_json(error) from error
     except ValidationError as error:
         raise invalid_request(error.errors()) from error
 

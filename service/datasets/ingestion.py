@@ -1,0 +1,37 @@
+"""From a received file to a stored dataset."""
+
+import hashlib
+from dataclasses import replace
+
+from service.datasets.extension import extend
+from service.datasets.readers.parsed import check_size
+from service.datasets.reading import read_file
+from service.datasets.schemas import Dataset, ReadOptions
+from service.datasets.store import create_dataset, read_table
+from service.received import ReceivedFile
+from service.settings import Settings
+from service.storage.database import Database
+from service.storage.idempotency import IdempotencyKey
+
+
+def ingest(
+    database: Database,
+    settings: Settings,
+    received: ReceivedFile,
+    options: ReadOptions,
+    idempotency_key: str | None,
+) -> Dataset:
+    key = None
+    if idempotency_key is not None:
+        digest = hashlib.sha256(options.model_dump_json(exclude_none=True).encode())
+        with received.path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+        key = IdempotencyKey("/datasets", idempotency_key, digest.hexdigest())
+    earlier = read_table(database, options.extends) if options.extends else None
+    types = {column.name: column.type for column in earlier.columns} if earlier else {}
+    with received.path.open("rb") as file:
+        parsed = read_file(file, options, settings, types)
+    if earlier:
+        check_size(earlier.n_rows + parsed.table.n_rows, len(types), settings)
+        parsed = replace(parsed, table=extend(earlier, parsed.table), extends=options.extends)
+    return create_dataset(database, parsed, options.name or parsed.name or received.name, key)

@@ -1,0 +1,1 @@
+"""Models to and from files: LIBSVM's format and our own."""

@@ -1,0 +1,3 @@
+from service.web.requests import new_router
+
+router = new_router("exchange")

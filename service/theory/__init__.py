@@ -1,0 +1,1 @@
+"""Learning theory: diagnostics of a version, and the bounds behind them."""
