@@ -12,7 +12,7 @@ from service.datasets.readers.parsed import require_distinct
 from service.errors import Code, ServiceError, listed, quoted
 from service.preprocessing.inputs import Inputs, InputSchema, missing_features
 from service.schemas import Row
-from solver.arrays import Matrix, csr_array
+from solver.arrays import Matrix
 
 Record = dict[str, Any]
 
@@ -21,7 +21,7 @@ def read_rows(
     schema: InputSchema, rows: Sequence[Row], columns: list[str] | None, keep: Sequence[str]
 ) -> Inputs:
     if not rows:
-        return Inputs(np.empty((0, len(schema.features))), [])
+        return Inputs(np.empty((0, len(schema.features) + schema.keeps_unseen)), [])
     if schema.all_numbers and not schema.sparse and _plain_arrays(schema, rows, columns):
         return Inputs(np.array(rows, dtype=np.float64), [])
     records = as_records(schema, rows, columns)
@@ -89,15 +89,14 @@ def _read_dense(schema: InputSchema, records: Sequence[Record]) -> Inputs:
 
 
 def _read_sparse(schema: InputSchema, records: Sequence[Record]) -> Matrix:
-    rows, positions, cells = [], [], []
+    placed = schema.sparse_positions(dict.fromkeys(chain.from_iterable(records)))
+    rows, names, cells = [], [], []
     for number, record in enumerate(records):
         for name, cell in record.items():
-            if (position := schema.positions.get(name)) is not None:
+            if name in placed:
                 rows.append(number)
-                positions.append(position)
+                names.append(name)
                 cells.append(cell)
-    values = column_from_json(
-        "", cells, "number", place=lambda at: (rows[at], schema.names[positions[at]])
-    ).values
-    entries = np.array(rows, dtype=np.int32), np.array(positions, dtype=np.int32)
-    return csr_array((values, entries), shape=(len(records), len(schema.features)))
+    values = column_from_json("", cells, "number", place=lambda at: (rows[at], names[at])).values
+    positions = np.array([placed[name] for name in names], dtype=np.int64)
+    return schema.sparse_matrix(values, np.array(rows, dtype=np.int64), positions, len(records))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import hstack
 
 from service.datasets.cells import convert
 from service.datasets.table import Column, ColumnType, Table, sparse_index
@@ -16,7 +17,7 @@ from service.errors import Code, ServiceError, listed, quoted
 from service.notices import Notice, WarningCode, notice
 from service.preprocessing.labels import LabelIndex
 from service.schemas import Omitted, Reply
-from solver.arrays import Floats, Ints, Matrix, csr_array
+from solver.arrays import Floats, Ints, Matrix, Sparse, csr_array
 
 UNKNOWN = -2.0
 
@@ -40,6 +41,9 @@ class InputSchema:
     """The features are LIBSVM indices, and an absent one is 0."""
     other_columns: frozenset[str]
     """Columns that training saw but did not use, such as the target."""
+    keeps_unseen: bool = False
+    """Sparse only: a last column holds the norm of each row's values at indices that are no
+    features, which is all that a Gaussian's distance needs of them."""
 
     @cached_property
     def names(self) -> list[str]:
@@ -64,7 +68,9 @@ class InputSchema:
     def read(self, table: Table, keep: Sequence[str] = ()) -> Inputs:
         warnings = self.unknown_columns(table.names, keep)
         if self.sparse and table.sparse is not None:
-            return Inputs(table.sparse.select(self._indices), warnings)
+            unseen = np.setdiff1d(table.sparse.indices, self._indices) if self.keeps_unseen else []
+            wanted = np.append(self._indices, np.array(unseen, dtype=np.int64))
+            return Inputs(self._fold_unseen(table.sparse.select(wanted)), warnings)
         if self.sparse:
             return Inputs(self._read_as_sparse(table), warnings)
         found = {name: table.find(name) for name in self.names}
@@ -87,10 +93,35 @@ class InputSchema:
         """A warning of likely typos; a column that the caller asks to `keep` is none."""
         expected = self.other_columns.union(keep)
         unknown = [name for name in names if name not in self.positions and name not in expected]
+        unknown = [name for name in unknown if not self._counts_unseen(name)]
         if not unknown:
             return []
         message = f"Training never saw the columns {listed(unknown)}, so they are ignored."
         return [notice(WarningCode.UNKNOWN_COLUMNS, message)]
+
+    def sparse_positions(self, names: Iterable[str]) -> dict[str, int]:
+        """The column of each name that counts; unseen indices come after the features."""
+        unseen = [name for name in names if self._counts_unseen(name)]
+        if not unseen:
+            return self.positions
+        return self.positions | {name: at for at, name in enumerate(unseen, len(self.features))}
+
+    def sparse_matrix(self, values: Floats, rows: Ints, positions: Ints, n_rows: int) -> Sparse:
+        """The input matrix of entries placed by `sparse_positions`."""
+        width = max(len(self.features), int(positions.max(initial=0)) + 1)
+        entries = rows.astype(np.int32), positions.astype(np.int32)
+        return self._fold_unseen(csr_array((values, entries), shape=(n_rows, width)))
+
+    def _counts_unseen(self, name: str) -> bool:
+        return self.keeps_unseen and name not in self.positions and sparse_index(name) is not None
+
+    def _fold_unseen(self, matrix: Sparse) -> Sparse:
+        if not self.keeps_unseen:
+            return matrix
+        unseen = matrix[:, len(self.features) :].tocoo()
+        norms = np.zeros(matrix.shape[0])
+        np.hypot.at(norms, unseen.row, np.nan_to_num(unseen.data))
+        return hstack([matrix[:, : len(self.features)], csr_array(norms[:, None])], format="csr")
 
     def _recode(self, column: Column, warnings: list[Notice]) -> Floats:
         index = self._categories.get(column.name) or LabelIndex([])
@@ -109,13 +140,14 @@ class InputSchema:
         return recoded
 
     def _read_as_sparse(self, table: Table) -> Matrix:
-        columns = [convert(c, "number") for c in table.columns if c.name in self.positions]
+        placed = self.sparse_positions(table.names)
+        columns = [convert(c, "number") for c in table.columns if c.name in placed]
         if not columns:
             raise missing_features("The data", self.names)
         given = csr_array(np.column_stack([column.values for column in columns])).tocoo()
-        positions = np.array([self.positions[column.name] for column in columns])
-        shape = (table.n_rows, len(self.features))
-        return csr_array((given.data, (given.row, positions[given.col])), shape=shape)
+        positions = np.array([placed[column.name] for column in columns])
+        rows = given.row.astype(np.int64)
+        return self.sparse_matrix(given.data, rows, positions[given.col], table.n_rows)
 
 
 def missing_features(subject: str, names: Sequence[str]) -> ServiceError:

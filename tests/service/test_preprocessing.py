@@ -1,8 +1,15 @@
+import io
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn import preprocessing
 
+from service.datasets.reading import read_file
+from service.datasets.schemas import ReadOptions
+from service.prediction.rows import read_rows
+from service.preprocessing.inputs import Feature, InputSchema
+from service.settings import Settings
 from tests.service.api import warnings_of
 from tests.service.oracle import blobs, decision_values, preprocess
 
@@ -111,3 +118,13 @@ def test_wide_sparse_data_stays_sparse(api):
     assert parameters["support_vectors"][0] == {str(index): 1 for index in rows[0]}
     records = api.rows(dataset)
     assert_allclose(api.decision(version, records), decision_values(parameters, records), atol=1e-6)
+
+
+def test_unseen_indices_can_count_as_their_norm():
+    features = (Feature(name="1", type="number"), Feature(name="3", type="number"))
+    schema = InputSchema(features, True, frozenset({"label"}), keeps_unseen=True)
+    texts = b"1 1:5 2:3 9:-4\n1 3:7\n", b"1,2,3,9,label\n5,3,0,-4,1\n0,0,7,0,1\n"
+    tables = [read_file(io.BytesIO(text), ReadOptions(), Settings()).table for text in texts]
+    from_json = read_rows(schema, [{"1": 5, "2": 3, "9": -4}, {"3": 7}], None, ())
+    for inputs in (from_json, *map(schema.read, tables)):
+        assert (inputs.matrix.toarray().tolist(), inputs.warnings) == ([[5, 0, 5], [0, 7, 0]], [])
