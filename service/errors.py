@@ -8,6 +8,9 @@ class Code(StrEnum):
     """The stable name of an error, in a problem reply or in a failed job."""
 
     MALFORMED_REQUEST = auto()
+    UNAUTHENTICATED = auto()
+    INSUFFICIENT_SCOPE = auto()
+    FOREIGN_REQUEST = auto()
     ROUTE_NOT_FOUND = auto()
     METHOD_NOT_ALLOWED = auto()
     DATASET_NOT_FOUND = auto()
@@ -15,6 +18,7 @@ class Code(StrEnum):
     MODEL_NOT_FOUND = auto()
     VERSION_NOT_FOUND = auto()
     ALIAS_NOT_FOUND = auto()
+    KEY_NOT_FOUND = auto()
 
     DATASET_IN_USE = auto()
     JOB_ENDED = auto()
@@ -26,6 +30,7 @@ class Code(StrEnum):
 
     BODY_TOO_LARGE = auto()
     UNSUPPORTED_FORMAT = auto()
+    QUEUE_FULL = auto()
 
     INVALID_JSON = auto()
     INVALID_REQUEST = auto()
@@ -51,15 +56,22 @@ class Code(StrEnum):
     INFEASIBLE_NU = auto()
     KERNEL_OVERFLOW = auto()
     OUT_OF_MEMORY = auto()
+    OUT_OF_TIME = auto()
     ATTEMPTS_EXHAUSTED = auto()
 
     INTERNAL_ERROR = auto()
     DATABASE_UNAVAILABLE = auto()
+    DISK_FULL = auto()
+    READER_FAILED = auto()
 
 
 _STATUS_UNLESS_422 = {
     Code.MALFORMED_REQUEST: 400,
+    Code.UNAUTHENTICATED: 401,
+    Code.INSUFFICIENT_SCOPE: 403,
+    Code.FOREIGN_REQUEST: 403,
     Code.ROUTE_NOT_FOUND: 404,
+    Code.KEY_NOT_FOUND: 404,
     Code.DATASET_NOT_FOUND: 404,
     Code.JOB_NOT_FOUND: 404,
     Code.MODEL_NOT_FOUND: 404,
@@ -75,8 +87,11 @@ _STATUS_UNLESS_422 = {
     Code.UNSUPPORTED_STORAGE_FORMAT: 409,
     Code.BODY_TOO_LARGE: 413,
     Code.UNSUPPORTED_FORMAT: 415,
+    Code.QUEUE_FULL: 429,
     Code.INTERNAL_ERROR: 500,
     Code.DATABASE_UNAVAILABLE: 503,
+    Code.DISK_FULL: 503,
+    Code.READER_FAILED: 503,
 }
 
 

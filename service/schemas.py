@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, model_validat
 T = TypeVar("T")
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
+PRINTABLE_PATTERN = r"^[^\x00-\x1f]*$"
 MAX_VERSION = 2**31 - 1
 
 Name: TypeAlias = Annotated[str, Field(pattern=NAME_PATTERN)]

@@ -1,9 +1,12 @@
 """Everything an operator can set. Each field is also the variable SVMD_<NAME>."""
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from typing import Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 MIB = 2**20
+GIB = 2**30
 
 
 class Settings(BaseSettings):
@@ -11,9 +14,16 @@ class Settings(BaseSettings):
 
     host: str = "127.0.0.1"
     port: int = Field(default=8000, ge=0, le=65535)
-    database_url: str = "sqlite:///svmd.db"
+    database_url: str = Field(default="sqlite:///svmd.db", repr=False)
     workers: int = Field(default=2, ge=0)
+    http_workers: PositiveInt = 1
     demo: bool = False
+
+    admin_key: str = Field(default="", repr=False, pattern=r"^[!-~]*$")
+    no_auth: bool = False
+
+    log_format: Literal["json", "text"] | None = None
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     max_body_bytes: PositiveInt = 256 * MIB
     max_json_depth: PositiveInt = 32
@@ -24,8 +34,20 @@ class Settings(BaseSettings):
     max_one_hot_width: PositiveInt = 100_000
     max_grid_size: PositiveInt = 2000
     max_predict_rows: PositiveInt = 100_000
-    model_cache_bytes: PositiveInt = 1024 * MIB
+    max_queued_jobs: PositiveInt = 10_000
+    max_read_memory_bytes: PositiveInt = 8 * GIB
+    model_cache_bytes: PositiveInt = GIB
+    outage_seconds: float = Field(default=300.0, ge=0)
 
+    job_max_seconds: PositiveFloat = 7 * 86_400.0
+    job_max_memory_bytes: PositiveInt = 16 * GIB
     job_max_attempts: PositiveInt = 3
     job_stale_seconds: PositiveFloat = 15.0
     search_share_seconds: float = Field(default=2.0, ge=0)
+    background_niceness: int = Field(default=10, ge=0, le=19)
+
+    @field_validator("database_url")
+    @classmethod
+    def _full_scheme(cls, url: str) -> str:
+        """Hosting services hand out postgres://, which SQLAlchemy does not know."""
+        return url.replace("postgres:", "postgresql:", 1) if url.startswith("postgres:") else url

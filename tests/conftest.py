@@ -1,4 +1,4 @@
-"""Real servers in subprocesses, and the optional folder of public datasets."""
+"""Real servers in subprocesses, real databases, and the optional folder of public datasets."""
 
 import os
 import re
@@ -6,9 +6,13 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+
+from service.storage.database import Database
+from tests.postgres import Postgres, find_programs
 
 ROOT = Path(__file__).parents[1]
 SERVE = "from service.server import serve; from service.settings import Settings; serve(Settings())"
@@ -20,9 +24,9 @@ class Server:
     """`svmd serve` on a free loopback port. Keyword arguments are settings, such as workers=0."""
 
     def __init__(self, directory, **settings):
-        self.database_path = directory / "svmd.db"
         self.log_path = directory / "server.log"
-        self.settings = {"port": 0, "database_url": f"sqlite:///{self.database_path}", **settings}
+        self.settings = {"port": 0, **settings}
+        self.settings.setdefault("database_url", f"sqlite:///{directory / 'svmd.db'}")
         self.process = None
         self.url = None
 
@@ -31,6 +35,15 @@ class Server:
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("SVMD_")}
         own = {f"SVMD_{name.upper()}": str(value) for name, value in self.settings.items()}
         return inherited | own | {"PYTHONPATH": str(ROOT)}
+
+    def sql(self, statement):
+        """Run a statement on the server's database, and return any rows."""
+        database = Database(self.settings["database_url"])
+        with closing(database), database.write() as connection:
+            if not database.is_sqlite:
+                connection.exec_driver_sql("SET LOCAL search_path = public, dbos")
+            result = connection.exec_driver_sql(statement)
+            return result.all() if result.returns_rows else None
 
     @property
     def log(self):
@@ -72,10 +85,44 @@ class Server:
         return self.start()
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--database",
+        choices=["sqlite", "postgresql"],
+        default="sqlite",
+        help="what the tests' servers store their state in",
+    )
+
+
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
+def postgres():
+    if find_programs() is None:
+        pytest.skip("PostgreSQL is not installed")
+    cluster = Postgres()
+    try:
+        yield cluster.start()
+    finally:
+        cluster.remove()
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    """A fresh, empty database."""
+    return postgres.new_database()
+
+
+@pytest.fixture(scope="session")
+def new_database(request, tmp_path_factory):
+    """Makes empty databases of the kind that --database names, and gives their URLs."""
+    if request.config.getoption("database") == "postgresql":
+        return request.getfixturevalue("postgres").new_database
+    return lambda: f"sqlite:///{tmp_path_factory.mktemp('database') / 'svmd.db'}"
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory, new_database):
     """One server for all tests that need no special settings; use model names of your own."""
-    shared = Server(tmp_path_factory.mktemp("server"))
+    shared = Server(tmp_path_factory.mktemp("server"), database_url=new_database())
     try:
         yield shared.start()
     finally:
@@ -84,11 +131,12 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture
-def start_server(tmp_path_factory):
+def start_server(tmp_path_factory, new_database):
     """Starts servers with their own databases and settings, and stops them after the test."""
     servers = []
 
     def start(**settings):
+        settings["database_url"] = settings.get("database_url") or new_database()
         servers.append(Server(tmp_path_factory.mktemp("server"), **settings))
         return servers[-1].start()
 

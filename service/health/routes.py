@@ -1,9 +1,7 @@
 from typing import Literal
 
-import sqlalchemy as sa
-
+from service.health.readiness import readiness
 from service.schemas import Reply
-from service.storage.tables import models
 from service.web.requests import new_router
 from service.web.resources import AppResources
 
@@ -11,7 +9,7 @@ router = new_router("health")
 
 
 class Health(Reply):
-    status: Literal["ok"] = "ok"
+    status: Literal["ok", "degraded"] = "ok"
 
 
 @router.get("/health/live")
@@ -21,8 +19,6 @@ async def live() -> Health:
 
 
 @router.get("/health/ready")
-def ready(resources: AppResources) -> Health:
-    """The process can reach its database; 503 if not."""
-    with resources.database.read() as connection:
-        connection.execute(sa.select(models.c.name).limit(1))
-    return Health()
+async def ready(resources: AppResources) -> Health:
+    """The process can predict; 503 if not. While `degraded`, it does so from its cache alone."""
+    return Health(status=await readiness(resources))

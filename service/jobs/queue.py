@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
 
 from service.jobs.lease import Lease
-from service.storage.database import Database
+from service.storage.database import IDLE_TRANSACTION_SECONDS, Database
 
 _APPLICATION = "svmd"
 # DBOS gives a workflow only to its own version, by default a hash of the code. Fixed, so that
@@ -27,6 +27,7 @@ _POLL_SECONDS = 0.05
 
 class JobQueue:
     def __init__(self, database: Database) -> None:
+        self._database = database
         self._client = DBOSClient(
             system_database_engine=database.engine,
             serializer=DBOSPortableJSONSerializer(),
@@ -57,15 +58,17 @@ class JobQueue:
         """Those of the leases that a worker has taken off the queue."""
         if not leases:
             return []
-        waiting = self._client.list_workflows(
-            status="ENQUEUED", name=_WORKFLOW, load_input=False, load_output=False
-        )
+        with self._database.reporting_outages():
+            waiting = self._client.list_workflows(
+                status="ENQUEUED", name=_WORKFLOW, load_input=False, load_output=False
+            )
         ids = {workflow.workflow_id for workflow in waiting}
         return [lease for lease in leases if _workflow_id(lease) not in ids]
 
     def discard(self, lease: Lease) -> None:
         """Close the workflow of a lease whose worker is gone."""
-        self._client.cancel_workflow(_workflow_id(lease))
+        with self._database.reporting_outages():
+            self._client.cancel_workflow(_workflow_id(lease))
 
 
 def migrate_queue(database: Database) -> None:
@@ -84,6 +87,8 @@ def consuming(database_url: str, run: Callable[[Lease], None]) -> Iterator[None]
             # Unique, or a worker would "recover" its peers' running jobs when it starts.
             "executor_id": uuid.uuid4().hex,
             "serializer": DBOSPortableJSONSerializer(),
+            "sys_db_pool_size": 4,
+            "sys_db_idle_transaction_timeout_sec": IDLE_TRANSACTION_SECONDS,
             "run_migrations": False,
             "log_level": "WARNING",
         }

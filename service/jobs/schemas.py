@@ -9,7 +9,7 @@ from service.crossval.schemas import CvResult
 from service.errors import Code
 from service.models.schemas import Version
 from service.notices import Notice
-from service.schemas import PageQuery, QueryOptions, Reply
+from service.schemas import PRINTABLE_PATTERN, PageQuery, QueryOptions, Reply
 
 Status: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Kind: TypeAlias = Literal["train", "crossval"]
@@ -47,4 +47,4 @@ class WaitQuery(QueryOptions):
 
 class JobsQuery(PageQuery):
     status: Status | None = None
-    model: str | None = None
+    model: str | None = Field(default=None, pattern=PRINTABLE_PATTERN)

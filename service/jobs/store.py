@@ -1,5 +1,7 @@
 """Jobs in the database, on the API's side."""
 
+import logging
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
@@ -7,14 +9,18 @@ import sqlalchemy as sa
 from service.errors import Code, ServiceError, quoted
 from service.jobs.schemas import Job, JobsQuery, Progress
 from service.jobs.transitions import UNFINISHED, add, clear_search
+from service.monitoring.logs import fields
 from service.notices import Notice
 from service.schemas import Page
+from service.storage.database import take_turn
 from service.storage.paging import fetch_page
 from service.storage.tables import jobs, now
 from service.training.spec import Spec, TrainSpec
 
 if TYPE_CHECKING:  # Solver processes use this module, and start sooner without DBOS.
     from service.jobs.queue import JobQueue
+
+logger = logging.getLogger(__name__)
 
 _SHOWN = jobs.select().where(jobs.c.parent_id.is_(None))
 
@@ -33,6 +39,24 @@ def add_job(
         spec=spec.model_dump(mode="json"),
         warnings=[warning.model_dump(mode="json") for warning in warnings],
     )
+    logger.info("Job queued", extra=fields(job_id=job_id, model=model))
+
+
+def require_room_in_queue(connection: sa.Connection, limit: int) -> None:
+    """In a write transaction, the room stays free until it ends."""
+    take_turn(connection, "queue")
+    queued = sa.select(sa.func.count()).select_from(_SHOWN.filter_by(status="queued").subquery())
+    if connection.scalars(queued).one() >= limit:
+        raise ServiceError(
+            Code.QUEUE_FULL,
+            f"The queue is at its limit of {limit} jobs; wait, cancel some, add workers, "
+            "or raise SVMD_MAX_QUEUED_JOBS.",
+        )
+
+
+def count_by_status(connection: sa.Connection) -> Counter[str]:
+    query = sa.select(jobs.c.status, sa.func.count()).where(jobs.c.parent_id.is_(None))
+    return Counter(dict(connection.execute(query.group_by(jobs.c.status)).all()))
 
 
 def is_any_job_waiting(connection: sa.Connection) -> bool:
@@ -75,6 +99,7 @@ def cancel_job(connection: sa.Connection, job_id: str) -> Job:
             Code.JOB_ENDED, f"Job {job_id} has already {job.status}, so there is nothing to cancel."
         )
     clear_search(connection, job_id)
+    logger.info("Job cancelled", extra=fields(job_id=job_id))
     return job
 
 

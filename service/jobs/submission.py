@@ -46,6 +46,7 @@ def submit(resources: Resources, spec: Spec, idempotency_key: str | None = None)
     with database.write() as connection:
         if key and (earlier := key.claim(connection, job_id)):
             return earlier
+        store.require_room_in_queue(connection, resources.settings.max_queued_jobs)
         hold_dataset(connection, spec.dataset)
         store.add_job(connection, resources.queue, job_id, spec, warnings)
     return job_id

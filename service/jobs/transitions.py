@@ -1,5 +1,6 @@
 """A job's changes of state. On the workers' side, each is a compare-and-set on the lease."""
 
+import logging
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
@@ -7,11 +8,14 @@ import sqlalchemy as sa
 
 from service.errors import Code
 from service.jobs.lease import Lease
-from service.storage.database import Database
+from service.monitoring.logs import fields
+from service.storage.database import Database, shared_clock
 from service.storage.tables import jobs, now, search_parts
 
 if TYPE_CHECKING:  # Solver processes use this module, and start sooner without DBOS.
     from service.jobs.queue import JobQueue
+
+logger = logging.getLogger(__name__)
 
 UNFINISHED = ("queued", "running")
 
@@ -24,7 +28,7 @@ def add(connection: sa.Connection, queue: "JobQueue", job_id: str, **values: obj
             status="queued",
             attempts=0,
             lease=lease.number,
-            heartbeat_at=now(),
+            heartbeat_at=shared_clock(connection),
             progress_fraction=0.0,
             progress_message="Queued",
             created_at=now(),
@@ -63,6 +67,7 @@ def succeed(connection: sa.Connection, lease: Lease, result: object, warnings: o
     _end(
         connection,
         lease,
+        None,
         status="succeeded",
         result=result,
         warnings=warnings,
@@ -75,6 +80,7 @@ def fail(connection: sa.Connection, lease: Lease, code: Code, detail: str) -> No
     _end(
         connection,
         lease,
+        code,
         status="failed",
         error={"code": code, "detail": detail},
         progress_message="Failed",
@@ -89,7 +95,9 @@ def clear_search(connection: sa.Connection, job_id: str) -> None:
 
 def hand_back(connection: sa.Connection, queue: "JobQueue", lease: Lease) -> None:
     """Queue a running job again through no fault of its own, so without using up an attempt."""
-    _requeue(connection, queue, lease, "running", attempts=jobs.c.attempts - 1)
+    _requeue(
+        connection, queue, lease, "running", "it was handed back", attempts=jobs.c.attempts - 1
+    )
 
 
 def retry(
@@ -98,7 +106,7 @@ def retry(
     """Queue a running job again after a crash, or fail it if that was its last attempt."""
     attempts = connection.scalar(sa.select(jobs.c.attempts).filter_by(id=lease.job_id)) or 0
     if attempts < max_attempts:
-        _requeue(connection, queue, lease, "running")
+        _requeue(connection, queue, lease, "running", cause)
         return
     detail = (
         f"The job was given up after attempt {attempts} because {cause}; "
@@ -109,9 +117,9 @@ def retry(
 
 def reap(database: Database, queue: "JobQueue", stale_seconds: float, max_attempts: int) -> None:
     """Hand on the jobs of dead workers. Any number of reapers may run at once."""
-    stale = jobs.c.heartbeat_at < now() - timedelta(seconds=stale_seconds)
     query = sa.select(jobs.c.id, jobs.c.lease, jobs.c.status)
     with database.read() as connection:
+        stale = jobs.c.heartbeat_at < shared_clock(connection) - timedelta(seconds=stale_seconds)
         rows = connection.execute(query.where(jobs.c.status.in_(UNFINISHED), stale)).all()
     running = [Lease(row.id, row.lease) for row in rows if row.status == "running"]
     queued = [Lease(row.id, row.lease) for row in rows if row.status == "queued"]
@@ -120,13 +128,14 @@ def reap(database: Database, queue: "JobQueue", stale_seconds: float, max_attemp
     for lease in running + queue.not_waiting(queued):
         with database.write() as connection:
             still_stale = query.filter_by(id=lease.job_id, lease=lease.number).where(stale)
-            row = connection.execute(still_stale.with_for_update()).first()
+            # A frozen worker may hold the row, until PostgreSQL ends its transaction.
+            row = connection.execute(still_stale.with_for_update(skip_locked=True)).first()
             if row is None or row.status not in UNFINISHED:
                 continue
             if row.status == "running":
                 retry(connection, queue, lease, "its worker stopped responding", max_attempts)
             else:
-                _requeue(connection, queue, lease, "queued")
+                _requeue(connection, queue, lease, "queued", "no worker claimed it")
         queue.discard(lease)
 
 
@@ -135,13 +144,19 @@ def count_running(connection: sa.Connection, host: str) -> int:
     return connection.scalars(query).one()
 
 
-def _end(connection: sa.Connection, lease: Lease, **values: object) -> None:
+def _end(connection: sa.Connection, lease: Lease, code: Code | None, **values: object) -> None:
     if _update(connection, lease, "running", finished_at=now(), **values):
         clear_search(connection, lease.job_id)
+        logger.info("Job %s", values["status"], extra=fields(job_id=lease.job_id, code=code))
 
 
 def _requeue(
-    connection: sa.Connection, queue: "JobQueue", lease: Lease, current: str, **values: object
+    connection: sa.Connection,
+    queue: "JobQueue",
+    lease: Lease,
+    current: str,
+    cause: str,
+    **values: object,
 ) -> None:
     following = Lease(lease.job_id, lease.number + 1)
     if _update(
@@ -155,8 +170,10 @@ def _requeue(
         **values,
     ):
         queue.enqueue(connection, following)
+        logger.warning("Job queued again: %s", cause, extra=fields(job_id=lease.job_id))
 
 
 def _update(connection: sa.Connection, held: Lease, current: str, /, **values: object) -> bool:
     update = jobs.update().filter_by(id=held.job_id, lease=held.number, status=current)
-    return connection.execute(update.values(heartbeat_at=now(), **values)).rowcount == 1
+    update = update.values(heartbeat_at=shared_clock(connection), **values)
+    return connection.execute(update).rowcount == 1

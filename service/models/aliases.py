@@ -3,8 +3,9 @@
 import sqlalchemy as sa
 
 from service.errors import Code, ServiceError, quoted
+from service.models.references import LATEST
 from service.models.schemas import Alias, AliasMove, Version
-from service.models.store import LATEST, get_version, lock_model, resolve
+from service.models.store import get_version, lock_model, resolve
 from service.storage.tables import aliases, now
 
 _FORCE = "or pass `force`: true"

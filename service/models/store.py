@@ -1,22 +1,19 @@
 """Models and their versions in the database."""
 
-import re
 from typing import Any
 
 import sqlalchemy as sa
 
 from service.errors import Code, ServiceError, listed, quoted
+from service.models.references import no_model, no_version, read_references
 from service.models.schemas import Model, Version, VersionContent
 from service.models.storage_format import FORMAT
-from service.schemas import MAX_VERSION, NumberedPageQuery, Page, PageQuery
+from service.schemas import NumberedPageQuery, Page, PageQuery
 from service.storage.archive import require_readable
 from service.storage.blobs import delete_blob, read_blob, write_blob
 from service.storage.database import insert_if_absent
 from service.storage.paging import fetch_page
 from service.storage.tables import aliases, models, now, versions
-
-LATEST = "latest"
-DEFAULT_ALIAS = "production"
 
 _MODELS = sa.select(
     versions.c.model,
@@ -26,21 +23,12 @@ _MODELS = sa.select(
     sa.func.max(versions.c.created_at).label("updated_at"),
 ).group_by(versions.c.model)
 
-# Built once: these run on every prediction.
-_OF_MODEL = versions.c.model == sa.bindparam("name")
-_LATEST = sa.select(sa.func.max(versions.c.version)).where(_OF_MODEL)
-_NUMBERED = sa.select(versions.c.version).where(_OF_MODEL, versions.c.version == sa.bindparam("v"))
-_ALIASED = sa.select(aliases.c.version).where(
-    aliases.c.model == sa.bindparam("name"), aliases.c.alias == sa.bindparam("v")
-)
-_DEFAULT = sa.select(sa.func.coalesce(_ALIASED.scalar_subquery(), _LATEST.scalar_subquery()))
-
 
 def add_version(
     connection: sa.Connection, name: str, content: VersionContent, pipeline: bytes
 ) -> Version:
     insert_if_absent(connection, models, name=name, last_version=0)
-    count = models.update().filter_by(name=name).values(last_version=models.c.last_version + 1)
+    count = _revise(name).values(last_version=models.c.last_version + 1)
     number = connection.execute(count.returning(models.c.last_version)).scalar_one()
     version = Version(model=name, version=number, created_at=now(), **dict(content))
     connection.execute(
@@ -57,21 +45,7 @@ def add_version(
 
 
 def resolve(connection: sa.Connection, name: str, reference: str | int | None) -> int:
-    """The number behind a number, an alias or `latest`; for None, `production` or the latest."""
-    if isinstance(reference, str) and re.fullmatch(r"[0-9]{1,18}", reference):
-        reference = int(reference)
-    if reference is None:
-        number = connection.scalar(_DEFAULT, {"name": name, "v": DEFAULT_ALIAS})
-    elif reference == LATEST:
-        number = connection.scalar(_LATEST, {"name": name})
-    elif isinstance(reference, str):
-        number = connection.scalar(_ALIASED, {"name": name, "v": reference})
-    else:
-        number = connection.scalar(_NUMBERED, {"name": name, "v": min(reference, MAX_VERSION)})
-    if number is None:
-        get_model(connection, name)
-        raise _no_version(name, reference)
-    return int(number)
+    return read_references(connection, name).resolve(reference)
 
 
 def get_version(connection: sa.Connection, name: str, number: int) -> Version:
@@ -95,9 +69,7 @@ def list_versions(connection: sa.Connection, name: str, page: NumberedPageQuery)
 def get_model(connection: sa.Connection, name: str) -> Model:
     row = connection.execute(_MODELS.where(versions.c.model == name)).first()
     if row is None:
-        raise ServiceError(
-            Code.MODEL_NOT_FOUND, f"There is no model {quoted(name)}; GET /models lists the names."
-        )
+        raise no_model(name)
     return _model(connection, row)
 
 
@@ -109,8 +81,8 @@ def list_models(connection: sa.Connection, page: PageQuery) -> Page[Model]:
 
 
 def lock_model(connection: sa.Connection, name: str) -> Model:
-    """The model, whose versions and aliases nobody else changes until this transaction ends."""
-    connection.execute(models.select().filter_by(name=name).with_for_update())
+    """The model, for this transaction alone to change. Servers will see that it has."""
+    connection.execute(_revise(name))
     return get_model(connection, name)
 
 
@@ -131,6 +103,10 @@ def delete_versions(connection: sa.Connection, name: str, reference: str | None)
         delete_blob(connection, blob_id)
 
 
+def _revise(name: str) -> sa.Update:
+    return models.update().filter_by(name=name).values(revision=models.c.revision + 1)
+
+
 def _model(connection: sa.Connection, row: sa.Row[*tuple[Any, ...]]) -> Model:
     named = aliases.select().filter_by(model=row.model).order_by(aliases.c.alias)
     return Model(
@@ -146,14 +122,6 @@ def _model(connection: sa.Connection, row: sa.Row[*tuple[Any, ...]]) -> Model:
 def _readable_row(connection: sa.Connection, name: str, number: int) -> sa.Row[*tuple[Any, ...]]:
     row = connection.execute(versions.select().filter_by(model=name, version=number)).first()
     if row is None:
-        raise _no_version(name, number)
+        raise no_version(name, number)
     require_readable(f"Version {number} of {quoted(name)}", row.format, FORMAT)
     return row
-
-
-def _no_version(name: str, reference: str | int | None) -> ServiceError:
-    return ServiceError(
-        Code.VERSION_NOT_FOUND,
-        f"Model {quoted(name)} has no version {quoted(reference)}; "
-        f"GET /models/{name} shows its latest version and its aliases.",
-    )

@@ -1,16 +1,27 @@
 """Versions held in memory. They never change and numbers are never reused, so none goes stale."""
 
+import asyncio
+import gc
+import sys
 from collections import OrderedDict
 from dataclasses import dataclass
 from threading import Lock
+from types import FunctionType, ModuleType
+from weakref import WeakValueDictionary
 
-import sqlalchemy as sa
-from starlette.concurrency import run_in_threadpool
+import numpy as np
+from anyio.to_thread import run_sync
 
+from service.errors import Code, ServiceError
+from service.mirror import Mirror
 from service.models.pipeline import Pipeline
+from service.models.references import no_model
 from service.models.storage_format import load_pipeline
-from service.models.store import read_pipeline_bytes, resolve
+from service.models.store import read_pipeline_bytes
+from service.monitoring.metrics import MODEL_LOADS
 from service.storage.database import Database
+
+Reference = str | int | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,44 +29,98 @@ class LoadedVersion:
     model: str
     version: int
     pipeline: Pipeline
-    stored_bytes: int
+    n_bytes: int
+    """In memory, laid out for prediction."""
+
+
+def load_version(database: Database, name: str, number: int) -> LoadedVersion:
+    with database.read() as connection:
+        data = read_pipeline_bytes(connection, name, number)
+    pipeline = load_pipeline(data)
+    return LoadedVersion(name, number, pipeline, _footprint(pipeline, pipeline.predictor))
 
 
 class ModelCache:
-    """Keeps the most recently used versions, up to `capacity` bytes of their stored size."""
+    """Keeps the most recently used versions, up to `capacity` bytes."""
 
-    def __init__(self, database: Database, capacity: int) -> None:
-        self._database = database
-        self._capacity = capacity
+    def __init__(self, database: Database, mirror: Mirror, capacity: int) -> None:
+        self._database, self._mirror, self._capacity = database, mirror, capacity
         self._entries: OrderedDict[tuple[str, int], LoadedVersion] = OrderedDict()
-        self._entries_lock = Lock()
-        self._loading_lock = Lock()
+        self._lock = Lock()
+        self._loading: WeakValueDictionary[tuple[str, int], Lock] = WeakValueDictionary()
+        self._queues: WeakValueDictionary[tuple[str, Reference], asyncio.Lock]
+        self._queues = WeakValueDictionary()
+        mirror.on_change = self._drop_deleted
 
-    async def fetch(self, name: str, reference: str | int | None) -> LoadedVersion:
-        """`get`, for the event loop."""
-        return await run_in_threadpool(self.get, name, reference)
+    async def fetch(self, name: str, reference: Reference) -> LoadedVersion:
+        """`get`, for the event loop. Callers of one cold version share one thread."""
+        if loaded := self._peek(name, reference):
+            return loaded
+        async with self._queues.setdefault((name, reference), asyncio.Lock()):
+            return self._peek(name, reference) or await run_sync(self.get, name, reference)
 
-    def get(self, name: str, reference: str | int | None) -> LoadedVersion:
-        # One snapshot, so that a version deleted just after its alias moved on still loads.
-        with self._database.read() as connection:
-            number = resolve(connection, name, reference)
-            if loaded := self._find(name, number):
-                return loaded
-            with self._loading_lock:
-                return self._find(name, number) or self._load(connection, name, number)
+    def get(self, name: str, reference: Reference) -> LoadedVersion:
+        if loaded := self._peek(name, reference):
+            return loaded
+        gone = None
+        while (number := self._resolve(name, reference)) != gone:
+            try:
+                return self._load_once(name, number)
+            except ServiceError as error:
+                if error.code is not Code.VERSION_NOT_FOUND:
+                    raise
+                # Deleted since it was resolved, so an alias has moved on to another.
+                gone, refusal = number, error
+        raise refusal
+
+    def _peek(self, name: str, reference: Reference) -> LoadedVersion | None:
+        references = self._mirror.models.get(name)
+        number = references.find(reference) if references and not self._mirror.expired else None
+        return None if number is None else self._find(name, number)
+
+    def _resolve(self, name: str, reference: Reference) -> int:
+        self._mirror.refresh(name)
+        if (references := self._mirror.models.get(name)) is None:
+            raise no_model(name)
+        return references.resolve(reference)
 
     def _find(self, name: str, number: int) -> LoadedVersion | None:
-        with self._entries_lock:
+        with self._lock:
             if loaded := self._entries.get((name, number)):
                 self._entries.move_to_end((name, number))
             return loaded
 
-    def _load(self, connection: sa.Connection, name: str, number: int) -> LoadedVersion:
-        data = read_pipeline_bytes(connection, name, number)
-        loaded = LoadedVersion(name, number, load_pipeline(data), len(data))
-        with self._entries_lock:
-            held = sum(entry.stored_bytes for entry in self._entries.values())
-            while self._entries and held + loaded.stored_bytes > self._capacity:
-                held -= self._entries.popitem(last=False)[1].stored_bytes
-            self._entries[name, number] = loaded
-        return loaded
+    def _load_once(self, name: str, number: int) -> LoadedVersion:
+        with self._lock:
+            loading = self._loading.setdefault((name, number), Lock())
+        with loading:
+            if loaded := self._find(name, number):
+                return loaded
+            loaded = load_version(self._database, name, number)
+            MODEL_LOADS.inc()
+            with self._lock:
+                held = sum(entry.n_bytes for entry in self._entries.values())
+                while self._entries and held + loaded.n_bytes > self._capacity:
+                    held -= self._entries.popitem(last=False)[1].n_bytes
+                self._entries[name, number] = loaded
+            return loaded
+
+    def _drop_deleted(self) -> None:
+        models = self._mirror.models
+        with self._lock:
+            for name, number in list(self._entries):
+                if name not in models or number not in models[name].versions:
+                    del self._entries[name, number]
+
+
+def _footprint(*roots: object) -> int:
+    """Bytes reachable from the roots. A sparse model can take many times its stored size."""
+    seen: set[int] = set()
+    pending, total = list(roots), 0
+    while pending:
+        item = pending.pop()
+        if id(item) not in seen and not isinstance(item, type | ModuleType | FunctionType):
+            seen.add(id(item))
+            total += sys.getsizeof(item)
+            pending += [item.base] if isinstance(item, np.ndarray) else gc.get_referents(item)
+    return total

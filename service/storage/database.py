@@ -1,34 +1,66 @@
 """Connections and transactions, the same on SQLite and PostgreSQL."""
 
+import math
 import sqlite3
+import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
+from typing import Any
 
 import orjson
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
+from service.storage.tables import now
+
+IDLE_TRANSACTION_SECONDS = 10
+"""After this PostgreSQL ends a transaction, so that a frozen process cannot keep its locks."""
+
 _SQLITE_BUSY_SECONDS = 60
+_READ_ONLY_AFTER_FAILOVER = "25006"
+# Without these, libpq waits for many minutes on a host that has vanished.
+_LIBPQ_TIMEOUTS = {
+    "connect_timeout": 5,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 15_000,
+}
+
+
+class DatabaseUnavailableError(Exception):
+    """The database is down, full or overloaded: no fault of the request or the job."""
 
 
 class Database:
     def __init__(self, url: str) -> None:
         self.url = url
+        parsed = sa.make_url(url)
+        self.is_sqlite = parsed.get_backend_name() == "sqlite"
+        self.failed_at = -math.inf
+        """When it was last unavailable, on the monotonic clock."""
+        # SQLite's connections cost nothing, and a reader must not queue behind waiting writers.
+        pooling: dict[str, Any] = {"max_overflow": -1}
+        if not self.is_sqlite:
+            timeouts = {k: v for k, v in _LIBPQ_TIMEOUTS.items() if k not in parsed.query}
+            pooling = {"pool_size": 4, "max_overflow": 6, "pool_pre_ping": True}
+            pooling |= {"connect_args": timeouts}
         self.engine = sa.create_engine(
-            url,
+            parsed,
             json_serializer=lambda value: orjson.dumps(value).decode(),
             json_deserializer=orjson.loads,
-            # Callers are already bounded by the server's thread pool.
-            max_overflow=-1,
+            hide_parameters=True,
+            **pooling,
         )
-        self.is_sqlite = self.engine.dialect.name == "sqlite"
-        if self.is_sqlite:
-            sa.event.listen(self.engine, "connect", _configure_sqlite)
+        configure = _configure_sqlite if self.is_sqlite else _configure_postgresql
+        sa.event.listen(self.engine, "connect", configure)
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
         """A transaction whose statements all see one snapshot."""
-        with self.engine.connect() as connection:
+        with self.reporting_outages(), self.engine.connect() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN")
             else:
@@ -38,23 +70,65 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
         """A transaction that commits unless the block raises."""
-        with self.engine.begin() as connection:
+        with self.reporting_outages(), self.engine.begin() as connection:
             if self.is_sqlite:
                 # A reader that later writes fails at once if it lost a race; this waits its turn.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    @contextmanager
+    def reporting_outages(self) -> Iterator[None]:
+        """Turn the drivers' many ways of saying so into DatabaseUnavailableError."""
+        try:
+            yield
+        except sa.exc.TimeoutError as error:
+            raise self._outage("all connections are busy") from error
+        except sa.exc.DBAPIError as error:
+            if not (
+                isinstance(error, sa.exc.OperationalError)
+                or error.connection_invalidated
+                or getattr(error.orig, "sqlstate", None) == _READ_ONLY_AFTER_FAILOVER
+            ):
+                raise
+            raise self._outage(str(error.orig).partition("\n")[0]) from error
+
     def close(self) -> None:
         self.engine.dispose()
+
+    def _outage(self, reason: str) -> DatabaseUnavailableError:
+        self.failed_at = time.monotonic()
+        return DatabaseUnavailableError(reason)
 
 
 def insert_if_absent(connection: sa.Connection, table: sa.Table, **values: object) -> bool:
     """Insert a row unless its key is taken, and say whether it was inserted."""
-    insert = sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
+    insert = sqlite.insert if _is_sqlite(connection) else postgresql.insert
     statement = insert(table).values(values).on_conflict_do_nothing().returning(sa.literal(1))
     return connection.execute(statement).first() is not None
+
+
+def take_turn(connection: sa.Connection, purpose: str) -> None:
+    """Wait until no other write transaction with this purpose is open, as SQLite always does."""
+    if not _is_sqlite(connection):
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(purpose.encode()))))
+
+
+def shared_clock(connection: sa.Connection) -> datetime | sa.ColumnElement[datetime]:
+    """The time for heartbeats: the database's own, since machines' clocks disagree."""
+    if _is_sqlite(connection):
+        return now()
+    return sa.func.statement_timestamp(type_=sa.DateTime(timezone=True))
+
+
+def _is_sqlite(connection: sa.Connection) -> bool:
+    return connection.dialect.name == "sqlite"
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute(f"PRAGMA busy_timeout = {_SQLITE_BUSY_SECONDS * 1000}")
     connection.execute("PRAGMA foreign_keys = ON")
+
+
+def _configure_postgresql(connection: Any, _record: object) -> None:
+    connection.execute(f"SET idle_in_transaction_session_timeout = '{IDLE_TRANSACTION_SECONDS}s'")
+    connection.commit()

@@ -11,9 +11,8 @@ from alembic.util import CommandError
 
 from service.errors import StartupError
 from service.jobs.queue import migrate_queue
-from service.storage.database import Database
+from service.storage.database import Database, DatabaseUnavailableError, take_turn
 
-_ADVISORY_LOCK = int.from_bytes(b"svmd")
 _WAL_TRIES = 100
 
 
@@ -26,8 +25,8 @@ def migrate(database_url: str) -> None:
             _switch_to_wal(database)
         _upgrade(database)
         migrate_queue(database)
-    except sa.exc.DBAPIError as error:
-        reason = str(error.orig).splitlines()[0]
+    except (sa.exc.DBAPIError, DatabaseUnavailableError) as error:
+        reason = str(getattr(error, "orig", error)).splitlines()[0]
         raise StartupError(
             f"Cannot use the database {shown} ({reason}); check --database or SVMD_DATABASE_URL."
         ) from error
@@ -72,8 +71,7 @@ def _upgrade(database: Database) -> None:
     config = Config()
     config.set_main_option("script_location", str(_scripts()).replace("%", "%%"))
     with database.write() as connection:
-        if not database.is_sqlite:
-            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
+        take_turn(connection, "migration")
         config.attributes["connection"] = connection
         command.upgrade(config, "head")
 

@@ -54,6 +54,8 @@ models = sa.Table(
     metadata,
     sa.Column("name", sa.String(64), primary_key=True),
     sa.Column("last_version", sa.Integer, nullable=False),
+    # Grows with every change to the model's versions or aliases; servers poll it.
+    sa.Column("revision", sa.BigInteger, nullable=False, server_default="0"),
 )
 
 versions = sa.Table(
@@ -131,4 +133,24 @@ idempotency_keys = sa.Table(
     sa.Column("resource_id", sa.String(255), nullable=False),
     sa.Column("created_at", UtcDateTime, nullable=False),
     sa.Index("ix_idempotency_keys_resource_id", "resource_id"),
+)
+
+# A revoked key stays, so that revoking the last one does not turn keys off.
+api_keys = sa.Table(
+    "api_keys",
+    metadata,
+    sa.Column("id", sa.String(64), primary_key=True),
+    sa.Column("name", sa.String(255)),
+    sa.Column("scope", sa.String(16), nullable=False),
+    sa.Column("digest", sa.String(64), nullable=False),
+    sa.Column("created_at", UtcDateTime, nullable=False),
+    sa.Column("revoked_at", UtcDateTime),
+)
+
+processes = sa.Table(
+    "processes",
+    metadata,
+    sa.Column("id", sa.String(64), primary_key=True),
+    sa.Column("role", sa.String(16), nullable=False),
+    sa.Column("seen_at", UtcDateTime, nullable=False),
 )

@@ -2,40 +2,67 @@
 
 import asyncio
 import socket
+import sys
 from threading import Event
 
 import uvicorn
 
+import solver
 from service.app import create_app
 from service.demo.penguins import run_demo
-from service.jobs.queue import JobQueue
-from service.prediction.cache import ModelCache
+from service.errors import StartupError
 from service.settings import Settings
-from service.storage.database import Database
-from service.web.offloading import Offloader
-from service.web.resources import Resources
+from service.storage.database import DatabaseUnavailableError
+from service.web.gateway import Gateway
+from service.web.resources import Resources, open_resources
+from service.workers.children import (
+    on_hang_up,
+    resume_collection,
+    settings_from_parent,
+    stop_on_signals,
+)
 
 _DRAIN_SECONDS = 10
+# By default a busy thread may keep the event loop waiting for 5 ms, time after time.
+_SWITCH_SECONDS = 0.0005
 
 
-def serve_http(settings: Settings, listener: socket.socket, stopping: Event) -> None:
-    """Answer requests until SIGTERM or SIGINT, then finish those in flight."""
-    database = Database(settings.database_url)
+def serve_http(
+    settings: Settings, listener: socket.socket, stopping: Event, *, announce: bool
+) -> None:
+    """Answer requests until SIGTERM, SIGINT or `stopping`, then finish those in flight."""
+    solver.warm_up()
+    sys.setswitchinterval(_SWITCH_SECONDS)
     try:
-        cache = ModelCache(database, settings.model_cache_bytes)
-        offloader = Offloader(database, settings)
-        resources = Resources(settings, database, JobQueue(database), cache, offloader, stopping)
-        _Server(resources, _url(listener)).run([listener])
-    finally:
-        database.close()
+        with open_resources(settings, stopping) as resources:
+            server = _Server(resources, _url(listener) if announce else None)
+            resume_collection()
+            server.run([listener])
+    except DatabaseUnavailableError as error:
+        raise StartupError(f"The database became unavailable ({error}); start again.") from error
+
+
+def main() -> None:
+    """Run as one of the API processes of `serve`."""
+    stopping = stop_on_signals()
+    settings = settings_from_parent()
+    on_hang_up(stopping.set)
+    descriptor, slot = map(int, sys.argv[1:])
+    try:
+        serve_http(settings, socket.socket(fileno=descriptor), stopping, announce=slot == 0)
+    except StartupError as error:
+        sys.exit(str(error))
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, resources: Resources, url: str) -> None:
+    def __init__(self, resources: Resources, url: str | None) -> None:
         config = uvicorn.Config(
-            create_app(resources),
+            Gateway(create_app(resources), resources),
+            interface="asgi3",
+            lifespan="off",
             log_config=None,
             access_log=False,
+            server_header=False,
             ws="none",
             timeout_graceful_shutdown=_DRAIN_SECONDS,
         )
@@ -46,18 +73,20 @@ class _Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
-        # A signal may have come before uvicorn took over the handlers.
-        self.should_exit |= self._resources.stopping.is_set()
-        print(f"svmd is ready at {self._url} (API docs at {self._url}/docs)", flush=True)
-        if self._resources.settings.demo:
-            self._demo = asyncio.create_task(self._show_demo())
+        if self._url is not None:
+            print(f"svmd is ready at {self._url} (API docs at {self._url}/docs)", flush=True)
+            if self._resources.settings.demo:
+                self._demo = asyncio.create_task(self._show_demo(self._url))
+
+    async def on_tick(self, counter: int) -> bool:
+        return await super().on_tick(counter) or self._resources.stopping.is_set()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._resources.stopping.set()
         await super().shutdown(sockets)
 
-    async def _show_demo(self) -> None:
-        print(await run_demo(self._resources, self._url), flush=True)
+    async def _show_demo(self, url: str) -> None:
+        print(await run_demo(self._resources, url), flush=True)
 
 
 def _url(listener: socket.socket) -> str:

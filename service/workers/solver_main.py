@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import time
+from contextlib import suppress
 from queue import SimpleQueue
 from threading import Thread
 from typing import TextIO
@@ -13,21 +14,22 @@ import solver
 from service.jobs.execution import execute
 from service.jobs.lease import Lease
 from service.jobs.transitions import count_running
+from service.monitoring import logs
 from service.settings import Settings
-from service.storage.database import Database
+from service.storage.database import Database, DatabaseUnavailableError
 from service.training.budget import Budget
-from service.workers.children import configure_logging, resume_collection, settings_from_parent
+from service.workers.children import resume_collection, settings_from_parent, step_back
 from service.workers.messages import Assignment, Update
 
 logger = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_UPDATES = 0.1
+_SECONDS_BETWEEN_TRIES = 1.0
 
 
 def main() -> None:
     # A service manager signals every process at once; the worker must hand the job back first.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    configure_logging()
     settings = settings_from_parent()
     # Only updates may reach the worker's pipe, whatever a library prints.
     worker = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8")
@@ -39,6 +41,7 @@ def main() -> None:
     try:
         solver.warm_up()
         resume_collection()
+        step_back(settings)
         while True:
             _send(worker, Update(state="idle"))
             _run(database, settings, assignments.get(), worker)
@@ -57,6 +60,7 @@ def _listen(assignments: SimpleQueue[Assignment]) -> None:
 
 
 def _run(database: Database, settings: Settings, assignment: Assignment, worker: TextIO) -> None:
+    logs.job_id.set(assignment.job_id)
     last = Update(state="busy")
     next_update = 0.0
 
@@ -68,11 +72,19 @@ def _run(database: Database, settings: Settings, assignment: Assignment, worker:
             _send(worker, last)
 
     def threads() -> int:
-        with database.read() as connection:
+        busy = 1
+        with suppress(DatabaseUnavailableError), database.read() as connection:
             busy = count_running(connection, assignment.host)
         return max(1, solver.available_cpus() // max(1, busy))
 
-    execute(database, settings, Lease(assignment.job_id, assignment.lease), Budget(report, threads))
+    lease = Lease(assignment.job_id, assignment.lease)
+    while True:
+        try:
+            return execute(database, settings, lease, Budget(report, threads))
+        except DatabaseUnavailableError:
+            # No fault of the job's, so it uses no attempt. A search goes on from its checkpoint.
+            report(0.0, "Waiting for the database")
+            time.sleep(_SECONDS_BETWEEN_TRIES)
 
 
 def _send(worker: TextIO, update: Update) -> None:

@@ -5,7 +5,7 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 
 from service.settings import Settings
-from service.workers.children import hang_up, send_line, start_child
+from service.workers.children import kill, resident_bytes, send_line, start_child
 from service.workers.messages import Assignment, Update
 
 
@@ -18,6 +18,10 @@ class SolverProcess:
     @property
     def alive(self) -> bool:
         return self._process.poll() is None
+
+    @property
+    def resident_bytes(self) -> int:
+        return resident_bytes(self._process)
 
     def assign(self, assignment: Assignment) -> None:
         send_line(self._process, assignment.model_dump_json())
@@ -36,9 +40,7 @@ class SolverProcess:
         return f"its solver process was killed by signal {-status}{hint}"
 
     def kill(self) -> None:
-        self._process.kill()
-        self._process.wait()
-        hang_up(self._process)
+        kill(self._process)
 
     def _listen(self) -> None:
         assert self._process.stdout is not None

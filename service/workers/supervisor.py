@@ -1,32 +1,34 @@
-"""Keeps the server's worker processes running."""
+"""Keeps a server's child processes running."""
 
 import logging
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from threading import Event, Thread
 
-from service.settings import Settings
-from service.workers.children import hang_up, start_child
+from service.workers.children import Child, hang_up, kill
 
 logger = logging.getLogger(__name__)
 
 _CHECK_SECONDS = 1.0
-_GRACE_SECONDS = 10.0
+_GRACE_SECONDS = 15.0
 
 
 @contextmanager
-def supervised_workers(settings: Settings) -> Iterator[None]:
-    workers = [_start(settings) for _ in range(settings.workers)]
-    stopping = Event()
+def supervising(starters: Sequence[Callable[[], Child]], stopping: Event) -> Iterator[None]:
+    """Start one child with each starter, and another whenever it dies, until `stopping` is set."""
+    children = [start() for start in starters]
 
     def replace_the_dead() -> None:
         while not stopping.wait(_CHECK_SECONDS):
-            for slot, worker in enumerate(workers):
-                if (status := worker.poll()) is not None:
-                    logger.warning("Worker %d ended with status %d; restarting", worker.pid, status)
-                    hang_up(worker)
-                    workers[slot] = _start(settings)
+            for slot, child in enumerate(children):
+                if (status := child.poll()) is not None:
+                    logger.warning("Process %d ended with status %d; restarting", child.pid, status)
+                    hang_up(child)
+                    children[slot] = starters[slot]()
+        # At once, so that jobs are handed back while requests still drain.
+        for child in children:
+            hang_up(child)
 
     watcher = Thread(target=replace_the_dead, daemon=True)
     watcher.start()
@@ -35,15 +37,8 @@ def supervised_workers(settings: Settings) -> Iterator[None]:
     finally:
         stopping.set()
         watcher.join()
-        for worker in workers:
-            hang_up(worker)
-        for worker in workers:
+        for child in children:
             try:
-                worker.wait(_GRACE_SECONDS)
+                child.wait(_GRACE_SECONDS)
             except subprocess.TimeoutExpired:
-                worker.kill()
-                worker.wait()
-
-
-def _start(settings: Settings) -> "subprocess.Popen[str]":
-    return start_child("service.workers.worker", settings, replies=False)
+                kill(child)

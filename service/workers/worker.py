@@ -4,30 +4,36 @@ It imports none of the maths, so it starts quickly and stays responsive whatever
 """
 
 import logging
-import os
-import signal
 import socket
-import sys
 import time
-from threading import Event, Lock, Thread
+from collections.abc import Callable
+from threading import Event, Lock
 
 import sqlalchemy as sa
 
-from service.errors import StartupError
+from service.errors import Code, ServiceError, StartupError
 from service.jobs import transitions
 from service.jobs.lease import Lease
 from service.jobs.part_store import call_for_help
 from service.jobs.queue import JobQueue, consuming
+from service.monitoring import logs
+from service.monitoring.presence import RENEWALS_PER_STALE_PERIOD, Presence
 from service.settings import Settings
-from service.storage.database import Database
-from service.workers.children import configure_logging, resume_collection, settings_from_parent
+from service.storage.database import Database, DatabaseUnavailableError
+from service.workers.children import (
+    on_hang_up,
+    resume_collection,
+    settings_from_parent,
+    stop_on_signals,
+)
 from service.workers.messages import Assignment, Update
 from service.workers.solver_process import SolverProcess
 
 logger = logging.getLogger(__name__)
+outage_logger = logger.getChild("outage")
+outage_logger.addFilter(logs.NoRepeats())
 
 _HEARTBEAT_SECONDS = 0.25
-_REAPS_PER_STALE_PERIOD = 5
 
 
 class Worker:
@@ -37,6 +43,7 @@ class Worker:
         self._solver = SolverProcess(settings)
         self._database = Database(settings.database_url)
         self._queue = JobQueue(self._database)
+        self._presence = Presence(self._database, "worker")
         self._host = socket.gethostname()
         self._busy = Lock()
 
@@ -47,33 +54,51 @@ class Worker:
                 if self._stopping.is_set():
                     return
                 raise StartupError(f"The worker cannot start: {self._solver.cause_of_death()}.")
+            # DBOS cannot start in an outage.
+            if not self._write_patiently(lambda connection: True):
+                return
             with consuming(self._settings.database_url, self._run_job):
                 self._reap_until_stopped()
                 with self._busy:
                     self._solver.kill()
         finally:
             self._solver.kill()
+            self._presence.withdraw()
             self._database.close()
 
     def _reap_until_stopped(self) -> None:
         stale_seconds = self._settings.job_stale_seconds
-        while not self._stopping.wait(stale_seconds / _REAPS_PER_STALE_PERIOD):
+        pause = stale_seconds / RENEWALS_PER_STALE_PERIOD
+        in_touch = False
+        while not self._stopping.is_set():
             try:
-                transitions.reap(
-                    self._database, self._queue, stale_seconds, self._settings.job_max_attempts
-                )
-            except sa.exc.OperationalError as error:
-                logger.warning("Cannot look for stale jobs: %s", error.orig)
+                asked_at = time.monotonic()
+                self._presence.renew()
+                # After an outage every heartbeat is old, so live workers get a round to speak.
+                if in_touch and time.monotonic() - asked_at < pause:
+                    transitions.reap(
+                        self._database, self._queue, stale_seconds, self._settings.job_max_attempts
+                    )
+                in_touch = True
+            except DatabaseUnavailableError as error:
+                outage_logger.warning("The database is unavailable: %s", error)
+                in_touch = False
+            self._stopping.wait(pause)
 
     def _run_job(self, lease: Lease) -> None:
+        def claim(connection: sa.Connection) -> bool:
+            claimed = transitions.claim(connection, lease, self._host)
+            if claimed and self._stopping.is_set():
+                transitions.hand_back(connection, self._queue, lease)
+                return False
+            return claimed
+
+        logs.job_id.set(lease.job_id)
         with self._busy:
             self._replace_dead_solver()
-            with self._database.write() as connection:
-                if not transitions.claim(connection, lease, self._host):
-                    return
-                if self._stopping.is_set():
-                    transitions.hand_back(connection, self._queue, lease)
-                    return
+            if not self._write_patiently(claim):
+                return
+            logger.info("Job started", extra=logs.fields(lease=lease.number))
             try:
                 self._watch(lease)
             except BaseException:
@@ -83,30 +108,67 @@ class Worker:
             self._replace_dead_solver()
 
     def _watch(self, lease: Lease) -> None:
+        started_at = time.monotonic()
         self._solver.assign(Assignment(job_id=lease.job_id, lease=lease.number, host=self._host))
         latest = Update(state="busy", message="Starting")
         while (latest := self._follow(latest)).state == "busy":
             if self._stopping.is_set():
                 self._solver.kill()
-                with self._database.write() as connection:
-                    transitions.hand_back(connection, self._queue, lease)
+                self._write_patiently(transitions.hand_back, self._queue, lease)
                 return
-            with self._database.write() as connection:
-                held = transitions.heartbeat(connection, lease, latest.fraction, latest.message)
-                if held:
-                    call_for_help(connection, self._queue, lease.job_id)
-            if not held:
+            if excess := self._excess(time.monotonic() - started_at):
+                self._solver.kill()
+                self._write_patiently(transitions.fail, lease, excess.code, excess.detail)
+                return
+            if not self._heartbeat(lease, latest):
                 # The job may just have ended by itself, and a warm process is worth keeping.
                 if self._follow(latest).state != "idle":
                     self._solver.kill()
                 return
         if latest.state == "dead":
-            cause = self._solver.cause_of_death()
-            logger.warning("Job %s was interrupted: %s", lease.job_id, cause)
+            cause, most = self._solver.cause_of_death(), self._settings.job_max_attempts
+            self._write_patiently(transitions.retry, self._queue, lease, cause, most)
+
+    def _heartbeat(self, lease: Lease, latest: Update) -> bool:
+        """Whether to go on. In an outage the solver does, since the lease fences its result."""
+        try:
             with self._database.write() as connection:
-                transitions.retry(
-                    connection, self._queue, lease, cause, self._settings.job_max_attempts
-                )
+                held = transitions.heartbeat(connection, lease, latest.fraction, latest.message)
+                if held:
+                    call_for_help(connection, self._queue, lease.job_id)
+        except DatabaseUnavailableError:
+            return True
+        return held
+
+    def _excess(self, seconds: float) -> ServiceError | None:
+        most_seconds, most_bytes = (
+            self._settings.job_max_seconds,
+            self._settings.job_max_memory_bytes,
+        )
+        if seconds > most_seconds:
+            return ServiceError(
+                Code.OUT_OF_TIME,
+                f"The job ran for longer than the limit of {most_seconds:g} seconds; give it a "
+                "`time_limit`, which keeps the model so far, or raise SVMD_JOB_MAX_SECONDS.",
+            )
+        if self._solver.resident_bytes > most_bytes:
+            return ServiceError(
+                Code.OUT_OF_MEMORY,
+                f"The job took more than the limit of {most_bytes} bytes of memory; train on "
+                "fewer rows or columns, or raise SVMD_JOB_MAX_MEMORY_BYTES.",
+            )
+        return None
+
+    def _write_patiently(self, change: Callable[..., bool | None], *arguments: object) -> bool:
+        """Make the change once the database is there, unless the worker is stopped first."""
+        while True:
+            try:
+                with self._database.write() as connection:
+                    return bool(change(connection, *arguments))
+            except DatabaseUnavailableError as error:
+                outage_logger.warning("Waiting for the database: %s", error)
+                if self._stopping.wait(_HEARTBEAT_SECONDS):
+                    return False
 
     def _follow(self, latest: Update) -> Update:
         """The solver's latest word, once a heartbeat is due or it is no longer busy."""
@@ -129,25 +191,10 @@ class Worker:
         return False
 
 
-def stop_on_signals() -> Event:
-    stopping = Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        # From another thread: the handler may interrupt the main thread inside the event's lock.
-        signal.signal(number, lambda *_: Thread(target=stopping.set).start())
-    return stopping
-
-
 def main() -> None:
     """Run as a child of `serve`."""
     stopping = stop_on_signals()
-    configure_logging()
     settings = settings_from_parent()
     resume_collection()
-
-    def stop_with_parent() -> None:
-        # Unbuffered: a daemon thread inside sys.stdin's lock would abort the interpreter's exit.
-        os.read(sys.stdin.fileno(), 1)
-        stopping.set()
-
-    Thread(target=stop_with_parent, daemon=True).start()
+    on_hang_up(stopping.set)
     Worker(settings, stopping).run()

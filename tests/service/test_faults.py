@@ -2,11 +2,9 @@
 
 import os
 import signal
-import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -130,8 +128,7 @@ def test_a_separate_worker_finds_a_job_that_was_dequeued_and_lost(start_server, 
     job = ok(api.submit(api.table(x=[0, 1], y="ab"), wait=0.3), 202)
     assert job["status"] == "queued" and time.monotonic() - started >= 0.3
     # What a worker leaves behind if it dies between taking a job and claiming it.
-    with closing(sqlite3.connect(server.database_path, timeout=30)) as database, database:
-        database.execute("UPDATE workflow_status SET status = 'PENDING', executor_id = 'gone'")
+    server.sql("UPDATE workflow_status SET status = 'PENDING', executor_id = 'gone'")
 
     code = "from service.server import Settings, run_worker; run_worker(Settings())"
     with subprocess.Popen([sys.executable, "-c", code], env=server.environment) as worker:

@@ -1,6 +1,4 @@
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from threading import Event
 
 import numpy as np
@@ -135,11 +133,10 @@ def test_moving_an_alias_under_load(api, name):
 
 
 def test_a_format_from_the_future_is_refused_and_the_rest_serves(api, server, name):
-    with closing(sqlite3.connect(server.database_path, timeout=30)) as database, database:
-        database.execute(
-            "UPDATE versions SET format = 99, description = '{}' WHERE model = ? AND version = 2",
-            [name],
-        )
+    server.sql(
+        "UPDATE versions SET format = 99, description = '{}' "
+        f"WHERE model = '{name}' AND version = 2"
+    )
     future = {"model": name, "version": 2}
     refused(api.ask(future, [[0, 0]]), 409, "unsupported_storage_format", "99", "upgrade")
     refused(api.get(path_of(future)), 409, "unsupported_storage_format")

@@ -28,7 +28,8 @@ def operations(document):
 def test_every_example_works_in_the_order_given(api, document):
     dataset = None
     for method, path, operation in operations(document):
-        if not operation.get("requestBody", {}).get("required"):
+        # A key would lock the other tests out; test_keys.py sends that example.
+        if not operation.get("requestBody", {}).get("required") or path == "/keys":
             continue
         parameters = {p["name"]: p for p in operation.get("parameters", [])}
         for name in re.findall(r"{(\w+)}", path):
@@ -52,9 +53,8 @@ def test_every_reply_is_typed(document):
     for _, _, operation in operations(document):
         assert "application/problem+json" in operation["responses"]["4XX"]["content"]
         for status, response in operation["responses"].items():
-            assert status == "204" or all(
-                "$ref" in c["schema"] for c in response["content"].values()
-            )
+            for media_type, content in ({} if status == "204" else response["content"]).items():
+                assert "$ref" in content["schema"] or "json" not in media_type
 
 
 def test_the_manual_lists_every_route_code_and_setting(document):

@@ -1,8 +1,6 @@
 """A long search is shared by workers, survives them, and leaves nothing behind."""
 
 import signal
-import sqlite3
-from contextlib import closing
 
 import numpy as np
 
@@ -11,19 +9,14 @@ from tests.service.api import eventually, ok
 LONG = {"target": "y", "cv": {"folds": 24, "grid": {"C": [1, 8], "gamma": [0.3, 1]}}}
 
 
-def query(server, sql):
-    with closing(sqlite3.connect(server.database_path, timeout=30)) as database:
-        return database.execute(sql).fetchall()
-
-
 def finished_parts(server):
     sql = "SELECT key, holder, holder_lease FROM search_parts WHERE result IS NOT NULL"
-    return set(query(server, sql))
+    return set(server.sql(sql))
 
 
 def leftovers(server):
     sql = "SELECT key FROM search_parts UNION SELECT id FROM jobs WHERE parent_id IS NOT NULL"
-    return query(server, sql)
+    return server.sql(sql)
 
 
 def noise(api, n_rows=3000):
@@ -67,10 +60,7 @@ def test_sharing_resuming_and_cancelling(start_server, connect):
 
 def test_a_short_search_stays_in_memory(start_server, connect):
     server = start_server(workers=1, search_share_seconds=600)
-    with closing(sqlite3.connect(server.database_path, timeout=30)) as database:
-        database.execute(
-            "CREATE TRIGGER no_parts BEFORE INSERT ON search_parts "
-            "BEGIN SELECT RAISE(ABORT, 'a part was stored'); END"
-        )
+    # Storing a part now fails the job.
+    server.sql("ALTER TABLE search_parts RENAME COLUMN task TO unusable")
     api = connect(server)
     assert len(api.crossval(noise(api, 200), **LONG)["result"]["candidates"]) == 4

@@ -1,0 +1,33 @@
+"""The scopes, and the one that each route needs."""
+
+from typing import Literal, TypeAlias, get_args
+
+from service.errors import Code, ServiceError
+
+Scope: TypeAlias = Literal["predict", "train", "admin"]
+"""Each includes those before it."""
+
+_RANKS = {scope: rank for rank, scope in enumerate(get_args(Scope))}
+
+
+def scope_for(method: str, route: str) -> Scope | None:
+    """None for a route that needs no key."""
+    if route.startswith(("/health/", "/v2/health/")):
+        return None
+    if method in ("PUT", "DELETE") or route.startswith("/keys"):
+        return "admin"
+    if route.startswith(("/predict", "/v2", "/metrics")) or route.endswith("/versions/{version}"):
+        return "predict"
+    return "train"
+
+
+def includes(held: Scope, needed: Scope) -> bool:
+    return _RANKS[held] >= _RANKS[needed]
+
+
+def require(held: Scope, needed: Scope, action: str = "This route") -> None:
+    if not includes(held, needed):
+        raise ServiceError(
+            Code.INSUFFICIENT_SCOPE,
+            f"{action} needs the scope {needed} and the key has {held}; use another key.",
+        )

@@ -1,0 +1,64 @@
+"""From a number, an alias or `latest` to a version's number."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import sqlalchemy as sa
+
+from service.errors import Code, ServiceError, quoted
+from service.storage.tables import aliases, versions
+
+LATEST = "latest"
+DEFAULT_ALIAS = "production"
+
+_NUMBER = re.compile(r"[0-9]{1,18}")
+
+
+@dataclass(frozen=True)
+class References:
+    """A model's versions and aliases at one moment."""
+
+    model: str
+    versions: frozenset[int]
+    aliases: Mapping[str, int]
+
+    @cached_property
+    def _latest(self) -> int | None:
+        return max(self.versions, default=None)
+
+    def find(self, reference: str | int | None) -> int | None:
+        """Without a reference, `production` answers if it exists, else the latest version."""
+        if reference is None:
+            return self.aliases.get(DEFAULT_ALIAS, self._latest)
+        if reference == LATEST:
+            return self._latest
+        if isinstance(reference, str) and not _NUMBER.fullmatch(reference):
+            return self.aliases.get(reference)
+        return int(reference) if int(reference) in self.versions else None
+
+    def resolve(self, reference: str | int | None) -> int:
+        if (number := self.find(reference)) is not None:
+            return number
+        raise no_version(self.model, reference) if self.versions else no_model(self.model)
+
+
+def read_references(connection: sa.Connection, name: str) -> References:
+    numbers = connection.scalars(sa.select(versions.c.version).filter_by(model=name)).all()
+    named = connection.execute(aliases.select().filter_by(model=name))
+    return References(name, frozenset(numbers), {row.alias: row.version for row in named})
+
+
+def no_model(name: str) -> ServiceError:
+    return ServiceError(
+        Code.MODEL_NOT_FOUND, f"There is no model {quoted(name)}; GET /models lists the names."
+    )
+
+
+def no_version(name: str, reference: str | int | None) -> ServiceError:
+    return ServiceError(
+        Code.VERSION_NOT_FOUND,
+        f"Model {quoted(name)} has no version {quoted(reference)}; "
+        f"GET /models/{name} shows its latest version and its aliases.",
+    )
