@@ -1,3 +1,126 @@
-from service.web.requests import new_router
+"""The protocol's routes. Each route of a model has a twin that names a version."""
+
+import re
+
+from fastapi import Request, Response
+
+from service.errors import Code, ServiceError, quoted
+from service.health.readiness import readiness
+from service.inference.inputs import describe_inputs, read_inputs
+from service.inference.messages import JSON_LENGTH_HEADER, Call, read_call, write_reply
+from service.inference.openapi import describe_infer
+from service.inference.outputs import compute_outputs, describe_outputs
+from service.inference.schemas import (
+    InferError,
+    ModelMetadata,
+    ModelReadiness,
+    ServerHealth,
+    ServerMetadata,
+)
+from service.models.routes import ModelName, Reference
+from service.prediction.cache import LoadedVersion
+from service.prediction.dispatch import parsed, predicted
+from service.schemas import NAME_PATTERN
+from service.web.requests import lean_route, new_router
+from service.web.resources import AppResources, Resources
 
 router = new_router("inference")
+router.responses = {
+    status: response | {"model": InferError} for status, response in router.responses.items()
+}
+
+_MODEL = "/v2/models/{name}"
+_VERSION = "/v2/models/{name}/versions/{version}"
+_NAME = re.compile(NAME_PATTERN)
+
+
+@router.get("/v2")
+@router.get("/v2/", include_in_schema=False)
+async def v2_server_metadata(request: Request) -> ServerMetadata:
+    return ServerMetadata(version=request.app.version, extensions=["binary_tensor_data"])
+
+
+@router.get("/v2/health/live")
+async def v2_live(resources: AppResources) -> ServerHealth:
+    """The process answers."""
+    return ServerHealth(live=True, ready=not resources.mirror.expired)
+
+
+@router.get("/v2/health/ready")
+async def v2_ready(resources: AppResources) -> ServerHealth:
+    """The process can predict; 503 if not."""
+    await readiness(resources)
+    return ServerHealth(live=True, ready=True)
+
+
+@router.get(_MODEL)
+async def v2_model_metadata(resources: AppResources, name: ModelName) -> ModelMetadata:
+    """The tensors of the version that answers by default."""
+    return _metadata(resources, await resources.cache.fetch(name, None))
+
+
+@router.get(_VERSION)
+async def v2_version_metadata(
+    resources: AppResources, name: ModelName, version: Reference
+) -> ModelMetadata:
+    return _metadata(resources, await resources.cache.fetch(name, version))
+
+
+@router.get(f"{_MODEL}/ready")
+async def v2_model_ready(resources: AppResources, name: ModelName) -> ModelReadiness:
+    """Load the version that answers by default; 404 if there is none."""
+    await resources.cache.fetch(name, None)
+    return ModelReadiness(name=name, ready=True)
+
+
+@router.get(f"{_VERSION}/ready")
+async def v2_version_ready(
+    resources: AppResources, name: ModelName, version: Reference
+) -> ModelReadiness:
+    """Load the version; 404 if there is none."""
+    await resources.cache.fetch(name, version)
+    return ModelReadiness(name=name, ready=True)
+
+
+@lean_route(router, f"{_VERSION}/infer", name="v2_version_infer", **describe_infer(versioned=True))
+@lean_route(router, f"{_MODEL}/infer", name="v2_model_infer", **describe_infer(versioned=False))
+async def infer(request: Request) -> Response:
+    """Predict for tensors. Without a version, `production` answers, else the latest."""
+    resources: Resources = request.app.state.resources
+    settings, path = resources.settings, request.path_params
+    _require_names(path)
+    body = await request.body()
+    call = await parsed(
+        len(body), read_call, body, request.headers.get(JSON_LENGTH_HEADER), settings
+    )
+    loaded = await resources.cache.fetch(path["name"], path.get("version"))
+    n_rows = call.inputs[0].shape[0]
+    loaded.pipeline.require_room(n_rows, settings.max_dense_cells)
+    return await predicted(loaded, n_rows, _answer, loaded, call)
+
+
+def _require_names(path: dict[str, str]) -> None:
+    for part, given in path.items():
+        if not _NAME.fullmatch(given):
+            raise ServiceError(
+                Code.INVALID_REQUEST,
+                f"`{part}` is not valid ({quoted(given)}): it should match {NAME_PATTERN}.",
+            )
+
+
+def _answer(loaded: LoadedVersion, call: Call) -> Response:
+    inputs = read_inputs(loaded.pipeline.schema, call.inputs)
+    outputs = compute_outputs(loaded.pipeline, inputs.matrix, call.outputs, call.threshold)
+    return write_reply(call, loaded.model, loaded.version, outputs, inputs.warnings)
+
+
+def _metadata(resources: Resources, loaded: LoadedVersion) -> ModelMetadata:
+    # The model may have been deleted since it was fetched.
+    references = resources.mirror.models.get(loaded.model)
+    numbers = sorted(references.versions) if references else [loaded.version]
+    return ModelMetadata(
+        name=loaded.model,
+        versions=[str(number) for number in numbers],
+        inputs=describe_inputs(loaded.pipeline.schema),
+        outputs=describe_outputs(loaded.pipeline),
+    )

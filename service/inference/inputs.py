@@ -1,0 +1,116 @@
+"""From tensors to a version's input matrix."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from service.datasets.cells import NUMBER_TYPES, column_from_json
+from service.datasets.readers.parsed import require_distinct
+from service.datasets.table import Column, ColumnType, Table
+from service.errors import Code, ServiceError, listed, quoted
+from service.inference.schemas import TensorMetadata
+from service.inference.tensors import Cells, Tensor
+from service.preprocessing.inputs import Inputs, InputSchema
+from solver.arrays import Floats
+
+_DATATYPE_OF_COLUMN = {"number": "FP64", "boolean": "BOOL", "category": "BYTES"}
+
+
+def describe_inputs(schema: InputSchema) -> list[TensorMetadata]:
+    if schema.all_numbers:
+        return [TensorMetadata(name="input", datatype="FP64", shape=[-1, len(schema.features)])]
+    return [
+        TensorMetadata(name=feature.name, datatype=_DATATYPE_OF_COLUMN[feature.type], shape=[-1])
+        for feature in schema.features
+    ]
+
+
+def read_inputs(schema: InputSchema, tensors: Sequence[Tensor]) -> Inputs:
+    """Read one [rows, features] tensor of any name, or one tensor per column, by name."""
+    first = tensors[0]
+    if len(tensors) > 1 or (first.name in schema.positions and _is_column(first)):
+        return _read_by_name(schema, tensors)
+    return _read_matrix(schema, first)
+
+
+def _is_column(tensor: Tensor) -> bool:
+    return tensor.shape[1:] in ([], [1])
+
+
+def _read_matrix(schema: InputSchema, tensor: Tensor) -> Inputs:
+    width = len(schema.features)
+    if (tensor.shape[1:] or [1]) != [width]:
+        raise ServiceError(
+            Code.INVALID_ROW,
+            f"Input {quoted(tensor.name)} has the shape {tensor.shape}; send [rows, {width}] for "
+            f"the features {listed(schema.names)}, or one tensor for each, by name.",
+        )
+    numbers = _as_numbers(tensor.cells) if schema.all_numbers else None
+    if numbers is None:
+        columns = tuple(
+            _column(feature.name, feature.type, tensor.cells[at::width])
+            for at, feature in enumerate(schema.features)
+        )
+        return schema.read(Table(tensor.shape[0], columns))
+    matrix = numbers.reshape(-1, width)
+    if not schema.sparse:
+        return Inputs(matrix, [])
+    rows, positions = matrix.nonzero()
+    return Inputs(schema.sparse_matrix(matrix[rows, positions], rows, positions, len(matrix)), [])
+
+
+def _read_by_name(schema: InputSchema, tensors: Sequence[Tensor]) -> Inputs:
+    names, n_rows = [tensor.name for tensor in tensors], tensors[0].shape[0]
+    require_distinct(names)
+    counted = schema.sparse_positions(names)
+    columns = []
+    for tensor in tensors:
+        if tensor.shape[0] != n_rows or not _is_column(tensor):
+            raise ServiceError(
+                Code.INVALID_REQUEST,
+                f"Input {quoted(tensor.name)} has the shape {tensor.shape}; each of several "
+                f"inputs is one column, so send [{n_rows}] or [{n_rows}, 1].",
+            )
+        if (position := schema.positions.get(tensor.name)) is not None:
+            columns.append(_column(tensor.name, schema.features[position].type, tensor.cells))
+        elif tensor.name in counted:
+            columns.append(_column(tensor.name, "number", tensor.cells))
+    inputs = schema.read(Table(n_rows, tuple(columns)))
+    return Inputs(inputs.matrix, schema.unknown_columns(names, ()) + inputs.warnings)
+
+
+def _column(name: str, type_: ColumnType, cells: Cells) -> Column:
+    if type_ == "number" and (values := _as_numbers(cells)) is not None:
+        return Column(name, "number", values)
+    if type_ == "boolean" and (values := _as_flags(cells)) is not None:
+        return Column(name, "boolean", values)
+    if isinstance(cells, np.ndarray):
+        cells = [_as_json(cell) for cell in cells.tolist()]
+    return column_from_json(name, cells, type_)
+
+
+def _as_numbers(cells: Cells) -> Floats | None:
+    """The cells in one step if all are finite numbers or missing; None if they need a look."""
+    if isinstance(cells, list):
+        plain = set(map(type, cells)) <= NUMBER_TYPES
+    else:
+        plain = cells.dtype != np.bool_ and not np.isinf(cells).any()
+    # Random bytes may spell a signalling NaN, which NumPy would warn of.
+    with np.errstate(invalid="ignore"):
+        return np.array(cells, dtype=np.float64) if plain else None
+
+
+def _as_flags(cells: Cells) -> Floats | None:
+    if isinstance(cells, list):
+        plain = set(map(type, cells)) <= {bool, type(None)}
+    else:
+        plain = cells.dtype == np.bool_
+    return np.array(cells, dtype=np.float64) if plain else None
+
+
+def _as_json(cell: float) -> float | str | None:
+    """NaN stands for the null that binary tensors lack. Infinity, as text, is refused."""
+    if math.isfinite(cell):
+        return cell
+    return None if math.isnan(cell) else str(cell)
