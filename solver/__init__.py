@@ -9,6 +9,7 @@ from solver.arrays import Matrix
 from solver.errors import InfeasibleNuError, KernelOverflowError, NotSeparableError, SolverError
 from solver.kernels import Gaussian, Kernel, Linear, Polynomial, Sigmoid, scale_gamma
 from solver.learners import CSVC, EpsilonSVR, HardMargin, Learner, NuSVC, NuSVR, OneClass
+from solver.libsvm_rules import LibsvmRules
 from solver.model import Calibration, Fit, Machine, Model, Report, Scheme, Stop
 from solver.prediction import Predictor
 from solver.sweep import Trial, sweep
@@ -27,6 +28,7 @@ __all__ = [
     "Kernel",
     "KernelOverflowError",
     "Learner",
+    "LibsvmRules",
     "Linear",
     "Machine",
     "Matrix",

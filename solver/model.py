@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias, get_args
 
 from solver.arrays import Floats, Ints, Matrix
 from solver.kernels import Kernel
+from solver.libsvm_rules import LibsvmRules
 
 Scheme: TypeAlias = Literal["ovo", "ovr", "regression", "one_class"]
 """How the machines' decision values become a prediction. Two classes are always `ovo`."""
@@ -52,6 +53,8 @@ class Model:
     """The support vectors' rows in the training matrix, ascending."""
     machines: tuple[Machine, ...]
     class_weight: tuple[float, ...] | None = None
+    libsvm: LibsvmRules | None = None
+    """Set for a model that LIBSVM trained, which goes on answering as it did there."""
 
 
 @dataclass(frozen=True)

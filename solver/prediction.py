@@ -9,6 +9,7 @@ from solver.arrays import Floats, Ints, Matrix, csr_array
 from solver.errors import SolverError
 from solver.expansion import Expansion
 from solver.inputs import checked_matrix
+from solver.libsvm_rules import LibsvmRules
 from solver.model import Calibration, Model, Scheme
 from solver.multiclass import couple, vote
 from solver.threads import Team
@@ -23,8 +24,9 @@ class Rule:
         n_classes: int,
         class_weight: tuple[float, ...] | None,
         calibrations: Sequence[Calibration | None],
+        libsvm: LibsvmRules | None = None,
     ) -> None:
-        self._scheme, self._n_classes = scheme, n_classes
+        self._scheme, self._n_classes, self._libsvm = scheme, n_classes, libsvm
         self._class_weight = np.array(class_weight or 1.0)
         self._sigmoids = np.array([(each.slope, each.intercept) for each in calibrations if each])
 
@@ -33,7 +35,11 @@ class Rule:
         if self._scheme == "regression":
             return decision[:, 0]
         if self._scheme == "one_class":
-            return np.where(decision[:, 0] >= 0, 1, -1)
+            return np.where(decision[:, 0] > 0 if self._libsvm else decision[:, 0] >= 0, 1, -1)
+        if self._libsvm and len(self._sigmoids):
+            return self._libsvm.likeliest(self.probability(decision))
+        if self._libsvm:
+            return self._libsvm.vote(decision)
         if len(self._sigmoids):
             return np.asarray((self.probability(decision) * self._class_weight).argmax(axis=1))
         if self._scheme == "ovr":
@@ -42,10 +48,14 @@ class Rule:
 
     def probability(self, decision: Floats) -> Floats:
         """Each class's probability under the training rows' priors: (rows, classes)."""
+        if self._libsvm and self._libsvm.density_marks:
+            return self._libsvm.inlier_probability(decision)
         if not len(self._sigmoids):
             raise SolverError("The model was trained without probability.")
         slopes, intercepts = self._sigmoids.T
         positive = expit(slopes * decision + intercepts)
+        if self._libsvm:
+            return self._libsvm.couple(positive)
         if self._n_classes == 2:
             return np.hstack((1 - positive, positive))
         positive = np.clip(positive, 1e-12, 1 - 1e-12)
@@ -60,7 +70,9 @@ class Predictor(Rule):
     def __init__(self, model: Model, threads: int = 1) -> None:
         machines = model.machines
         calibrations = [machine.calibration for machine in machines]
-        super().__init__(model.scheme, model.n_classes, model.class_weight, calibrations)
+        super().__init__(
+            model.scheme, model.n_classes, model.class_weight, calibrations, model.libsvm
+        )
         self.model, self._threads = model, threads
         coefficients = csr_array(
             (

@@ -54,7 +54,7 @@ def _require_at(alias: str, current: int | None, expected: int | None) -> None:
 
 
 def _require_converged(version: Version) -> None:
-    if not version.training.converged:
+    if version.training and not version.training.converged:
         raise ServiceError(
             Code.VERSION_UNCONVERGED,
             f"Version {version.version} did not converge; train it again, {_FORCE}.",

@@ -14,7 +14,7 @@ from service.preprocessing.scaling import Scale
 from service.schemas import Label, Omitted, Reply
 from service.training.kernels import KernelSpec
 
-_WIDEST_SPARSE_ARRAY = 1000
+WIDEST_SPARSE_ARRAY = 1000
 
 
 class NumberColumn(Reply):
@@ -67,32 +67,64 @@ class Machine(Reply):
     calibration: Omitted[Calibration] = None
 
 
+class LibsvmRules(Reply):
+    """What else a model that LIBSVM trained answers by."""
+
+    labels: list[Label] = Field(description="The classes in the file's order, which settles ties.")
+    counts_unseen: bool = Field(
+        description="Values at indices outside `features` add to the Gaussian's distance."
+    )
+    density_marks: Omitted[list[float]] = Field(
+        default=None, description="The decision values at which a one-class probability steps up."
+    )
+    noise_scale: Omitted[float] = Field(
+        default=None, description="Of the Laplace distribution of a regressor's residuals."
+    )
+
+
 class Parameters(Reply):
     kernel: KernelSpec
     preprocess: FittedPreprocess
     support_vectors: list[list[float]] | list[dict[str, float]] = Field(
-        description=f"Preprocessed rows. Sparse ones wider than {_WIDEST_SPARSE_ARRAY} columns are "
+        description=f"Preprocessed rows. Sparse ones wider than {WIDEST_SPARSE_ARRAY} columns are "
         "objects keyed by feature, without their zeros."
     )
-    support_rows: list[int] = Field(description="Their 0-based rows in the dataset.")
+    support_rows: list[int] | None = Field(
+        description="Their 0-based rows in the dataset; null for a model that LIBSVM trained."
+    )
     class_weight: Omitted[list[float]] = Field(default=None, description="In `classes` order.")
     machines: list[Machine]
+    libsvm: Omitted[LibsvmRules] = None
 
 
 def describe_parameters(version: Version, pipeline: Pipeline) -> Parameters:
     target, model = pipeline.target, pipeline.model
     scaling = TargetScaling(center=target.center, spread=target.spread)
+    # The column for unseen indices is no feature, and zero in every support vector.
+    width = len(pipeline.encoder.source) - pipeline.schema.keeps_unseen
     return Parameters(
         kernel=version.learner.kernel,
         preprocess=FittedPreprocess(
             scale=version.preprocess.scale,
-            columns=[_column(pipeline, column) for column in range(len(pipeline.encoder.source))],
+            columns=[_column(pipeline, column) for column in range(width)],
             target=scaling if target.task == "regression" else None,
         ),
-        support_vectors=_support_vectors(pipeline),
-        support_rows=model.support_rows.tolist(),
+        support_vectors=_support_vectors(pipeline, width),
+        support_rows=None if model.libsvm else model.support_rows.tolist(),
         class_weight=None if model.class_weight is None else list(model.class_weight),
         machines=[_machine(machine, target.classes) for machine in model.machines],
+        libsvm=_libsvm_rules(pipeline),
+    )
+
+
+def _libsvm_rules(pipeline: Pipeline) -> LibsvmRules | None:
+    if (rules := pipeline.model.libsvm) is None:
+        return None
+    return LibsvmRules(
+        labels=[pipeline.target.classes[code] for code in rules.order],
+        counts_unseen=pipeline.schema.keeps_unseen,
+        density_marks=list(rules.density_marks) or None,
+        noise_scale=rules.noise_scale,
     )
 
 
@@ -111,11 +143,11 @@ def _column(pipeline: Pipeline, column: int) -> NumberColumn | OneHotColumn:
     )
 
 
-def _support_vectors(pipeline: Pipeline) -> list[list[float]] | list[dict[str, float]]:
-    vectors = pipeline.model.support_vectors
+def _support_vectors(pipeline: Pipeline, width: int) -> list[list[float]] | list[dict[str, float]]:
+    vectors = pipeline.model.support_vectors[:, :width]
     if isinstance(vectors, np.ndarray):
         return list(vectors.tolist())
-    if vectors.shape[1] <= _WIDEST_SPARSE_ARRAY:
+    if vectors.shape[1] <= WIDEST_SPARSE_ARRAY:
         return list(vectors.toarray().tolist())
     names = [pipeline.schema.names[column] for column in vectors.indices]
     values = vectors.data.tolist()

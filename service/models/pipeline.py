@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -30,7 +31,21 @@ class Pipeline:
 
     @property
     def calibrated(self) -> bool:
-        return self.model.machines[0].calibration is not None
+        rules = self.model.libsvm
+        return self.model.machines[0].calibration is not None or bool(rules and rules.density_marks)
+
+    def facts(self) -> dict[str, Any]:
+        """The fields of a version's description that its pipeline determines."""
+        target = self.target
+        return {
+            "task": target.task,
+            "target": target.name,
+            "sparse": self.schema.sparse,
+            "features": list(self.schema.features),
+            "classes": list(target.classes) if target.task == "classification" else None,
+            "positive": None if target.positive is None else target.classes[target.positive],
+            "n_support": len(self.model.support_rows),
+        }
 
     def require_room(self, n_rows: int, max_cells: int) -> None:
         """Many classes mean very many machines, each with a value for every row."""
@@ -92,7 +107,7 @@ def require_finite(x: Matrix, schema: InputSchema, encoder: Encoder, rows: Ints 
         return
     entries = csr_array(x).tocoo()
     first = np.isfinite(entries.data).argmin()
-    name = schema.names[encoder.source[entries.col[first]]]
+    name = [*schema.names, "unseen indices"][encoder.source[entries.col[first]]]
     raise ServiceError(
         Code.INVALID_VALUE,
         f"Row {rows[entries.row[first]]}, column {quoted(name)} is too large to scale; correct it.",

@@ -1,8 +1,9 @@
 """Requests and replies of the model routes."""
 
 from datetime import datetime
+from typing import Literal, TypeAlias
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from service.crossval.schemas import CvResult, Metrics
 from service.notices import Notice
@@ -10,7 +11,11 @@ from service.preprocessing.inputs import Feature
 from service.preprocessing.scaling import Scale
 from service.preprocessing.target import Task
 from service.schemas import Body, DatasetId, Label, Omitted, Reply, Threshold, VersionNumber
+from service.training.kernels import KernelSpec
 from service.training.learners import Learner
+
+FileFormat: TypeAlias = Literal["libsvm", "svmd"]
+LibsvmType: TypeAlias = Literal["c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr"]
 
 
 class Preprocess(Reply):
@@ -27,25 +32,45 @@ class Training(Reply):
     seconds: float = Field(description="From the preprocessed matrix to the fitted model.")
 
 
+class LibsvmLearner(Reply):
+    """All that a LIBSVM model file tells of its learner: it records no C, nu, epsilon or tol."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    type: LibsvmType
+    kernel: KernelSpec
+    probability: bool
+
+    @property
+    def task(self) -> Task:
+        if self.type == "one_class":
+            return "one_class"
+        return "classification" if self.type in ("c_svc", "nu_svc") else "regression"
+
+
 class VersionContent(Reply):
     """What is known about a version before it has its number."""
 
-    job: str
-    dataset: str
+    job: str | None = Field(description="Null for an imported version, as is `dataset`.")
+    dataset: str | None
+    imported_from: Omitted[FileFormat] = None
     task: Task
     target: str | None
     weight: str | None
-    learner: Learner
+    # Tried first, or the other would fill in defaults that the file never stated.
+    learner: LibsvmLearner | Learner = Field(union_mode="left_to_right")
     preprocess: Preprocess
-    seed: int
+    seed: int | None
     warm_start: int | None
     sparse: bool = Field(description="The features are LIBSVM indices, and an absent one is 0.")
     features: list[Feature]
     classes: list[Label] | None
     positive: Label | None
-    n_rows: int = Field(description="Rows trained on.")
+    n_rows: int | None = Field(description="Rows trained on.")
     n_support: int
-    training: Training
+    training: Training | None = Field(
+        description="Null for a model that LIBSVM trained, as are `seed` and `n_rows`."
+    )
     cv: CvResult | None
     warnings: list[Notice]
 

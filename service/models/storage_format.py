@@ -1,6 +1,8 @@
 """How a pipeline is stored. Released formats stay readable; a change takes a new number.
 
 Every field is spelt out, so that renaming something in the code cannot change the format.
+Format 2 adds `keeps_unseen` and `libsvm`. Users upload these archives inside `svmd` files, so
+whatever is loaded here must also be checked in `consistency`.
 """
 
 from typing import Any
@@ -14,7 +16,7 @@ from service.preprocessing.inputs import Feature, InputSchema
 from service.preprocessing.target import Target
 from service.storage.archive import Archive, Arrays, pack_matrix, unpack_matrix
 
-FORMAT = 1
+FORMAT = 2
 
 _KERNELS: dict[str, tuple[type[solver.Kernel], tuple[str, ...]]] = {
     "linear": (solver.Linear, ()),
@@ -33,12 +35,14 @@ def dump_pipeline(pipeline: Pipeline) -> bytes:
         "format": FORMAT,
         "features": [feature.model_dump() for feature in schema.features],
         "sparse": schema.sparse,
+        "keeps_unseen": schema.keeps_unseen,
         "other_columns": sorted(schema.other_columns),
         "target": {field: getattr(pipeline.target, field) for field in _TARGET_FIELDS},
         "kernel": _dump_kernel(model.kernel),
         "scheme": model.scheme,
         "n_classes": model.n_classes,
         "class_weight": model.class_weight,
+        "libsvm": model.libsvm and _dump_libsvm_rules(model.libsvm),
         "machines": [_dump_machine(machine) for machine in model.machines],
     }
     arrays = {
@@ -64,12 +68,14 @@ def load_pipeline(data: bytes) -> Pipeline:
         support_rows=arrays["support_rows"],
         machines=_load_machines(manifest["machines"], arrays),
         class_weight=manifest["class_weight"] and tuple(manifest["class_weight"]),
+        libsvm=_load_libsvm_rules(manifest.get("libsvm")),
     )
     return Pipeline(
         schema=InputSchema(
             features=tuple(map(Feature.model_validate, manifest["features"])),
             sparse=manifest["sparse"],
             other_columns=frozenset(manifest["other_columns"]),
+            keeps_unseen=manifest.get("keeps_unseen", False),
         ),
         encoder=Encoder(**{name: arrays[f"encoder.{name}"] for name in _ENCODER_ARRAYS}),
         target=Target(**manifest["target"] | {"classes": tuple(manifest["target"]["classes"])}),
@@ -80,6 +86,21 @@ def load_pipeline(data: bytes) -> Pipeline:
 def _dump_kernel(kernel: solver.Kernel) -> dict[str, Any]:
     name = next(name for name, (kind, _) in _KERNELS.items() if isinstance(kernel, kind))
     return {"type": name} | {field: getattr(kernel, field) for field in _KERNELS[name][1]}
+
+
+def _dump_libsvm_rules(rules: solver.LibsvmRules) -> dict[str, Any]:
+    return {
+        "order": rules.order,
+        "density_marks": rules.density_marks,
+        "noise_scale": rules.noise_scale,
+    }
+
+
+def _load_libsvm_rules(entry: dict[str, Any] | None) -> solver.LibsvmRules | None:
+    if entry is None:
+        return None
+    order, marks = tuple(entry["order"]), tuple(entry["density_marks"])
+    return solver.LibsvmRules(order, marks, entry["noise_scale"])
 
 
 def _dump_machine(machine: solver.Machine) -> dict[str, Any]:
