@@ -24,18 +24,19 @@ class LibsvmRules:
     """Of the Laplace distribution that LIBSVM fitted to a regressor's residuals."""
 
     def vote(self, decision: Floats) -> Ints:
-        """The class with the most votes, the first listed if several. A zero is for the second."""
+        """The class with the most votes. A decision value of zero is for the second of a pair."""
         n_classes = len(self.order)
         first, second = np.triu_indices(n_classes, 1)
         machines, signs = pairs_in_order(self.order)
         winners = np.where(decision[:, machines] * signs > 0, first, second)
         winners += np.arange(len(decision))[:, None] * n_classes
         votes = np.bincount(winners.ravel(), minlength=len(decision) * n_classes)
-        return np.array(self.order)[votes.reshape(-1, n_classes).argmax(axis=1)]
+        return self.first_largest(votes.reshape(-1, n_classes)[:, np.argsort(self.order)])
 
-    def likeliest(self, probability: Floats) -> Ints:
+    def first_largest(self, scores: Floats | Ints) -> Ints:
+        """Each row's class with the largest score, by code; the first listed if several."""
         order = np.array(self.order)
-        return np.asarray(order[probability[:, order].argmax(axis=1)])
+        return np.asarray(order[scores[:, order].argmax(axis=1)])
 
     def couple(self, pairwise: Floats) -> Floats:
         """Class probabilities, by code, from each machine's P(later | either)."""

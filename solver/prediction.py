@@ -37,7 +37,7 @@ class Rule:
         if self._scheme == "one_class":
             return np.where(decision[:, 0] > 0 if self._libsvm else decision[:, 0] >= 0, 1, -1)
         if self._libsvm and len(self._sigmoids):
-            return self._libsvm.likeliest(self.probability(decision))
+            return self._libsvm.first_largest(self.probability(decision))
         if self._libsvm:
             return self._libsvm.vote(decision)
         if len(self._sigmoids):

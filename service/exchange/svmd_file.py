@@ -1,0 +1,86 @@
+"""Our own format: a zip of a version's description and of its pipeline, as they are stored."""
+
+import io
+import zipfile
+from collections.abc import Mapping
+from typing import Any
+
+import orjson
+from pydantic import ValidationError
+
+from service.errors import Code, ServiceError, quoted
+from service.exchange.containers import write_zip
+from service.models import storage_format
+from service.models.pipeline import Pipeline
+from service.models.schemas import Version, VersionContent
+from service.received import parse_json
+from service.settings import Settings
+from service.storage.archive import Archive, require_readable
+
+FORMAT = 1
+DESCRIPTION = "svmd.json"
+_PIPELINE = "pipeline.npz"
+_OF_THIS_SERVER = {"job": None, "dataset": None, "warm_start": None, "imported_from": "svmd"}
+
+
+def write_svmd_file(version: Version, pipeline: bytes) -> bytes:
+    document = {"format": FORMAT, "version": version.model_dump(mode="json")}
+    description = orjson.dumps(document, option=orjson.OPT_INDENT_2)
+    return write_zip({DESCRIPTION: description, _PIPELINE: pipeline})
+
+
+def read_svmd_file(
+    members: Mapping[str, bytes], settings: Settings
+) -> tuple[VersionContent, Pipeline]:
+    """What the file holds, which is not to be used before `check_version` has passed it."""
+    try:
+        document = parse_json(members[DESCRIPTION], settings.max_json_depth)
+    except ServiceError as error:
+        raise _damaged(DESCRIPTION) from error
+    require_readable("The file", _format_of(document, DESCRIPTION), FORMAT)
+    pipeline = _read_pipeline(members.get(_PIPELINE, b""))
+    if not isinstance(described := document.get("version"), dict):
+        raise _damaged(DESCRIPTION)
+    try:
+        return VersionContent.model_validate(described | _OF_THIS_SERVER), pipeline
+    except ValidationError as error:
+        field = error.errors()[0]["loc"][0]
+        raise _damaged(f"{DESCRIPTION} at {quoted(field)}") from error
+
+
+def _read_pipeline(data: bytes) -> Pipeline:
+    try:
+        _require_uncompressed(data)
+        archive = Archive.from_bytes(data)
+        number = _format_of(archive.manifest, _PIPELINE)
+        require_readable("The model in the file", number, storage_format.FORMAT)
+        for array in archive.arrays.values():
+            # An array of no bytes can claim any shape.
+            if array.dtype.kind not in "biuf" or max(array.shape, default=0) > len(data):
+                raise _damaged(_PIPELINE)
+        return storage_format.load_pipeline(data)
+    except ServiceError:
+        raise
+    except Exception as error:
+        # The loader is written for what we stored, and trips over anything else in any way.
+        raise _damaged(_PIPELINE) from error
+
+
+def _require_uncompressed(data: bytes) -> None:
+    """NumPy unpacks with no limit, so the members must take no more room than the archive does."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        members = archive.infolist()
+    stored = all(member.compress_type == zipfile.ZIP_STORED for member in members)
+    if not stored or sum(max(m.file_size, m.compress_size) for m in members) > len(data):
+        raise _damaged(_PIPELINE)
+
+
+def _format_of(document: Any, member: str) -> int:
+    number = document.get("format") if isinstance(document, dict) else None
+    if type(number) is not int or number < 1:
+        raise _damaged(member)
+    return number
+
+
+def _damaged(place: str) -> ServiceError:
+    return ServiceError(Code.INVALID_FILE, f"The svmd file is damaged in {place}; export it again.")
