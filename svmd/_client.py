@@ -8,6 +8,7 @@ from svmd._connection import Connection
 from svmd._datasets import Datasets, Rows, dataset_id
 from svmd._errors import APIError, TransportError
 from svmd._jobs import Jobs
+from svmd._keys import Keys
 from svmd._models import Models
 from svmd.results import CrossValidation, Dataset, Job, Prediction, Version
 
@@ -28,12 +29,14 @@ class Client:
         url = url or os.environ.get("SVMD_URL") or DEFAULT_URL
         key = os.environ.get("SVMD_KEY") if key is None else key
         self._connection = Connection(url, key, timeout)
+        self.url = self._connection.url
         self.datasets = Datasets(self._connection)
         self.jobs = Jobs(self._connection)
+        self.keys = Keys(self._connection)
         self.models = Models(self._connection)
 
     def __repr__(self) -> str:
-        return f"Client({self._connection.url!r})"
+        return f"Client({self.url!r})"
 
     def __enter__(self) -> Self:
         return self

@@ -100,7 +100,15 @@ class Connection:
             problem = Failure.model_validate_json(response.content)
         except ValidationError:
             return APIError(status, None, f"{self.url} answered {status} {response.reason_phrase}.")
-        return APIError(status, problem.code, problem.detail)
+        return APIError(status, problem.code, self._explained(problem))
+
+    def _explained(self, problem: Failure) -> str:
+        """The server's remedies speak of headers, which a user of this client never writes."""
+        if problem.code == "unauthenticated" and "Authorization" not in self._http.headers:
+            return f"{self.url} needs a key; set SVMD_KEY to one made by `svmd keys create`."
+        if problem.code in ("unauthenticated", "insufficient_scope"):
+            return f"{problem.detail.rstrip('.')} (set SVMD_KEY; `svmd keys create` makes keys)."
+        return problem.detail
 
 
 def route(*segments: str | int) -> str:

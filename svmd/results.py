@@ -20,6 +20,7 @@ __all__ = [
     "Failure",
     "Feature",
     "Job",
+    "Key",
     "Label",
     "Machine",
     "Model",
@@ -243,3 +244,13 @@ class Prediction(Result):
     kept: list[dict[str, Label | None]] | None = None
     next_offset: int | None = None
     warnings: list[Notice]
+
+
+class Key(Result):
+    id: str
+    name: str | None
+    scope: str
+    created_at: datetime
+    revoked_at: datetime | None
+    secret: str | None = Field(default=None, repr=False)
+    """Only from the call that makes the key."""

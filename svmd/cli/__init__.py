@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from svmd import SvmdError
-from svmd.cli import datasets, jobs, models, prediction, server, training
+from svmd.cli import datasets, jobs, keys, models, prediction, server, training
 from svmd.cli.declaring import add_commands, add_group
 from svmd.cli.terminal import say
 
@@ -17,6 +17,7 @@ add_commands(app, training.train, training.crossval, prediction.predict)
 add_group(app, "models", "Inspect, evaluate, promote and delete models.", *models.COMMANDS)
 add_group(app, "jobs", "Inspect, follow and cancel jobs.", *jobs.COMMANDS)
 add_group(app, "datasets", "Upload, inspect and delete datasets.", *datasets.COMMANDS)
+add_group(app, "keys", "Create, list and revoke API keys.", *keys.COMMANDS)
 
 
 def _print_version(wanted: bool) -> None:

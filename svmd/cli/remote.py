@@ -18,16 +18,20 @@ Limit: TypeAlias = Annotated[int, typer.Option(min=0, help="How many to list; 0 
 
 
 @dataclass(frozen=True)
-class Remote:
-    url: Annotated[str, typer.Option(envvar="SVMD_URL", help="The server.")] = DEFAULT_URL
+class Output:
     json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False
-
-    @cached_property
-    def client(self) -> Client:
-        return Client(self.url)
 
     def show(self, result: Shown, for_people: Callable[[Shown], None]) -> None:
         if self.json:
             print_json(result)
         else:
             for_people(result)
+
+
+@dataclass(frozen=True)
+class Remote(Output):
+    url: Annotated[str, typer.Option(envvar="SVMD_URL", help="The server.")] = DEFAULT_URL
+
+    @cached_property
+    def client(self) -> Client:
+        return Client(self.url)

@@ -1,19 +1,12 @@
-"""`svmd serve`, `worker` and `migrate`.
+"""`svmd serve`, `worker` and `migrate`."""
 
-Only these import `service`, and only once they run, so that the other commands start quickly.
-"""
-
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+from dataclasses import dataclass
+from typing import Annotated, TypeAlias
 
 import typer
-from pydantic import ValidationError
 
+from svmd.cli.local import settings_from
 from svmd.cli.terminal import say
-
-if TYPE_CHECKING:
-    from service.settings import Settings
 
 DatabaseUrl: TypeAlias = Annotated[
     str | None,
@@ -23,7 +16,20 @@ DatabaseUrl: TypeAlias = Annotated[
 ]
 
 
+@dataclass(frozen=True)
+class LogOptions:
+    log_format: Annotated[
+        str | None,
+        typer.Option(envvar="SVMD_LOG_FORMAT", help="json or text; by default text on a terminal."),
+    ] = None
+    log_level: Annotated[
+        str | None,
+        typer.Option(envvar="SVMD_LOG_LEVEL", help="debug, info (default), warning or error."),
+    ] = None
+
+
 def serve(
+    *,
     host: Annotated[
         str | None, typer.Option(envvar="SVMD_HOST", help="127.0.0.1 unless one is given.")
     ] = None,
@@ -35,23 +41,43 @@ def serve(
         int | None,
         typer.Option(envvar="SVMD_WORKERS", help="Jobs that run at once; 0 serves the API only."),
     ] = None,
+    http_workers: Annotated[
+        int | None,
+        typer.Option(envvar="SVMD_HTTP_WORKERS", help="API processes; 1 unless given."),
+    ] = None,
+    no_auth: Annotated[
+        bool | None,
+        typer.Option(
+            "--no-auth",
+            envvar="SVMD_NO_AUTH",
+            help="Serve other machines without keys, as behind a proxy that checks callers.",
+        ),
+    ] = None,
     demo: Annotated[
         bool | None,
         typer.Option(envvar="SVMD_DEMO", help="Train the model penguins, and print a curl line."),
     ] = None,
+    logs: LogOptions,
 ) -> None:
     """Run the API and its workers."""
-    with _settings(
-        host=host, port=port, database_url=database, workers=workers, demo=demo
+    with settings_from(
+        host=host,
+        port=port,
+        database_url=database,
+        workers=workers,
+        http_workers=http_workers,
+        no_auth=no_auth,
+        demo=demo,
+        **vars(logs),
     ) as settings:
         from service import server
 
         server.serve(settings)
 
 
-def worker(database: DatabaseUrl = None) -> None:
+def worker(logs: LogOptions, database: DatabaseUrl = None) -> None:
     """Run one more worker on a server's database."""
-    with _settings(database_url=database) as settings:
+    with settings_from(database_url=database, **vars(logs)) as settings:
         from service import server
 
         server.run_worker(settings)
@@ -59,27 +85,8 @@ def worker(database: DatabaseUrl = None) -> None:
 
 def migrate(database: DatabaseUrl = None) -> None:
     """Create or upgrade the database. Servers and workers also do so at start."""
-    with _settings(database_url=database) as settings:
+    with settings_from(database_url=database) as settings:
         from service.storage import migration
 
         migration.migrate(settings.database_url)
     say("The database is up to date.")
-
-
-@contextmanager
-def _settings(**flags: Any) -> Iterator["Settings"]:
-    """The flags over the SVMD_ variables. A failure to start becomes one line."""
-    from service.errors import StartupError
-    from service.settings import Settings
-
-    try:
-        settings = Settings(**{name: value for name, value in flags.items() if value is not None})
-    except ValidationError as error:
-        first = error.errors()[0]
-        name = str(first["loc"][0])
-        place = f"--{name} or " * (name in flags) + f"SVMD_{name.upper()}"
-        raise typer.BadParameter(f"{first['msg']}.", param_hint=place) from error
-    try:
-        yield settings
-    except StartupError as error:
-        raise typer.TyperException(str(error)) from error

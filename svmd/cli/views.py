@@ -12,6 +12,7 @@ from svmd.results import (
     Dataset,
     Evaluation,
     Job,
+    Key,
     Label,
     Model,
     Nested,
@@ -77,6 +78,13 @@ def job(found: Job) -> None:
         case CrossValidation():
             print()
             cross_validation(found.result)
+
+
+def keys(found: Sequence[Key]) -> None:
+    print_table(
+        ["id", "name", "scope", "created", "revoked"],
+        [[k.id, k.name, k.scope, k.created_at, k.revoked_at] for k in found],
+    )
 
 
 def models(found: Sequence[Model]) -> None:

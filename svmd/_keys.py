@@ -1,0 +1,33 @@
+"""`Client.keys`. Every call needs the scope admin, once the server has keys."""
+
+from collections.abc import Iterator
+
+from svmd._connection import Connection, route
+from svmd._errors import SvmdError
+from svmd.results import Key
+
+
+class Keys:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def create(
+        self, name: str | None = None, *, scope: str = "predict", idempotency_key: str | None = None
+    ) -> Key:
+        """Only this result has the `secret`. A server's first key turns keys on for good."""
+        body = {"name": name, "scope": scope}
+        return self._connection.fetch(
+            Key, "POST", "/keys", body=body, idempotency_key=idempotency_key
+        )
+
+    def list(self) -> Iterator[Key]:
+        """Newest first, revoked ones too."""
+        return self._connection.items(Key, "/keys")
+
+    def revoke(self, key: Key | str) -> None:
+        """Every server refuses the key within a second."""
+        key_id = key.id if isinstance(key, Key) else key
+        if key_id.startswith("svmd_"):
+            # In a path, it would end up in the logs of every proxy on the way.
+            raise SvmdError("That is a key's secret; give its id, which `svmd keys list` shows.")
+        self._connection.send("DELETE", route("keys", key_id))
