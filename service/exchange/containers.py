@@ -18,6 +18,10 @@ def is_zip(data: bytes) -> bool:
     return data.startswith(b"PK")
 
 
+def is_gzip(data: bytes) -> bool:
+    return data.startswith(b"\x1f\x8b")
+
+
 def write_zip(members: Mapping[str, bytes]) -> bytes:
     """With no timestamps, so that a version always exports to the same bytes."""
     buffer = io.BytesIO()
@@ -42,7 +46,7 @@ def read_zip(data: bytes, limit: int) -> dict[str, bytes]:
 
 def gunzipped(data: bytes, limit: int) -> bytes:
     """`data` itself unless it is gzipped."""
-    if not data.startswith(b"\x1f\x8b"):
+    if not is_gzip(data):
         return data
     try:
         with gzip.open(io.BytesIO(data)) as file:

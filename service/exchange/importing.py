@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from pathlib import Path
 
 import sqlalchemy as sa
 from pydantic import ConfigDict, TypeAdapter, ValidationError
@@ -27,17 +27,17 @@ from service.storage.idempotency import IdempotencyKey, release_keys
 _LABEL_NAMES = TypeAdapter(dict[str, Label], config=ConfigDict(strict=True, allow_inf_nan=False))
 
 
-@dataclass(frozen=True)
-class Upload:
-    file: bytes
-    range: bytes | None = None
-
-
 def import_version(
-    database: Database, settings: Settings, name: str, upload: Upload, idempotency_key: str | None
+    database: Database,
+    settings: Settings,
+    name: str,
+    path: Path,
+    range_path: Path | None,
+    idempotency_key: str | None,
 ) -> Version:
-    key = None if idempotency_key is None else _key(idempotency_key, name, upload)
-    content, pipeline = read_upload(upload, settings)
+    file, range_file = path.read_bytes(), range_path.read_bytes() if range_path else None
+    key = None if idempotency_key is None else _key(idempotency_key, name, file, range_file)
+    content, pipeline = read_upload(file, range_file, settings)
     # Written anew, so that nothing is stored but what was checked.
     data = dump_pipeline(pipeline)
     with database.write() as connection:
@@ -48,15 +48,17 @@ def import_version(
             return version
         # On PostgreSQL, a call with the same key can finish in the meantime.
         connection.rollback()
-    return import_version(database, settings, name, upload, idempotency_key)
+    return import_version(database, settings, name, path, range_path, idempotency_key)
 
 
-def read_upload(upload: Upload, settings: Settings) -> tuple[VersionContent, Pipeline]:
-    data = gunzipped(upload.file, settings.max_body_bytes)
+def read_upload(
+    file: bytes, range_file: bytes | None, settings: Settings
+) -> tuple[VersionContent, Pipeline]:
+    data = gunzipped(file, settings.max_body_bytes)
     if not is_zip(data):
-        ranges = None if upload.range is None else read_range_file(upload.range)
+        ranges = None if range_file is None else read_range_file(range_file)
         content, pipeline = from_libsvm(read_model_file(data, settings), ranges, None)
-    elif upload.range is not None:
+    elif range_file is not None:
         raise ServiceError(
             Code.INVALID_REQUEST,
             "An svmd or zip file carries its own scaling; send it without `range`.",
@@ -92,9 +94,9 @@ def _read_libsvm_zip(
     return from_libsvm(read_model_file(models[0], settings), scaling, names)
 
 
-def _key(key: str, name: str, upload: Upload) -> IdempotencyKey:
+def _key(key: str, name: str, file: bytes, range_file: bytes | None) -> IdempotencyKey:
     digest = hashlib.sha256()
-    for part in (name.encode(), upload.file, upload.range or b""):
+    for part in (name.encode(), file, range_file or b""):
         digest.update(hashlib.sha256(part).digest())
     return IdempotencyKey("/models/{name}/import", key, digest.hexdigest())
 

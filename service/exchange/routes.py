@@ -2,15 +2,14 @@ from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 from pydantic import Field
-from starlette.datastructures import UploadFile
 
-from service.errors import Code, ServiceError, listed
 from service.exchange.exporting import TEXT, ZIP, export_version
-from service.exchange.importing import Upload, import_version
+from service.exchange.importing import import_version
+from service.exchange.upload import receive_upload
 from service.models.routes import ModelName, Reference
 from service.models.schemas import FileFormat, Version
 from service.schemas import QueryOptions
-from service.web.requests import IdempotencyHeader, is_multipart, new_router
+from service.web.requests import IdempotencyHeader, new_router
 from service.web.resources import AppResources
 
 router = new_router("exchange")
@@ -54,9 +53,11 @@ async def import_model(
     idempotency_key: IdempotencyHeader = None,
 ) -> Version:
     """Store a model file as a new version."""
-    upload = await _receive(request)
-    n_bytes = len(upload.file) + len(upload.range or b"")
-    version = await resources.offloader.run(n_bytes, import_version, name, upload, idempotency_key)
+    async with receive_upload(request) as upload:
+        n_bytes = upload.most_bytes(resources.settings.max_body_bytes)
+        version = await resources.offloader.run(
+            n_bytes, import_version, name, upload.file, upload.range, idempotency_key
+        )
     response.headers["Location"] = f"/models/{name}/versions/{version.version}"
     return version
 
@@ -73,27 +74,7 @@ async def export_model(
     """For `libsvm`, the model file alone or, with a range file or label names, a zip."""
     loaded = await resources.cache.fetch(name, version)
     file = await resources.offloader.run(
-        loaded.stored_bytes, export_version, name, loaded.version, options.format
+        loaded.n_bytes, export_version, name, loaded.version, options.format
     )
     headers = {"Content-Disposition": f'attachment; filename="{file.name}"'}
     return Response(file.content, media_type=file.media_type, headers=headers)
-
-
-async def _receive(request: Request) -> Upload:
-    if not is_multipart(request):
-        return Upload(await request.body())
-    async with request.form() as form:
-        # A browser sends an empty part for a file input that was left blank.
-        parts = [(field, part) for field, part in form.multi_items() if not _blank(field, part)]
-        files = {field: part for field, part in parts if isinstance(part, UploadFile)}
-        if len(files) < len(parts) or not {"file"} <= files.keys() <= {"file", "range"}:
-            raise ServiceError(
-                Code.INVALID_REQUEST,
-                f"The form has the fields [{listed([field for field, _ in parts])}]; send the "
-                "model as a file in `file`, and its range file, if any, as a file in `range`.",
-            )
-        return Upload(**{field: await file.read() for field, file in files.items()})
-
-
-def _blank(field: str, part: UploadFile | str) -> bool:
-    return field == "range" and not (part if isinstance(part, str) else part.filename or part.size)

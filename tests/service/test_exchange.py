@@ -63,6 +63,14 @@ def assert_same_answers(ours, theirs, tolerance=1e-9):
         assert np.array(ours["probability"]) == pytest.approx(expected, abs=1e-5)
 
 
+def tied_votes(reply):
+    n_classes = len(reply["classes"])
+    earlier, later = np.triu_indices(n_classes, 1)
+    winners = np.where(np.array(reply["decision"]) > 0, later, earlier)
+    votes = np.sort([np.bincount(row, minlength=n_classes) for row in winners])
+    return votes[:, -1] == votes[:, -2]
+
+
 def blobs(labels=(5, -2, 9, 0), n_rows=80, seed=0):
     """Overlapping classes, whose labels first appear out of order, in rows with zeros."""
     rng = np.random.default_rng(seed)
@@ -108,10 +116,7 @@ def test_every_type_answers_as_in_svm_predict(api, libsvm, flags, labels):
     assert_same_answers(ours, libsvm.predict(export(api, version).content, data))
     if flags == "-s 0 -t 0":
         assert ours["classes"] == [-2, 0, 5, 9]
-        earlier, later = np.triu_indices(4, 1)
-        winners = np.where(np.array(ours["decision"]) > 0, later, earlier)
-        votes = np.sort([np.bincount(row, minlength=4) for row in winners])
-        assert (votes[:, -1] == votes[:, -2]).sum() >= 5, "the rows should include tied votes"
+        assert tied_votes(ours).sum() >= 5, "the rows should include tied votes"
 
 
 @needs_libsvm
@@ -241,11 +246,8 @@ def test_exports_predict_the_same_in_libsvm(api, libsvm, learner, scale, labels)
     assert response.headers["content-disposition"] == f'attachment; filename="{name}"'
     predictions, probabilities = answers_of_export(libsvm, response, as_text(rows))
     # Ours and LIBSVM's rules differ on tied votes.
-    if (n_classes := len(version["classes"] or ())) > 2:
-        earlier, later = np.triu_indices(n_classes, 1)
-        winners = np.where(np.array(ours["decision"]) > 0, later, earlier)
-        votes = np.sort([np.bincount(row, minlength=n_classes) for row in winners])
-        clear = votes[:, -1] > votes[:, -2]
+    if len(version["classes"] or ()) > 2:
+        clear = ~tied_votes(ours)
         assert clear.mean() > 0.8
         assert (np.array(ours["predictions"]) == predictions)[clear].all()
     else:

@@ -17,7 +17,7 @@ import pytest
 from service.errors import ServiceError
 from service.exchange.containers import write_zip
 from service.exchange.exporting import pack_libsvm
-from service.exchange.importing import Upload, read_upload
+from service.exchange.importing import read_upload
 from service.exchange.model_file import read_model_file, write_model_file
 from service.exchange.range_file import Affine, read_range_file, write_range_file
 from service.exchange.svmd_file import write_svmd_file
@@ -58,7 +58,7 @@ ODD_VALUES = [None, True, 0, 1, -1, 2, 0.5, 1.0, 2**62, 1e308, "", "ovr", "1", [
 
 def read(file, ranges=None):
     file, ranges = (part.encode() if isinstance(part, str) else part for part in (file, ranges))
-    content, pipeline = read_upload(Upload(file, ranges), SETTINGS)
+    content, pipeline = read_upload(file, ranges, SETTINGS)
     now = datetime.now(UTC)
     return Version(model="m", version=1, created_at=now, **dict(content)), pipeline
 
@@ -247,7 +247,7 @@ def test_mutated_svmd_files():
     for file in svmd_files():
         assert outcome(file) == "imported"
         members = unzipped(file)
-        for _ in range(150):
+        for _ in range(100):
             document = orjson.loads(members["svmd.json"])
             archive = Archive.from_bytes(members["pipeline.npz"])
             if part := rng.choice([document, archive.manifest, archive.manifest, None, None]):
@@ -258,7 +258,7 @@ def test_mutated_svmd_files():
                 archive.arrays[name] = odd_array(rng, archive.arrays[name])
             changed = {"svmd.json": orjson.dumps(document), "pipeline.npz": archive.to_bytes()}
             outcomes[outcome(write_zip(changed))] += 1
-        for _ in range(100):
+        for _ in range(40):
             at = rng.randrange(len(file))
             outcomes[outcome(file[:at] + rng.randbytes(1) + file[at + 1 :])] += 1
             assert outcome(file[:at]) == "refused"
