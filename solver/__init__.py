@@ -10,19 +10,30 @@ from solver.errors import InfeasibleNuError, KernelOverflowError, NotSeparableEr
 from solver.kernels import Gaussian, Kernel, Linear, Polynomial, Sigmoid, scale_gamma
 from solver.learners import CSVC, EpsilonSVR, HardMargin, Learner, NuSVC, NuSVR, OneClass
 from solver.libsvm_rules import LibsvmRules
-from solver.model import Calibration, Fit, Machine, Model, Report, Scheme, Stop
+from solver.model import Basis, Calibration, Fit, Machine, Model, Report, Scheme, Stop
+from solver.networks.learner import Network
+from solver.networks.sweep import sweep_networks
+from solver.networks.training import NetworkFit, fit_network, update_network
 from solver.prediction import Predictor
 from solver.sweep import Trial, sweep
+from solver.theory.bounds import vc_confidence, vc_dimension
+from solver.theory.geometry import Geometry
+from solver.theory.mercer import FeatureMap
+from solver.theory.record import TrainingRecord
+from solver.theory.shattering import Shattering, shatter
 from solver.threads import available_cpus
 from solver.training import fit
 from solver.warming import is_compiled, warm_up
 
 __all__ = [
     "CSVC",
+    "Basis",
     "Calibration",
     "EpsilonSVR",
+    "FeatureMap",
     "Fit",
     "Gaussian",
+    "Geometry",
     "HardMargin",
     "InfeasibleNuError",
     "Kernel",
@@ -33,6 +44,8 @@ __all__ = [
     "Machine",
     "Matrix",
     "Model",
+    "Network",
+    "NetworkFit",
     "NotSeparableError",
     "NuSVC",
     "NuSVR",
@@ -41,14 +54,22 @@ __all__ = [
     "Predictor",
     "Report",
     "Scheme",
+    "Shattering",
     "Sigmoid",
     "SolverError",
     "Stop",
+    "TrainingRecord",
     "Trial",
     "available_cpus",
     "fit",
+    "fit_network",
     "is_compiled",
     "scale_gamma",
+    "shatter",
     "sweep",
+    "sweep_networks",
+    "update_network",
+    "vc_confidence",
+    "vc_dimension",
     "warm_up",
 ]

@@ -48,19 +48,25 @@ def checked_inputs(
     if len(tasks) != 1:
         raise SolverError("Give one learner or more, all for the same task.")
     classifies, one_class = tasks.pop()
-    x = checked_matrix(x)
-    ones = np.ones(x.shape[0])
-    targets = ones if one_class else _per_row("target", y, len(ones))
-    weights = ones if weights is None else _per_row("weight", weights, len(ones))
-    if (weights < 0).any() or not weights.any():
-        raise SolverError("Training needs a row of positive weight, and none of negative weight.")
-    codes = np.unique(targets[weights > 0]) if classifies else None
+    x, targets, weights = checked_rows(x, y, weights, labelled=not one_class)
+    n_classes = count_classes(targets[weights > 0]) if classifies else 0
     for learner in learners:
         for name, value in (vars(learner) | vars(learner.kernel)).items():
             if name in _RULES and not _RULES[name][0](value):
                 raise SolverError(f"{name} must be {_RULES[name][1]}, not {value}.")
-        if codes is not None:
-            _check_classes(codes, getattr(learner, "class_weight", None))
+        _check_class_weight(getattr(learner, "class_weight", None), n_classes)
+    return x, targets, weights
+
+
+def checked_rows(
+    x: Matrix, y: ArrayLike | None, weights: ArrayLike | None, labelled: bool = True
+) -> tuple[Matrix, Floats, Floats]:
+    x = checked_matrix(x)
+    ones = np.ones(x.shape[0])
+    targets = _per_row("target", y, len(ones)) if labelled else ones
+    weights = ones if weights is None else _per_row("weight", weights, len(ones))
+    if (weights < 0).any() or not weights.any():
+        raise SolverError("Training needs a row of positive weight, and none of negative weight.")
     return x, targets, weights
 
 
@@ -71,10 +77,15 @@ def _per_row(name: str, values: ArrayLike | None, n_rows: int) -> Floats:
     return array
 
 
-def _check_classes(codes: Floats, class_weight: tuple[float, ...] | None) -> None:
+def count_classes(targets: Floats) -> int:
+    codes = np.unique(targets)
     if len(codes) < 2 or not np.array_equal(codes, np.arange(len(codes))):
         raise SolverError("Classes must be two or more, coded 0, 1, …, each with some weight.")
+    return len(codes)
+
+
+def _check_class_weight(class_weight: tuple[float, ...] | None, n_classes: int) -> None:
     if class_weight is not None and (
-        len(class_weight) != len(codes) or not all(0 < w <= _LARGEST for w in class_weight)
+        len(class_weight) != n_classes or not all(0 < w <= _LARGEST for w in class_weight)
     ):
-        raise SolverError(f"class_weight needs a positive number for all {len(codes)} classes.")
+        raise SolverError(f"class_weight needs a positive number for all {n_classes} classes.")

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
+import numpy as np
+
 from solver.arrays import Floats, Ints, Matrix
-from solver.kernels import Kernel
+from solver.kernels import Gaussian, Kernel
 from solver.libsvm_rules import LibsvmRules
 
 Scheme: TypeAlias = Literal["ovo", "ovr", "regression", "one_class"]
@@ -42,6 +44,30 @@ class Machine:
 
 
 @dataclass(frozen=True, eq=False)
+class Basis:
+    """An RBF network's Gaussians, which take the kernel's place in each machine's sum."""
+
+    sigmas: Floats
+    """One width per centre."""
+    normalized: bool
+    """Whether each is divided by the sum of all."""
+
+    @property
+    def kernel(self) -> Gaussian:
+        """Of the median width."""
+        return Gaussian(0.5 / float(np.median(self.sigmas)) ** 2)
+
+    @property
+    def has_one_width(self) -> bool:
+        return bool((self.sigmas == self.sigmas[0]).all())
+
+    @property
+    def is_kernel(self) -> bool:
+        """Whether the network is a sum of kernel values, just as an SVM is."""
+        return self.has_one_width and not self.normalized
+
+
+@dataclass(frozen=True, eq=False)
 class Model:
     kernel: Kernel
     scheme: Scheme
@@ -55,6 +81,8 @@ class Model:
     class_weight: tuple[float, ...] | None = None
     libsvm: LibsvmRules | None = None
     """Set for a model that LIBSVM trained, which goes on answering as it did there."""
+    basis: Basis | None = None
+    """Set for an RBF network, whose support vectors are its centres, numbered from 0."""
 
 
 @dataclass(frozen=True)

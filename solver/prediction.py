@@ -12,6 +12,7 @@ from solver.inputs import checked_matrix
 from solver.libsvm_rules import LibsvmRules
 from solver.model import Calibration, Model, Scheme
 from solver.multiclass import couple, vote
+from solver.networks.expansion import NetworkExpansion
 from solver.threads import Team
 
 
@@ -83,7 +84,12 @@ class Predictor(Rule):
             shape=(len(machines), model.support_vectors.shape[0]),
         )
         b = np.array([machine.b for machine in machines])
-        self._expansion = Expansion(model.kernel, model.support_vectors, coefficients, b)
+        terms = (model.support_vectors, coefficients, b)
+        self._expansion = (
+            NetworkExpansion(model.basis, *terms)
+            if model.basis
+            else Expansion(model.kernel, *terms)
+        )
 
     def decision(self, x: Matrix) -> Floats:
         """f(x) of each machine, in float64: (rows, machines)."""

@@ -8,6 +8,8 @@ import numpy as np
 from solver.kernels import Gaussian, Linear
 from solver.learners import CSVC
 from solver.multiclass import vote
+from solver.networks.learner import Network
+from solver.networks.training import fit_network
 from solver.prediction import Predictor
 from solver.sweep import sweep
 from solver.training import fit
@@ -21,6 +23,7 @@ def warm_up() -> None:
     # SMO crawls on this one, which brings in the Newton steps.
     fit(CSVC(kernel=Linear(), C=1e10), np.arange(8.0)[:, None], y, threads=1)
     sweep([CSVC(kernel=Linear())], narrow, y, held_out=narrow[:0], threads=1)
+    fit_network(Network(task="classification", fit="delta_rule", epochs=1), narrow, y, threads=1)
     for x in (narrow, wide, wide * (wide < 0.1)):
         # The second tolerance is out of float32's reach.
         for learner in (CSVC(kernel=Linear()), CSVC(kernel=Gaussian(0.1), tol=1e-12)):

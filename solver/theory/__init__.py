@@ -1,0 +1,1 @@
+"""Learning theory: margins, capacity, Mercer's theorem and shattering."""

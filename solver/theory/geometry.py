@@ -1,0 +1,113 @@
+"""A model in feature space: each machine's w, and where the support vectors lie.
+
+At the optimum only support vectors have slack, so the model alone tells nearly everything.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from solver.arrays import Floats, csr_array
+from solver.expansion import Expansion
+from solver.kernels import Linear
+from solver.model import Machine, Model
+from solver.theory.mercer import can_be_indefinite, is_semidefinite, spectrum
+from solver.theory.radius import enclosing_radius
+from solver.theory.record import TrainingRecord
+from solver.threads import Team
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    """Each figure is computed when first asked for.
+
+    Without a `record`, the support vectors stand in for the training rows.
+    """
+
+    model: Model
+    record: TrainingRecord | None = None
+
+    @cached_property
+    def eigenvalues(self) -> Floats:
+        if self.record and self.record.eigenvalues is not None:
+            return self.record.eigenvalues
+        return spectrum(self.model.kernel, self.model.support_vectors)
+
+    @cached_property
+    def semidefinite(self) -> bool:
+        """A negative ‖w‖² also disproves it, should the sample have missed that."""
+        if not can_be_indefinite(self.model.kernel):
+            return True
+        sampled = is_semidefinite(self.model.kernel, self.eigenvalues)
+        return sampled and min(self._squared_norms) >= 0
+
+    @cached_property
+    def w_norms(self) -> Floats | None:
+        """‖w‖ = √(βᵀKβ) per machine; None without a feature space."""
+        return np.sqrt(np.maximum(self._squared_norms, 0)) if self.semidefinite else None
+
+    @cached_property
+    def radius(self) -> float | None:
+        if not (self.model.n_classes and self.semidefinite):
+            return None
+        if self.record:
+            return self.record.radius
+        if not self.model.support_vectors.shape[0]:
+            return None
+        with Team() as team:
+            return enclosing_radius(self.model.kernel, self.model.support_vectors, team)
+
+    def w(self, index: int) -> Floats:
+        """Σ alphas·signs·x, for the linear kernel."""
+        machine = self.model.machines[index]
+        vectors = self.model.support_vectors[machine.support]
+        return np.asarray((machine.alphas * machine.signs) @ vectors)
+
+    def slacks(self, index: int, epsilon: float | None = None) -> Floats | None:
+        """ξ at each of the machine's support vectors: how far it falls short of its margin or tube.
+
+        ν-SVR finds its own `epsilon`, which shows as the least residual among them.
+        """
+        machine = self.model.machines[index]
+        f = self._fields[index] + machine.b
+        if self.model.scheme != "regression":
+            wanted = 0 if self.model.scheme == "one_class" else 1
+            return np.maximum(wanted - machine.signs * f, 0)
+        if self.record is None or self.record.support_targets is None:
+            return None
+        residuals = np.abs(self.record.support_targets[machine.support] - f)
+        tube = residuals.min(initial=math.inf) if epsilon is None else epsilon
+        return np.maximum(residuals - tube, 0)
+
+    def n_errors(self, index: int) -> int | None:
+        """Support vectors on the wrong side of the hyperplane."""
+        if self.model.scheme == "regression":
+            return None
+        machine = self.model.machines[index]
+        f = self._fields[index] + machine.b
+        positive = f >= 0 if self.model.scheme == "one_class" else f > 0
+        return int((positive != (machine.signs > 0)).sum())
+
+    @cached_property
+    def _fields(self) -> list[Floats]:
+        """Per machine, f − b at its own support vectors."""
+        with Team() as team:
+            return [self._field(machine, team) for machine in self.model.machines]
+
+    def _field(self, machine: Machine, team: Team) -> Floats:
+        if not len(machine.support):
+            return np.empty(0)
+        vectors = self.model.support_vectors[machine.support]
+        beta = csr_array((machine.alphas * machine.signs)[np.newaxis])
+        return Expansion(self.model.kernel, vectors, beta, np.zeros(1)).at(vectors, team)[:, 0]
+
+    @cached_property
+    def _squared_norms(self) -> list[float]:
+        machines = self.model.machines
+        if isinstance(self.model.kernel, Linear):
+            # Through w itself, which does not cancel far from the origin.
+            return [float(np.square(self.w(index)).sum()) for index in range(len(machines))]
+        pairs = zip(machines, self._fields, strict=True)
+        return [float((machine.alphas * machine.signs * field).sum()) for machine, field in pairs]

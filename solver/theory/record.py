@@ -1,0 +1,84 @@
+"""The little that diagnostics need from the training rows, noted while those are at hand."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from solver.arrays import Bools, Floats, Ints, Matrix
+from solver.learners import HardMargin, Learner, NuSVC, OneClass
+from solver.model import Machine, Model
+from solver.theory.mercer import is_semidefinite, spectrum
+from solver.theory.radius import enclosing_radius
+from solver.threads import Team
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingRecord:
+    n_rows: Ints
+    """Per machine. Every row counts once, whatever its weight."""
+    n_bounded: Ints | None = None
+    """Per machine of an SVM."""
+    n_errors: Ints | None = None
+    """Per output of a classifying network. An SVM's errors are among its support vectors."""
+    eigenvalues: Floats | None = None
+    radius: float | None = None
+    """Of one ball around all rows, which serves every machine."""
+    support_targets: Floats | None = None
+    """What a regression should give at its support vectors."""
+
+
+def record_training(
+    learner: Learner,
+    model: Model,
+    x: Matrix,
+    y: Floats | Ints | None,
+    weights: Floats,
+    threads: int = 1,
+) -> TrainingRecord:
+    """For the arguments and the result of a `fit` whose rows all have positive weight."""
+    codes = np.asarray(y, np.int64) if model.n_classes else np.zeros(len(weights), np.int64)
+    if model.class_weight:
+        weights = weights * np.array(model.class_weight)[codes]
+    sizes, masses = np.bincount(codes), np.bincount(codes, weights)
+    support_weights = weights[model.support_rows]
+
+    def n_bounded(machine: Machine) -> int:
+        cost = _cost(learner, machine, masses[_classes(machine)].sum())
+        return int(at_bound(machine.alphas, cost * support_weights[machine.support]).sum())
+
+    eigenvalues, radius = spectrum(model.kernel, x), None
+    if model.n_classes and is_semidefinite(model.kernel, eigenvalues):
+        with Team(threads) as team:
+            radius = enclosing_radius(model.kernel, x, team)
+    regression = model.scheme == "regression"
+    return TrainingRecord(
+        n_rows=np.array([sizes[_classes(machine)].sum() for machine in model.machines]),
+        n_bounded=np.array([n_bounded(machine) for machine in model.machines]),
+        eigenvalues=eigenvalues,
+        radius=radius,
+        support_targets=np.asarray(y, np.float64)[model.support_rows] if regression else None,
+    )
+
+
+def at_bound(alphas: Floats, bounds: Floats | float) -> Bools:
+    return alphas >= bounds * (1 - 1e-9)
+
+
+def _classes(machine: Machine) -> list[int] | slice:
+    if machine.positive is None or machine.negative is None:
+        return slice(None)
+    return [machine.positive, machine.negative]
+
+
+def _cost(learner: Learner, machine: Machine, mass: float) -> float:
+    """The bound on alpha at weight 1."""
+    match learner:
+        case HardMargin():
+            return np.inf
+        case OneClass():
+            return 1.0
+        case NuSVC():
+            # Σα was ν·mass before the model was divided by its margin.
+            return float(machine.alphas.sum() / (learner.nu * mass))
+        case _:
+            return learner.C
