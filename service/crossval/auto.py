@@ -14,6 +14,8 @@ from service.crossval.search import Entry, Search
 from service.training.budget import Budget
 from service.training.kernels import LinearKernel
 from service.training.learners import LARGEST_MAGNITUDE, SMALLEST_NU
+from service.training.networks import RbfNetwork
+from solver.networks.learner import SIGMA_RANGE
 
 _REFINEMENTS = 3
 _FIRST_FOLDS_SHARE = 0.4
@@ -27,6 +29,8 @@ class _Axis:
     """Factors on the centre."""
     least: float = 1 / LARGEST_MAGNITUDE
     most: float = LARGEST_MAGNITUDE
+    step: float = 2.0
+    """The factor between neighbours."""
 
     def around(self, value: float, factors: tuple[float, ...]) -> list[float]:
         return [value * factor for factor in factors if self.least <= value * factor <= self.most]
@@ -48,6 +52,12 @@ def search_automatically(search: Search, budget: Budget) -> None:
 
 def _axes(search: Search) -> list[_Axis]:
     learner, axes = search.design.plan.learner, []
+    if isinstance(learner, RbfNetwork):
+        sigma = learner.sigma or float(f"{search.derived_sigma(learner):.2g}")
+        axes.append(_Axis("sigma", sigma, (1 / 2, 1, 2, 4), *SIGMA_RANGE))
+        if learner.ridge:
+            axes.append(_Axis("ridge", learner.ridge, (1 / 4096, 1 / 64, 1, 64), step=8))
+        return axes
     if applies(learner, {}, "C"):
         # Without a kernel width to trade against, a large C only takes longer.
         linear = isinstance(learner.kernel, LinearKernel)
@@ -83,13 +93,14 @@ def _coarse_grid(axes: list[_Axis]) -> list[Params]:
 
 
 def _neighbours(axes: list[_Axis], entry: Entry) -> list[Params]:
-    """Double or half on each axis alone, and in opposite directions on both: along the ridge."""
+    """A step on each axis alone, and in opposite directions on both: along the ridge."""
     here = {name: value for name, value in entry.params.items() if isinstance(value, float)}
     found: list[Params] = []
     for exponents in product((-1, 0, 1), repeat=len(axes)):
         if abs(sum(exponents)) < 2:
             moves = zip(axes, exponents, strict=True)
-            found += _combine(axes, [axis.around(here[axis.name], (2.0**e,)) for axis, e in moves])
+            values = [axis.around(here[axis.name], (axis.step**e,)) for axis, e in moves]
+            found += _combine(axes, values)
     return found
 
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from service.crossval.folds import Folds, deal_groups, deal_rows
-from service.crossval.grid import expand_grid
+from service.crossval.grid import expand_grid, learner_with
 from service.crossval.metrics import RANKING, metrics_for
 from service.crossval.schemas import MAX_FOLDS, CvSpec, Metric, Params
 from service.errors import Code, ServiceError, listed, quoted
 from service.notices import Notice, WarningCode, notice
 from service.settings import Settings
+from service.training.networks import RbfNetwork
 from service.training.plan import Plan
 from solver.arrays import Ints
 
@@ -51,6 +52,8 @@ def make_design(cv: CvSpec, plan: Plan, settings: Settings) -> Design:
 
     rows, own_folds = np.arange(len(y)), None if cv.fold_column else cv.folds or 5
     folds = _split(plan, rows, own_folds, "folds")
+    if folds.fold_of is None:
+        _require_shortcut(plan, grid or [{}])
     outer = None if cv.outer_folds is None else _split(plan, rows, cv.outer_folds, "outer_folds")
     inner = (
         [_split(plan, outer[k].train, own_folds, "folds") for k in range(len(outer))]
@@ -94,6 +97,16 @@ def _check_size(n_candidates: int, n_rows: int, limit: int) -> None:
             f"{n_candidates} candidates × {n_rows} rows × 2 held-out values exceed the limit of "
             f"{limit}; use a smaller `cv.grid`, or raise SVMD_MAX_DENSE_CELLS.",
         )
+
+
+def _require_shortcut(plan: Plan, grid: list[Params]) -> None:
+    for learner in (learner_with(plan.learner, params) for params in grid):
+        if isinstance(learner, RbfNetwork) and not learner.build().can_leave_one_out:
+            raise ServiceError(
+                Code.INVALID_REQUEST,
+                '`cv.folds` "loo" needs a network fitted by least_squares, without `learn_centers` '
+                "or `learn_widths`; give a number of folds.",
+            )
 
 
 def _require_both_classes(plan: Plan, metric: Metric, splits: list[Folds]) -> None:

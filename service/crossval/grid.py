@@ -12,7 +12,8 @@ from service.crossval.schemas import Params
 from service.errors import Code, ServiceError, listed, quoted
 from service.notices import Notice, WarningCode, notice
 from service.training.kernels import KernelSpec
-from service.training.learners import Learner
+from service.training.learners import Learner, Svm
+from service.training.networks import RbfNetwork
 from service.training.plan import Plan
 from service.validation import invalid_request
 
@@ -27,7 +28,7 @@ _KERNEL_FIELDS = {
     "sigmoid": {"gamma", "coef0"},
 }
 _ANY_KERNELS = set[str]().union(*_KERNEL_FIELDS.values())
-_NATURAL_ENDS = {"degree": 1, "epsilon": 0, "nu": 1, "coef0": 0}
+_NATURAL_ENDS = {"degree": 1, "epsilon": 0, "nu": 1, "coef0": 0, "ridge": 0, "learning_rate": 1}
 _KERNELS = TypeAdapter[KernelSpec](KernelSpec)
 
 
@@ -55,7 +56,7 @@ def expand_grid(
         for values in product(*axes.values()):
             given = dict(zip(axes, values, strict=True))
             params = {name: v for name, v in given.items() if applies(learner, given, name)}
-            plan.class_factors(learner_with(learner, params))
+            plan.check(learner_with(learner, params))
             candidates.setdefault(key_of(params), params)
     except ValidationError as error:
         detail = invalid_request(error.errors()).detail
@@ -83,12 +84,14 @@ def into_paths(candidates: Sequence[Params]) -> list[list[Params]]:
 
 
 def applies(learner: Learner, params: Params, name: str) -> bool:
-    if name in _ANY_KERNELS:
+    if name in _ANY_KERNELS and not isinstance(learner, RbfNetwork):
         return name in _KERNEL_FIELDS[_kernel(learner, params).type]
-    return name != "type" and name in type(learner).model_fields
+    return name not in ("type", "task") and name in type(learner).model_fields
 
 
 def learner_with(learner: Learner, params: Params) -> Learner:
+    if isinstance(learner, RbfNetwork):
+        return RbfNetwork.model_validate(learner.model_dump() | params)
     kernel = _kernel(learner, params).model_dump()
     if "sigma" in params:
         del kernel["gamma"]
@@ -99,7 +102,7 @@ def learner_with(learner: Learner, params: Params) -> Learner:
     return type(learner).model_validate(fields)
 
 
-def _kernel(learner: Learner, params: Params) -> KernelSpec:
+def _kernel(learner: Svm, params: Params) -> KernelSpec:
     """A grid gives a kernel by its type, or in full."""
     given = params.get("kernel", learner.kernel.type)
     if given == learner.kernel.type:
@@ -109,6 +112,9 @@ def _kernel(learner: Learner, params: Params) -> KernelSpec:
 
 def complexity(learner: Learner) -> tuple[Any, ...]:
     """Orders learners from the smoothest model to the most flexible."""
+    if isinstance(learner, RbfNetwork):
+        learnt = learner.learn_centers + learner.learn_widths
+        return learnt, learner.n_centers or 0, -(learner.sigma or 0), -learner.ridge
     kernel = learner.kernel
     gamma = getattr(kernel, "gamma", 0.0)
     return (

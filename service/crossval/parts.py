@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -20,6 +21,7 @@ from service.notices import Notice
 from service.storage.archive import Archive
 from service.training.budget import Budget
 from service.training.fitting import as_service_error, prepare
+from service.training.networks import RbfNetwork
 from service.training.plan import Plan
 from solver.arrays import Floats
 
@@ -124,9 +126,12 @@ def _sweep(plan: Plan, fold: Fold, candidates: list[Params], budget: Budget) -> 
     if fold.test is not None:
         held_out = prepared.encoder.encode(plan.examples.x[fold.test])
         require_finite(held_out, plan.schema, prepared.encoder, plan.examples.rows[fold.test])
-    resolved = [prepared.resolve(learner_with(plan.learner, params)) for params in candidates]
-    trials = solver.sweep(
-        [prepared.build(learner) for learner, _ in resolved],
+    learners = [learner_with(plan.learner, params) for params in candidates]
+    networks = [each.build() for each in learners if isinstance(each, RbfNetwork)]
+    resolved = [prepared.resolve(each) for each in learners if not isinstance(each, RbfNetwork)]
+    svms = [prepared.build(learner) for learner, _ in resolved]
+    sweep = partial(solver.sweep_networks, networks) if networks else partial(solver.sweep, svms)
+    trials = sweep(
         prepared.x,
         prepared.y,
         prepared.weights,

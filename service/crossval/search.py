@@ -13,8 +13,10 @@ from service.crossval.schemas import Params, Status
 from service.errors import ServiceError
 from service.notices import Notice
 from service.training.budget import Budget
-from service.training.fitting import as_service_error, prepare
+from service.training.fitting import Prepared, as_service_error, prepare
+from service.training.networks import RbfNetwork
 from solver import SolverError, Stop
+from solver.networks.training import default_sigma
 
 Runner: TypeAlias = Callable[[Sequence[Part], Budget], list[PartResult]]
 """Gets the parts done, here or elsewhere."""
@@ -43,8 +45,16 @@ class Search:
 
     def derived_gamma(self) -> float:
         """Gamma "scale" on this search's rows. It only suggests where to look."""
+        return self._prepared().scale_gamma or 1.0
+
+    def derived_sigma(self, learner: RbfNetwork) -> float:
+        """Likewise, a network's default width."""
+        rows = self._prepared()
+        return default_sigma(learner.build(), rows.x, rows.weights, self.design.plan.seed)
+
+    def _prepared(self) -> Prepared:
         plan = self.design.plan
-        return prepare(plan, plan.examples.take(self.folds.rows)).scale_gamma or 1.0
+        return prepare(plan, plan.examples.take(self.folds.rows))
 
     def try_out(self, candidates: Sequence[Params], folds: range, budget: Budget) -> list[Entry]:
         """Score the candidates on those folds too."""

@@ -15,7 +15,7 @@ from service.jobs import transitions
 from service.jobs.lease import Lease
 from service.jobs.sharing import LeaseLostError, SharedRunner, assist
 from service.jobs.store import get_work
-from service.models.schemas import Preprocess, Training, VersionContent
+from service.models.schemas import Preprocess, VersionContent
 from service.models.storage_format import dump_pipeline
 from service.models.store import add_version
 from service.notices import Notice
@@ -140,7 +140,7 @@ def _describe(
         seed=plan.seed,
         warm_start=spec.warm_start,
         n_rows=len(plan.examples.rows),
-        training=Training.model_validate(trained.report, from_attributes=True),
+        training=trained.training,
         cv=cv,
         warnings=warnings,
     )

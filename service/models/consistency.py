@@ -21,7 +21,10 @@ from service.preprocessing.encoder import MISSING_CATEGORY, Encoder
 from service.preprocessing.inputs import InputSchema
 from service.preprocessing.target import OUTLIER_AND_INLIER, Target
 from service.settings import Settings
+from service.training.networks import RbfNetwork
 from solver.arrays import Matrix
+from solver.networks.learner import MOST_CENTER_CELLS, SIGMA_RANGE
+from solver.theory.mercer import SAMPLE_ROWS
 
 
 def check_version(content: VersionContent, pipeline: Pipeline, settings: Settings) -> None:
@@ -31,6 +34,8 @@ def check_version(content: VersionContent, pipeline: Pipeline, settings: Setting
     _check_vectors(pipeline.model.support_vectors, pipeline)
     _check_model(pipeline.model, pipeline.target)
     _check_description(content, pipeline)
+    if pipeline.record is not None:
+        _check_record(pipeline.record, pipeline.model)
     _check_room(pipeline.model, settings)
 
 
@@ -156,9 +161,48 @@ def _check_description(content: VersionContent, pipeline: Pipeline) -> None:
     for field, value in pipeline.facts().items():
         _require(getattr(content, field) == value, f"`{field}`")
     _require(content.learner.task == content.task, "`learner`")
+    if isinstance(content.learner, RbfNetwork):
+        _check_network(content.learner, pipeline)
+        return
+    _require(pipeline.model.basis is None and pipeline.gram is None, "`learner`")
     kernel = content.learner.kernel
     resolved = getattr(kernel, "gamma", None) != "scale"
     _require(resolved and kernel.build() == pipeline.model.kernel, "kernel")
+
+
+def _check_network(learner: RbfNetwork, pipeline: Pipeline) -> None:
+    model, basis, gram = pipeline.model, pipeline.model.basis, pipeline.gram
+    n_centers, width = model.support_vectors.shape
+    _require(learner.n_centers == n_centers and n_centers * width <= MOST_CENTER_CELLS, "centres")
+    _require(basis and basis.normalized is learner.normalized, "`learner`")
+    assert basis is not None
+    _require(_floats(basis.sigmas, n_centers), "widths")
+    _require(np.array_equal(basis.sigmas, basis.sigmas.clip(*SIGMA_RANGE)), "widths")
+    _require(model.kernel == basis.kernel, "kernel")
+    _require(model.scheme != "ovo" or model.n_classes == 2, "scheme")
+    _require(model.libsvm is None and not pipeline.calibrated, "calibration")
+    _require(all((np.diff(machine.support) > 0).all() for machine in model.machines), "support")
+    _require(pipeline.target.spread > 0, "target scaling")
+    _require((gram is not None) == (learner.fit == "least_squares"), "normal equations")
+    if gram is not None:
+        _require(_floats(gram.ravel(), (n_centers + 1) ** 2), "normal equations")
+        _require(gram[-1, -1] > 0, "normal equations")
+
+
+def _check_record(record: solver.TrainingRecord, model: solver.Model) -> None:
+    part, n_support = "training record", [len(machine.support) for machine in model.machines]
+    _require(record.n_rows is not None, part)
+    for counts in (record.n_rows, record.n_bounded, record.n_errors):
+        if counts is not None:
+            _require(_positions(counts, 2**53) and len(counts) == len(n_support), part)
+    _require((record.n_rows >= np.maximum(1, 0 if model.basis else n_support)).all(), part)
+    _require(record.n_bounded is None or (record.n_bounded <= n_support).all(), part)
+    _require(record.n_errors is None or (record.n_errors <= record.n_rows).all(), part)
+    _require(record.radius is None or (_numbers([record.radius]) and record.radius >= 0), part)
+    if (eigenvalues := record.eigenvalues) is not None:
+        _require(_floats(eigenvalues, min(eigenvalues.size, SAMPLE_ROWS)), part)
+    if record.support_targets is not None:
+        _require(_floats(record.support_targets, len(model.support_rows)), part)
 
 
 def _check_room(model: solver.Model, settings: Settings) -> None:

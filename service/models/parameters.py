@@ -12,7 +12,8 @@ from service.models.schemas import Version
 from service.preprocessing.encoder import MISSING_CATEGORY
 from service.preprocessing.scaling import Scale
 from service.schemas import Label, Omitted, Reply
-from service.training.kernels import KernelSpec
+from service.training.kernels import KernelSpec, RbfKernel
+from service.training.networks import RbfNetwork
 
 WIDEST_SPARSE_ARRAY = 1000
 
@@ -82,15 +83,23 @@ class LibsvmRules(Reply):
     )
 
 
+class Basis(Reply):
+    """In a network, k is exp(−‖x − support_vectors_j‖² / 2·sigmas_j²)."""
+
+    sigmas: list[float]
+    normalized: bool = Field(description="Each k is divided by their sum over all centres.")
+
+
 class Parameters(Reply):
-    kernel: KernelSpec
+    kernel: KernelSpec | None = Field(description="Null if only `basis` describes a network.")
+    basis: Omitted[Basis] = None
     preprocess: FittedPreprocess
     support_vectors: list[list[float]] | list[dict[str, float]] = Field(
         description=f"Preprocessed rows. Sparse ones wider than {WIDEST_SPARSE_ARRAY} columns are "
         "objects keyed by feature, without their zeros."
     )
     support_rows: list[int] | None = Field(
-        description="Their 0-based rows in the dataset; null for a model that LIBSVM trained."
+        description="Their 0-based dataset rows; null for a network, or if LIBSVM trained it."
     )
     class_weight: Omitted[list[float]] = Field(default=None, description="In `classes` order.")
     machines: list[Machine]
@@ -98,23 +107,31 @@ class Parameters(Reply):
 
 
 def describe_parameters(version: Version, pipeline: Pipeline) -> Parameters:
-    target, model = pipeline.target, pipeline.model
+    target, model, basis = pipeline.target, pipeline.model, pipeline.model.basis
     scaling = TargetScaling(center=target.center, spread=target.spread)
     # The column for unseen indices is no feature, and zero in every support vector.
     width = len(pipeline.encoder.source) - pipeline.schema.keeps_unseen
     return Parameters(
-        kernel=version.learner.kernel,
+        kernel=kernel_of(version, model),
+        basis=Basis(sigmas=basis.sigmas.tolist(), normalized=basis.normalized) if basis else None,
         preprocess=FittedPreprocess(
             scale=version.preprocess.scale,
             columns=[_column(pipeline, column) for column in range(width)],
             target=scaling if target.task == "regression" else None,
         ),
         support_vectors=_support_vectors(pipeline, width),
-        support_rows=None if model.libsvm else model.support_rows.tolist(),
+        support_rows=None if model.libsvm or basis else model.support_rows.tolist(),
         class_weight=None if model.class_weight is None else list(model.class_weight),
         machines=[_machine(machine, target.classes) for machine in model.machines],
         libsvm=_libsvm_rules(pipeline),
     )
+
+
+def kernel_of(version: Version, model: solver.Model) -> KernelSpec | None:
+    if not isinstance(version.learner, RbfNetwork):
+        return version.learner.kernel
+    assert model.basis is not None
+    return RbfKernel(gamma=model.basis.kernel.gamma) if model.basis.is_kernel else None
 
 
 def _libsvm_rules(pipeline: Pipeline) -> LibsvmRules | None:

@@ -24,6 +24,14 @@ class Pipeline:
     encoder: Encoder
     target: Target
     model: solver.Model
+    record: solver.TrainingRecord | None = None
+    """None in format 1, and for a model that LIBSVM trained."""
+    gram: Floats | None = None
+    """What a least-squares network keeps of its rows, so as to take in more."""
+
+    @cached_property
+    def geometry(self) -> solver.Geometry:
+        return solver.Geometry(self.model, self.record)
 
     @cached_property
     def predictor(self) -> solver.Predictor:
@@ -68,6 +76,22 @@ class Pipeline:
             require_finite(encoded, self.schema, self.encoder, range(start, n_rows))
             decision[start : start + step] = self.predictor.decision(encoded)
         return decision
+
+    def distance(self, decision: Floats) -> Floats:
+        """f(x)/‖w‖. The first call takes as long as predicting the support vectors."""
+        with np.errstate(all="ignore"):
+            if self.model.basis:
+                reason = "an rbf_network has no margin"
+            elif (norms := self.geometry.w_norms) is None:
+                reason = "its kernel is not positive semi-definite, so there is no feature space"
+            elif np.isfinite(norms).all() and np.isfinite(distance := decision / norms).all():
+                return distance
+            else:
+                reason = "‖w‖ is 0 or out of range for one of its machines"
+        raise ServiceError(
+            Code.INVALID_REQUEST,
+            f"This version has no `distance`, because {reason}; ask for `decision` instead.",
+        )
 
     def predict(self, decision: Floats, threshold: float | None = None) -> Floats:
         """Codes into `target.classes`, or regression values in the target's units."""

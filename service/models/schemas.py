@@ -26,9 +26,11 @@ class Preprocess(Reply):
 class Training(Reply):
     converged: bool
     iterations: int
-    objective: float = Field(description="The dual's value as maximised, summed over machines.")
-    duality_gap: float
-    kkt_violation: float
+    objective: float = Field(
+        description="The dual's value as maximised, summed over machines; a network's loss."
+    )
+    duality_gap: float | None = Field(description="Null for a network, as is `kkt_violation`.")
+    kkt_violation: float | None
     seconds: float = Field(description="From the preprocessed matrix to the fitted model.")
 
 
@@ -62,6 +64,9 @@ class VersionContent(Reply):
     preprocess: Preprocess
     seed: int | None
     warm_start: int | None
+    updated_from: Omitted[int] = Field(
+        default=None, description="The version that `update` went on from, with `dataset`'s rows."
+    )
     sparse: bool = Field(description="The features are LIBSVM indices, and an absent one is 0.")
     features: list[Feature]
     classes: list[Label] | None

@@ -1,10 +1,11 @@
 """How a pipeline is stored. Released formats stay readable; a change takes a new number.
 
 Every field is spelt out, so that renaming something in the code cannot change the format.
-Format 2 adds `keeps_unseen` and `libsvm`. Users upload these archives inside `svmd` files, so
-whatever is loaded here must also be checked in `consistency`.
+Format 2 adds `keeps_unseen`, `libsvm`, the training record, and networks. Users upload these
+archives inside `svmd` files, so whatever is loaded here must also be checked in `consistency`.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from service.preprocessing.encoder import Encoder
 from service.preprocessing.inputs import Feature, InputSchema
 from service.preprocessing.target import Target
 from service.storage.archive import Archive, Arrays, pack_matrix, unpack_matrix
+from solver.arrays import Floats
 
 FORMAT = 2
 
@@ -26,6 +28,7 @@ _KERNELS: dict[str, tuple[type[solver.Kernel], tuple[str, ...]]] = {
 }
 _TARGET_FIELDS = ("task", "name", "classes", "positive", "center", "spread")
 _ENCODER_ARRAYS = ("source", "category", "fill", "center", "factor")
+_RECORD_ARRAYS = ("n_rows", "n_bounded", "n_errors", "eigenvalues", "support_targets")
 _MACHINE_ARRAYS = {"support": np.int64, "alphas": np.float64, "signs": np.int64}
 
 
@@ -43,6 +46,8 @@ def dump_pipeline(pipeline: Pipeline) -> bytes:
         "n_classes": model.n_classes,
         "class_weight": model.class_weight,
         "libsvm": model.libsvm and _dump_libsvm_rules(model.libsvm),
+        "basis": model.basis and {"normalized": model.basis.normalized},
+        "record": pipeline.record and {"radius": pipeline.record.radius},
         "machines": [_dump_machine(machine) for machine in model.machines],
     }
     arrays = {
@@ -53,6 +58,13 @@ def dump_pipeline(pipeline: Pipeline) -> bytes:
     for name, dtype in _MACHINE_ARRAYS.items():
         parts = [getattr(machine, name) for machine in model.machines]
         arrays[f"machines.{name}"] = np.concatenate(parts).astype(dtype)
+    if model.basis:
+        arrays["basis.sigmas"] = model.basis.sigmas
+    if pipeline.gram is not None:  # It is symmetric.
+        arrays["gram"] = pipeline.gram[np.triu_indices(len(pipeline.gram))]
+    for name in _RECORD_ARRAYS:
+        if (array := getattr(pipeline.record, name, None)) is not None:
+            arrays[f"record.{name}"] = array
     return Archive(manifest, arrays).to_bytes()
 
 
@@ -60,6 +72,8 @@ def load_pipeline(data: bytes) -> Pipeline:
     archive = Archive.from_bytes(data)
     manifest, arrays = archive.manifest, archive.arrays
     kind, fields = _KERNELS[manifest["kernel"]["type"]]
+    basis, record = manifest.get("basis"), manifest.get("record")
+    noted: dict[str, Any] = {name: arrays.get(f"record.{name}") for name in _RECORD_ARRAYS}
     model = solver.Model(
         kernel=kind(**{field: manifest["kernel"][field] for field in fields}),
         scheme=manifest["scheme"],
@@ -69,6 +83,7 @@ def load_pipeline(data: bytes) -> Pipeline:
         machines=_load_machines(manifest["machines"], arrays),
         class_weight=manifest["class_weight"] and tuple(manifest["class_weight"]),
         libsvm=_load_libsvm_rules(manifest.get("libsvm")),
+        basis=solver.Basis(arrays["basis.sigmas"], basis["normalized"]) if basis else None,
     )
     return Pipeline(
         schema=InputSchema(
@@ -80,7 +95,16 @@ def load_pipeline(data: bytes) -> Pipeline:
         encoder=Encoder(**{name: arrays[f"encoder.{name}"] for name in _ENCODER_ARRAYS}),
         target=Target(**manifest["target"] | {"classes": tuple(manifest["target"]["classes"])}),
         model=model,
+        record=solver.TrainingRecord(**noted, radius=record["radius"]) if record else None,
+        gram=_load_symmetric(arrays["gram"]) if "gram" in arrays else None,
     )
+
+
+def _load_symmetric(upper: Floats) -> Floats:
+    size = math.isqrt(2 * len(upper))
+    matrix, (rows, columns) = np.empty((size, size)), np.triu_indices(size)
+    matrix[rows, columns] = matrix[columns, rows] = upper
+    return matrix
 
 
 def _dump_kernel(kernel: solver.Kernel) -> dict[str, Any]:

@@ -29,6 +29,10 @@ class Target:
     spread: float = 1.0
     """A regression prediction is center + spread·f(x)."""
 
+    def encode(self, values: Floats) -> Floats:
+        """Regression values as the solver takes them. Class codes stay as they are."""
+        return values / self.spread - self.center / self.spread
+
     def decode(self, predicted: Floats) -> Floats:
         """The solver's answers as codes into `classes`, or as values in the target's units."""
         if self.task == "one_class":

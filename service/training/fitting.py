@@ -10,15 +10,20 @@ import numpy as np
 import solver
 from service.errors import Code, ServiceError
 from service.models.pipeline import Pipeline, require_finite
+from service.models.schemas import Training
 from service.notices import Notice, WarningCode, notice
 from service.preprocessing.encoder import Encoder, fit_encoder
+from service.preprocessing.inputs import InputSchema
 from service.preprocessing.scaling import fit_scaler
 from service.preprocessing.target import Target
 from service.training.budget import Budget
-from service.training.kernels import LinearKernel
-from service.training.learners import Learner, SoftClassifier
+from service.training.kernels import derive_gamma, needs_gamma
+from service.training.learners import Learner, SoftClassifier, Svm
+from service.training.networks import RbfNetwork
 from service.training.plan import Examples, Plan
 from solver.arrays import Floats, Ints, Matrix
+from solver.theory.mercer import is_semidefinite
+from solver.theory.record import record_training
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +31,7 @@ class Trained:
     pipeline: Pipeline
     learner: Learner
     """With every default resolved."""
-    report: solver.Report
+    training: Training
     warnings: list[Notice]
 
 
@@ -46,25 +51,18 @@ class Prepared:
 
     @cached_property
     def scale_gamma(self) -> float | None:
-        with np.errstate(all="ignore"):
-            gamma = solver.scale_gamma(self.x, self.weights)
-        if gamma is not None and not 0 < gamma < math.inf:
-            raise ServiceError(
-                Code.KERNEL_OVERFLOW,
-                "The features are too large or too small to derive gamma; set `preprocess.scale`.",
-            )
-        return gamma
+        return derive_gamma(self.x, self.weights)
 
-    def resolve(self, learner: Learner) -> tuple[Learner, list[Notice]]:
+    def resolve(self, learner: Svm) -> tuple[Svm, list[Notice]]:
         """The learner with a number for its gamma."""
-        if isinstance(learner.kernel, LinearKernel) or learner.kernel.gamma != "scale":
+        if not needs_gamma(learner.kernel):
             return learner, []
         message = "No feature varies between rows, so gamma is 1 and the model is a constant."
         warnings = [] if self.scale_gamma else [notice(WarningCode.CONSTANT_FEATURES, message)]
         kernel = learner.kernel.model_copy(update={"gamma": self.scale_gamma or 1.0})
         return learner.model_copy(update={"kernel": kernel}), warnings
 
-    def build(self, learner: Learner) -> solver.Learner:
+    def build(self, learner: Svm) -> solver.Learner:
         if isinstance(learner, SoftClassifier) and learner.class_weight == "balanced":
             sizes = np.bincount(np.asarray(self.y, np.int64), self.weights)
             return learner.build(tuple((sizes.mean() / sizes).tolist()))
@@ -84,7 +82,7 @@ def prepare(plan: Plan, examples: Examples) -> Prepared:
         target = replace(target, classes=tuple(target.classes[code] for code in present))
     elif target.task == "regression":
         target = _standardised(target, examples) if plan.scale_target else target
-        y = examples.y / target.spread - target.center / target.spread
+        y = target.encode(examples.y)
     return Prepared(plan, encoder, target, present, x, y, examples.weights)
 
 
@@ -92,16 +90,26 @@ def train(plan: Plan, learner: Learner, budget: Budget, start: Sequence[solver.M
     """Fit on all of the plan's examples."""
     budget.progress(0.0)
     prepared = prepare(plan, plan.examples)
+    if isinstance(learner, RbfNetwork):
+        return _train_network(prepared, learner, budget)
+    return _train_svm(prepared, learner, budget, start)
+
+
+def _train_svm(
+    prepared: Prepared, learner: Svm, budget: Budget, start: Sequence[solver.Machine]
+) -> Trained:
+    plan = prepared.plan
     learner, warnings = prepared.resolve(learner)
+    built, threads = prepared.build(learner), budget.threads()
     fit = solver.fit(
-        prepared.build(learner),
+        built,
         prepared.x,
         prepared.y,
         prepared.weights,
         start=start,
         time_limit=budget.seconds_left(),
         on_progress=budget.progress,
-        threads=budget.threads(),
+        threads=threads,
         seed=plan.seed,
     )
     if not math.isfinite(fit.report.objective + fit.report.duality_gap + fit.report.kkt_violation):
@@ -113,9 +121,50 @@ def train(plan: Plan, learner: Learner, budget: Budget, start: Sequence[solver.M
     if not len(fit.model.support_rows):
         message = "The model has no support vectors, so it predicts a constant."
         warnings.append(notice(WarningCode.NO_SUPPORT_VECTORS, message))
+    record = record_training(built, fit.model, prepared.x, prepared.y, prepared.weights, threads)
+    if record.eigenvalues is not None and not is_semidefinite(built.kernel, record.eigenvalues):
+        message = (
+            f"The kernel matrix has the negative eigenvalue {record.eigenvalues[-1]:.4g}, so the "
+            "model has no margin and may be only a local optimum; consider the rbf kernel."
+        )
+        warnings.append(notice(WarningCode.INDEFINITE_KERNEL, message))
     model = replace(fit.model, support_rows=plan.examples.rows[fit.model.support_rows])
-    pipeline = Pipeline(plan.schema, prepared.encoder, prepared.target, model)
-    return Trained(pipeline, learner, fit.report, warnings)
+    pipeline = Pipeline(plan.schema, prepared.encoder, prepared.target, model, record)
+    training = Training.model_validate(fit.report, from_attributes=True)
+    return Trained(pipeline, learner, training, warnings)
+
+
+def _train_network(prepared: Prepared, learner: RbfNetwork, budget: Budget) -> Trained:
+    fit = solver.fit_network(
+        learner.build(),
+        prepared.x,
+        prepared.y,
+        prepared.weights,
+        time_limit=budget.seconds_left(),
+        on_progress=budget.progress,
+        threads=budget.threads(),
+        seed=prepared.plan.seed,
+    )
+    return trained_network(prepared.plan.schema, prepared.encoder, prepared.target, learner, fit)
+
+
+def trained_network(
+    schema: InputSchema,
+    encoder: Encoder,
+    target: Target,
+    learner: RbfNetwork,
+    fit: solver.NetworkFit,
+) -> Trained:
+    training = Training(
+        converged=fit.stop == "converged",
+        iterations=fit.iterations,
+        objective=fit.loss,
+        duality_gap=None,
+        kkt_violation=None,
+        seconds=fit.seconds,
+    )
+    pipeline = Pipeline(schema, encoder, target, fit.model, fit.record, fit.gram)
+    return Trained(pipeline, learner.resolved_as(fit.learner), training, stop_warnings(fit.stop))
 
 
 def _standardised(target: Target, examples: Examples) -> Target:
@@ -135,7 +184,7 @@ def stop_warnings(stop: solver.Stop) -> list[Notice]:
     if stop == "time_limit":
         message = (
             "The solver reached `time_limit` before converging; "
-            "raise the limit, scale the features, or lower C."
+            "raise the limit, scale the features, or lower C or `n_centers`."
         )
         return [notice(WarningCode.TIME_LIMIT, message)]
     return []

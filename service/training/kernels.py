@@ -1,11 +1,15 @@
 """Kernels as a request gives them."""
 
+import math
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
+import numpy as np
 from pydantic import Discriminator, Field, PositiveFloat, Tag, model_validator
 
 import solver
+from service.errors import Code, ServiceError
 from service.schemas import Body, Omitted
+from solver.arrays import Floats, Matrix
 
 Gamma: TypeAlias = Annotated[
     PositiveFloat | Literal["scale"],
@@ -92,3 +96,20 @@ KernelSpec: TypeAlias = Annotated[
     | Annotated[SigmoidKernel, Tag("sigmoid")],
     by_type("rbf", "linear, poly, rbf, sigmoid"),
 ]
+
+
+def derive_gamma(x: Matrix, weights: Floats | None = None) -> float | None:
+    """Gamma "scale", or None if no feature varies."""
+    with np.errstate(all="ignore"):
+        gamma = solver.scale_gamma(x, weights)
+    if gamma is not None and not 0 < gamma < math.inf:
+        raise ServiceError(
+            Code.KERNEL_OVERFLOW,
+            "The features are too large or too small to derive gamma; "
+            "give it, or in training set `preprocess.scale`.",
+        )
+    return gamma
+
+
+def needs_gamma(kernel: KernelSpec) -> bool:
+    return getattr(kernel, "gamma", None) == "scale"

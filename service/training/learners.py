@@ -8,6 +8,7 @@ import solver
 from service.preprocessing.target import Task
 from service.schemas import Body
 from service.training.kernels import KernelSpec, RbfKernel, by_type
+from service.training.networks import RbfNetwork
 
 LARGEST_MAGNITUDE = 1e100
 """Of a cost, a weight or a regression target, so that their products stay within float64."""
@@ -115,9 +116,8 @@ class UntypedLearner(_Svm):
     epsilon: Epsilon | None = None
 
 
-Learner: TypeAlias = Annotated[
-    CSvc | NuSvc | HardMargin | EpsilonSvr | NuSvr | OneClass, Field(discriminator="type")
-]
+Svm: TypeAlias = CSvc | NuSvc | HardMargin | EpsilonSvr | NuSvr | OneClass
+Learner: TypeAlias = Annotated[Svm | RbfNetwork, Field(discriminator="type")]
 RequestedLearner: TypeAlias = Annotated[
     Annotated[UntypedLearner, Tag("untyped")]
     | Annotated[CSvc, Tag("c_svc")]
@@ -125,6 +125,7 @@ RequestedLearner: TypeAlias = Annotated[
     | Annotated[HardMargin, Tag("hard_margin")]
     | Annotated[EpsilonSvr, Tag("epsilon_svr")]
     | Annotated[NuSvr, Tag("nu_svr")]
-    | Annotated[OneClass, Tag("one_class")],
-    by_type("untyped", "c_svc, hard_margin, nu_svc, epsilon_svr, nu_svr, one_class"),
+    | Annotated[OneClass, Tag("one_class")]
+    | Annotated[RbfNetwork, Tag("rbf_network")],
+    by_type("untyped", "c_svc, hard_margin, nu_svc, epsilon_svr, nu_svr, one_class, rbf_network"),
 ]

@@ -22,6 +22,7 @@ from service.training.learners import (
     SoftClassifier,
     UntypedLearner,
 )
+from service.training.networks import RbfNetwork
 from service.training.spec import Spec
 from solver.arrays import Floats, Ints, Matrix
 
@@ -57,6 +58,13 @@ class Plan:
     seed: int
     warnings: list[Notice]
 
+    def check(self, learner: Learner) -> None:
+        """Refuse a learner that does not suit these examples."""
+        self.class_factors(learner)
+        if isinstance(learner, RbfNetwork):
+            width = sum(len(feature.categories or ()) or 1 for feature in self.schema.features)
+            learner.require_room(len(self.examples.rows), width)
+
     def class_factors(self, learner: Learner) -> ClassFactors:
         """One factor per class, if the learner gives `class_weight` as a map."""
         if not isinstance(learner, SoftClassifier) or not isinstance(learner.class_weight, dict):
@@ -77,22 +85,15 @@ class Plan:
 def make_plan(spec: Spec, table: Table, settings: Settings) -> Plan:
     column = _target_column(spec, table)
     learner, warnings = _learner(spec, column)
-    weights = _weights(spec, table, column)
-    usable = weights > 0
-    if column is not None and learner.task != "one_class":
-        usable &= ~column.missing
-        warnings += missing_target_warning(column)
-    rows = np.flatnonzero(usable)
-    if not len(rows):
-        raise ServiceError(
-            Code.NO_ROWS, "No row has both a target value and a positive weight; add some."
-        )
+    weights = read_weights(spec.weight, table, column)
+    rows, dropped = usable_rows(weights, None if learner.task == "one_class" else column)
+    warnings += dropped
 
     labels: tuple[Label, ...] = ()
     if column is None or learner.task == "one_class":
         target, y = _one_class_target(column, rows)
     elif learner.task == "regression":
-        target, y = _regression_target(column, learner), column.values[rows]
+        target, y = regression_target(column, learner), column.values[rows]
     else:
         target, codes, found = targets.find_classes(column, rows, settings.max_classes)
         warnings += found + targets.warn_of_imbalance(learner, target, codes, weights[rows])
@@ -107,7 +108,7 @@ def make_plan(spec: Spec, table: Table, settings: Settings) -> Plan:
     }
     schema, left_out = choose_features(spec, table, rows, reserved)
     scale = spec.preprocess.scale or ("maxabs" if schema.sparse else "standard")
-    _check_dense_size(schema, len(rows), scale, settings.max_dense_cells)
+    check_dense_size(schema, len(rows), scale, settings.max_dense_cells)
     _check_one_hot_width(schema, settings.max_one_hot_width)
     plan = Plan(
         examples=Examples(schema.read(table).matrix[rows], y, weights[rows], rows),
@@ -123,8 +124,17 @@ def make_plan(spec: Spec, table: Table, settings: Settings) -> Plan:
         seed=spec.seed,
         warnings=warnings + left_out,
     )
-    plan.class_factors(learner)  # Refuses a key that names no class.
+    plan.check(learner)
     return plan
+
+
+def usable_rows(weights: Floats, target: Column | None) -> tuple[Ints, list[Notice]]:
+    rows = np.flatnonzero(weights > 0 if target is None else (weights > 0) & ~target.missing)
+    if not len(rows):
+        raise ServiceError(
+            Code.NO_ROWS, "No row has both a target value and a positive weight; add some."
+        )
+    return rows, [] if target is None else missing_target_warning(target)
 
 
 def missing_target_warning(column: Column) -> list[Notice]:
@@ -152,13 +162,16 @@ def _learner(spec: Spec, column: Column | None) -> tuple[Learner, list[Notice]]:
         )
     if isinstance(spec.learner, UntypedLearner):
         return targets.choose_learner(spec.learner, column)
+    if isinstance(spec.learner, RbfNetwork) and spec.learner.task is None:
+        task, warnings = targets.guess_task(column, "`learner.task` to regression")
+        return spec.learner.model_copy(update={"task": task}), warnings
     return spec.learner, []
 
 
-def _weights(spec: Spec, table: Table, target: Column | None) -> Floats:
-    if spec.weight is None:
+def read_weights(name: str | None, table: Table, target: Column | None) -> Floats:
+    if name is None:
         return np.ones(table.n_rows)
-    column = require_column(table, spec.weight, "weight")
+    column = require_column(table, name, "weight")
     subject = f"The weight column {quoted(column.name)}"
     if column.type != "number" or (target is not None and column.name == target.name):
         raise ServiceError(
@@ -197,12 +210,12 @@ def _one_class_target(column: Column | None, rows: Ints) -> tuple[Target, Floats
     return replace(target, name=column.name), np.where(codes < len(target.classes), codes, np.nan)
 
 
-def _regression_target(column: Column, learner: Learner) -> Target:
+def regression_target(column: Column, learner: Learner) -> Target:
     if column.type != "number":
         raise ServiceError(
             Code.INVALID_TARGET,
             f"{learner.type} needs a numeric target and {quoted(column.name)} is a {column.type}; "
-            f"use c_svc, or upload with types={column.name}:number.",
+            f"use a classifier, or upload with types={column.name}:number.",
         )
     if (too_large := np.abs(column.values) > LARGEST_MAGNITUDE).any():
         raise ServiceError(
@@ -223,7 +236,7 @@ def _check_one_hot_width(schema: InputSchema, limit: int) -> None:
         )
 
 
-def _check_dense_size(schema: InputSchema, n_rows: int, scale: Scale, limit: int) -> None:
+def check_dense_size(schema: InputSchema, n_rows: int, scale: Scale, limit: int) -> None:
     if schema.sparse and scale in ("maxabs", "none"):
         return
     widths = {feature.name: len(feature.categories or ()) or 1 for feature in schema.features}

@@ -1,6 +1,6 @@
 """The body of `POST /jobs` and `POST /crossval`."""
 
-from typing import Self
+from typing import Annotated, Self, TypeAlias
 
 from pydantic import Field, PositiveFloat, model_validator
 
@@ -8,6 +8,9 @@ from service.crossval.schemas import CvSpec
 from service.preprocessing.scaling import Scale
 from service.schemas import Body, DatasetId, Label, Name, VersionNumber
 from service.training.learners import RequestedLearner, UntypedLearner
+from service.training.networks import Epochs, LearningRate, RbfNetwork
+
+Seed: TypeAlias = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 class PreprocessSpec(Body):
@@ -34,7 +37,7 @@ class Spec(Body):
     preprocess: PreprocessSpec = PreprocessSpec()
     cv: CvSpec | None = None
     time_limit: PositiveFloat | None = Field(default=None, description="Seconds for all the fits.")
-    seed: int = Field(default=0, ge=0, lt=2**32)
+    seed: Seed = 0
 
     @model_validator(mode="after")
     def _one_way_to_pick_features(self) -> Self:
@@ -48,3 +51,32 @@ class TrainSpec(Spec):
     warm_start: VersionNumber | None = Field(
         default=None, description="Start from the alphas of this version of `model`."
     )
+
+    @model_validator(mode="after")
+    def _only_an_svm_starts_warm(self) -> Self:
+        if self.warm_start is not None and isinstance(self.learner, RbfNetwork):
+            raise ValueError("`warm_start` is for SVMs; a network goes on learning by `…/update`")
+        return self
+
+
+class UpdateRequest(Body):
+    """New rows for a network."""
+
+    dataset: DatasetId
+    memory: float | None = Field(
+        default=None,
+        ge=0,
+        le=1,
+        description="For least squares: a factor on the weight of all earlier rows; 1 by default.",
+    )
+    epochs: Epochs | None = Field(default=None, description="For the delta rule; 10 by default.")
+    learning_rate: LearningRate | None = Field(
+        default=None, description="For the delta rule; by default the version's."
+    )
+    time_limit: PositiveFloat | None = None
+    seed: Seed = 0
+
+
+class UpdateSpec(UpdateRequest):
+    model: Name
+    version: VersionNumber

@@ -8,7 +8,7 @@ from service.datasets.cells import UPLOAD_MISSING_MARKERS
 from service.datasets.table import Column
 from service.errors import Code, ServiceError, listed, quoted
 from service.notices import Notice, WarningCode, notice
-from service.preprocessing.target import Target
+from service.preprocessing.target import Target, Task
 from service.schemas import Label
 from service.training.learners import (
     CSvc,
@@ -24,10 +24,8 @@ _IMBALANCE_RATIO = 5
 
 
 def choose_learner(given: UntypedLearner, column: Column) -> tuple[Learner, list[Notice]]:
-    values = np.unique(column.values[~column.missing])
-    whole = len(values) <= _MOST_VALUES_AS_CLASSES and (values == np.round(values)).all()
-    classify = column.type != "number" or whole
-    kind, name = (CSvc, "c_svc") if classify else (EpsilonSvr, "epsilon_svr")
+    task, warnings = guess_task(column, "`learner.type` to epsilon_svr")
+    kind, name = (CSvc, "c_svc") if task == "classification" else (EpsilonSvr, "epsilon_svr")
     fields = {field: value for field, value in given if value is not None}
     if foreign := sorted(fields.keys() - kind.model_fields.keys()):
         raise ServiceError(
@@ -35,14 +33,20 @@ def choose_learner(given: UntypedLearner, column: Column) -> tuple[Learner, list
             f"`learner.{foreign[0]}` is not a field of {name}, which the target "
             f"{quoted(column.name)} calls for; remove it, or set `learner.type`.",
         )
-    warnings = []
-    if column.type == "number" and whole and len(values) > 2:
-        message = (
-            f"The target {quoted(column.name)} has {len(values)} whole values, which are taken as "
-            "classes; set `learner.type` to epsilon_svr if they are quantities."
-        )
-        warnings.append(notice(WarningCode.TASK_GUESSED, message))
     return kind.model_validate(fields | {"type": name}), warnings
+
+
+def guess_task(column: Column, to_regress: str) -> tuple[Task, list[Notice]]:
+    if column.type != "number":
+        return "classification", []
+    values = np.unique(column.values[~column.missing])
+    if len(values) > _MOST_VALUES_AS_CLASSES or (values != np.round(values)).any():
+        return "regression", []
+    message = (
+        f"The target {quoted(column.name)} has {len(values)} whole values, which are taken as "
+        f"classes; set {to_regress} if they are quantities."
+    )
+    return "classification", [notice(WarningCode.TASK_GUESSED, message)] if len(values) > 2 else []
 
 
 def find_classes(column: Column, rows: Ints, most: int) -> tuple[Target, Ints, list[Notice]]:
