@@ -216,7 +216,7 @@ def _read_vectors(lines: Lines, n_vectors: int, width: int) -> tuple[Floats, Int
             raise line.error(f"`total_sv` is {n_vectors} and this is one more; correct it")
         # svm-train ends these lines with a space and a line end; some editors strip both.
         if padded and not line.text.endswith("\n"):
-            raise lines.cut_short("the end of that line")
+            raise line.error("it breaks off; send the whole file, with its last line end")
         padded = line.text.endswith(" \n")
         if not well_formed.fullmatch(line.text):
             raise _fault_in(line, width)
