@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 from itertools import combinations
-from typing import get_args
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from service.exchange.lines import LARGEST_INT
 from service.exchange.model_file import ModelFile
 from service.exchange.range_file import Affine
 from service.models.pipeline import Pipeline
-from service.models.schemas import LibsvmType, Version
+from service.models.schemas import Version
 from service.schemas import Label
 from service.settings import Settings
 from solver.arrays import Floats, Ints, csr_array
@@ -33,7 +32,9 @@ class LibsvmExport:
 
 
 def to_libsvm(version: Version, pipeline: Pipeline, settings: Settings) -> LibsvmExport:
-    kind = _svm_type(version)
+    learner = version.learner
+    if learner.type == "rbf_network":
+        raise _refusal("LIBSVM has no RBF networks (`rbf_network`)", "train an SVM")
     _require_expressible(pipeline)
     schema, model = pipeline.schema, pipeline.model
     columns, indices = _columns_by_index(pipeline)
@@ -46,8 +47,8 @@ def to_libsvm(version: Version, pipeline: Pipeline, settings: Settings) -> Libsv
         rows, sizes, prob_b = model.machines[0].support, [], []
         coefficients, rho, prob_a = _single_machine(pipeline)
     file = ModelFile(
-        type=kind,
-        kernel=version.learner.kernel,
+        type="c_svc" if learner.type == "hard_margin" else learner.type,
+        kernel=learner.kernel,
         rho=rho,
         coefficients=coefficients,
         indices=indices,
@@ -64,13 +65,6 @@ def to_libsvm(version: Version, pipeline: Pipeline, settings: Settings) -> Libsv
         sources = pipeline.encoder.source.tolist()
         feature_names = {str(index): schema.names[at] for index, at in enumerate(sources, 1)}
     return LibsvmExport(file, _scalings(pipeline, columns, indices), label_names, feature_names)
-
-
-def _svm_type(version: Version) -> LibsvmType:
-    kind = "c_svc" if version.learner.type == "hard_margin" else version.learner.type
-    if kind not in get_args(LibsvmType):
-        raise _refusal(f"LIBSVM has no learner like {kind}", "train an SVM")
-    return kind
 
 
 def _require_expressible(pipeline: Pipeline) -> None:

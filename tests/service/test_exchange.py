@@ -291,6 +291,7 @@ def test_identical_rows_stay_inliers_in_libsvm(api, libsvm):
     [
         ({"cv": {"folds": 2, "grid": {"C": [1, 2]}}}, "'tree'"),
         ({"exclude": ["tree"], "learner": {"multiclass": "ovr"}}, "one-vs-rest"),
+        ({"learner": {"type": "rbf_network", "n_centers": 4}}, "rbf_network"),
         (
             {"exclude": ["tree"], "learner": {"probability": True, "class_weight": {"a": 2}}},
             "class weight",
