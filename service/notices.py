@@ -10,6 +10,12 @@ class WarningCode(StrEnum):
     STRAY_CELLS = auto()
     NUMBERS_AS_CATEGORY = auto()
     AMBIGUOUS_DECIMAL = auto()
+    AMBIGUOUS_DATE = auto()
+    AMBIGUOUS_HEADER = auto()
+    DATES_AS_CATEGORY = auto()
+    SIMILAR_CATEGORIES = auto()
+    SKIPPED_LINES = auto()
+    OTHER_SHEETS = auto()
     LONG_INTEGERS = auto()
 
     MISSING_TARGET = auto()

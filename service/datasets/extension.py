@@ -6,8 +6,18 @@ import numpy as np
 from scipy.sparse import vstack
 
 from service.datasets.cells import convert
+from service.datasets.readers.source import Expected
+from service.datasets.schemas import ReadAs
 from service.datasets.table import Column, SparseFeatures, Table
 from service.errors import Code, ServiceError, listed
+
+
+def expected_after(first: Table, read_as: ReadAs) -> Expected:
+    return Expected(
+        types={column.name: column.type for column in first.columns},
+        date_orders={column.name: column.date_order for column in first.columns},
+        read_as=read_as,
+    )
 
 
 def extend(first: Table, second: Table) -> Table:
@@ -44,13 +54,18 @@ def _join(first: Column, second: Column) -> Column:
     positions = {category: position for position, category in enumerate(categories)}
     parts = []
     for column in (first, second):
-        values, present = column.values.copy(), ~column.missing
-        if column.categories:
-            recoded = np.array([positions[category] for category in column.categories])
-            values[present] = recoded[values[present].astype(np.int64)]
+        values = column.values
+        if column.type == "category":
+            values = column.translate(np.array([positions[c] for c in column.categories]))
+            # The other part may have been told that this spelling is a category.
+            values[column.missing] = positions.get(column.missing_marker or "", np.nan)
         parts.append(values)
     markers = {column.missing_marker for column in (first, second) if column.missing.any()}
     marker = markers.pop() if len(markers) == 1 else None
     return replace(
-        first, values=np.concatenate(parts), categories=categories, missing_marker=marker
+        first,
+        values=np.concatenate(parts),
+        categories=categories,
+        missing_marker=marker,
+        date_order=first.date_order or second.date_order,
     )

@@ -1,87 +1,201 @@
-"""Deciding each uploaded column's type, and saying so wherever the decision loses something."""
+"""Deciding each column's type."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import polars as pl
 
+from service.datasets import findings
 from service.datasets.cells import (
+    NUMBER_TYPES,
+    SCALAR_TYPES,
     UPLOAD_MISSING_MARKERS,
-    category_column,
+    Notation,
+    ambiguous,
+    as_text,
     column_from_json,
     marked_missing,
-    parse_booleans,
-    parse_numbers,
-    text_series,
-    with_missing_marker,
+    read_text,
+    require_clean,
+    spelt_alike,
+    text_column,
+    text_column_of_list,
+    without_unknown_mark,
 )
-from service.datasets.schemas import Decimal
+from service.datasets.dates import is_date, parse_iso
+from service.datasets.findings import SUSPICIOUS_SHARE
+from service.datasets.numbers import is_number, parse_plain
 from service.datasets.table import LARGEST_EXACT_INTEGER, Column, ColumnType
 from service.errors import Code, ServiceError, quoted
-from service.notices import Notice, WarningCode, notice
-from solver.arrays import Bools, Ints
+from service.notices import Notice
 
-_NUMBER_SHARE = 0.9
-"""From this share of numbers among the cells that are not missing, the rest count as strays."""
-_SUSPICIOUS_SHARE = 0.5
-_FORMATTED_NUMBER = r"^[-+]?[$€£]?\s?(?:\d{1,3}(?:[,.'\s]\d{3})+|\d+)(?:[.,]\d+)?\s?[%$€£]?$"
+Typed: TypeAlias = tuple[Column, list[Notice]]
+
+_TYPE_SHARE = 0.9
+"""From this share of numbers or dates among the cells that are not missing, the rest are strays."""
+_PROBED_CELLS = 500
 _JSON_TYPES: dict[type, ColumnType] = {int: "number", float: "number", bool: "boolean"}
 
 
-def type_text(
-    name: str, cells: pl.Series, decimal: Decimal, forced: ColumnType | None
-) -> tuple[Column, list[Notice]]:
-    """Type a column of a text file."""
-    numbers = parse_numbers(cells, decimal)
-    if forced in (None, "number") and not np.isnan(numbers).any():
-        column = Column(name, "number", numbers)
-        return column, _long_integers(column)
+@dataclass(frozen=True)
+class Rules:
+    """What is settled about a column before it is read."""
 
-    cells = cells.str.strip_chars()
-    if forced == "category":
-        return category_column(name, cells), []
-    present = ~marked_missing(cells)
-    numbers = parse_numbers(cells, decimal)
-    share = float(np.mean(~np.isnan(numbers[present]))) if present.any() else 1.0
-    if forced == "number" or (forced is None and share >= _NUMBER_SHARE):
-        column = Column(name, "number", numbers)
-    else:
-        column = Column(name, "boolean", parse_booleans(cells, digits=forced == "boolean"))
-        if forced is None and column.missing[present].any():
-            words = np.flatnonzero(present & np.isnan(numbers))
-            if share > _SUSPICIOUS_SHARE:
-                return category_column(name, cells), [_mostly_numbers(name, cells, words)]
-            return category_column(name, cells), _formatted_numbers(name, cells, present, words)
-    strays = np.flatnonzero(present & column.missing)
-    warnings = [_stray_cells(column, cells, strays)] if len(strays) else []
-    return with_missing_marker(column, cells), warnings + _long_integers(column)
+    type: ColumnType | None
+    notation: Notation
+    role: Literal["stored", "feature", "echoed"] = "stored"
+    """A feature to predict on may have no strays. An echoed column must lose nothing."""
+    keeps_unknown_mark: bool = False
 
 
-def type_json(
-    name: str, cells: Sequence[Any], forced: ColumnType | None
-) -> tuple[Column, list[Notice]]:
-    """Type a column of JSON values. These carry their own types, so text stays text."""
-    column = column_from_json(
-        name, cells, forced or _json_type(name, cells), UPLOAD_MISSING_MARKERS
+def type_text(name: str, cells: pl.Series, rules: Rules) -> Typed:
+    """Type a column of a text file or a sheet."""
+    if rules.role == "echoed":
+        return _numbers_if_lossless(text_column(name, cells)), []
+    if column := _in_bulk(name, cells, rules):
+        return column, findings.long_integers(column)
+    text = text_column(name, cells)
+    if rules.type is not None:
+        return _as_told(text, rules.type, rules)
+    if not _may_hold_values(text):
+        return _as_category(text, rules)
+    numbers = read_text(text, "number", rules.notation)
+    if numbers.share >= _TYPE_SHARE:
+        return numbers.column, findings.of_reading(numbers)
+    if numbers.share == 0 and (booleans := read_text(text, "boolean", rules.notation)).share == 1:
+        return booleans.column, []
+    if numbers.share > SUSPICIOUS_SHARE:
+        return _as_category(text, rules, findings.mostly(numbers))
+    return _as_dates(text, rules) or _as_category(text, rules, *findings.quantities(numbers))
+
+
+def type_strings(text: Column, rules: Rules) -> Typed:
+    """Type text in a format that has types of its own, so that only dates need finding."""
+    if rules.role == "echoed":
+        return text, []
+    if rules.type is not None:
+        return _as_told(text, rules.type, rules)
+    if not _may_hold_values(text):
+        return _as_category(text, rules)
+    numbers = read_text(text, "number", rules.notation)
+    if numbers.column.missing.all() and not len(numbers.strays):
+        return _as_category(text, rules)
+    if numbers.share > SUSPICIOUS_SHARE:
+        return _as_category(text, rules, findings.numbers_in_quotes(text.name))
+    return _as_dates(text, rules) or _as_category(text, rules, *findings.quantities(numbers))
+
+
+def type_json(name: str, cells: Sequence[Any], rules: Rules) -> Typed:
+    if rules.role == "echoed":
+        return _echoed_json(name, cells), []
+    type_ = rules.type or _json_type(name, cells)
+    if type_ == "category" and set(map(type, cells)) <= SCALAR_TYPES:
+        texts = spelt_alike(list(map(as_text, cells)))
+        return type_strings(text_column_of_list(name, texts), rules)
+    column = column_from_json(name, cells, type_, rules.notation)
+    return column, findings.long_integers(column)
+
+
+def _in_bulk(name: str, cells: pl.Series, rules: Rules) -> Column | None:
+    """The column, if it is all plain numbers or ISO dates, as most of any large file is."""
+    if cells.head(_PROBED_CELLS).str.contains(r"^\s|\s$").any():
+        cells = cells.str.strip_chars()
+    if rules.type in (None, "number") and (column := _plain_numbers(name, cells, rules.notation)):
+        return column
+    may_be_dates = rules.type in (None, "datetime") and cells.null_count() < len(cells)
+    if may_be_dates and (seconds := parse_iso(cells)) is not None:
+        return Column(name, "datetime", seconds)
+    return None
+
+
+def _plain_numbers(name: str, cells: pl.Series, notation: Notation) -> Column | None:
+    mark = notation.decimals.mark
+    if mark in notation.decimals.doubted and cells.str.contains(mark, literal=True).any():
+        return None
+    if len(cells) > 10 * _PROBED_CELLS and not _plain_numbers(name, cells[:100], notation):
+        return None
+    values = parse_plain(cells, mark)
+    unread = np.isnan(values)
+    if np.count_nonzero(unread) == cells.null_count():
+        return Column(name, "number", values)
+    gaps = cells.filter(pl.Series(unread)).unique().fill_null("").head(_PROBED_CELLS).to_list()
+    if len(gaps) == _PROBED_CELLS or not marked_missing(gaps, notation.markers).all():
+        return None
+    return Column(
+        name, "number", values, missing_marker=gaps[0] or None if len(gaps) == 1 else None
     )
-    if forced is None and column.categories:
-        texts = text_series(column.categories)
-        numbers = parse_numbers(texts)[~marked_missing(texts)]
-        if len(numbers) and np.mean(~np.isnan(numbers)) > _SUSPICIOUS_SHARE:
-            message = (
-                f"Column {quoted(name)} holds numbers in quotes, so it is a category; if they are "
-                f"quantities, drop the quotes or pass types={name}:number."
-            )
-            return column, [notice(WarningCode.NUMBERS_AS_CATEGORY, message)]
-    return column, _long_integers(column)
+
+
+def _may_hold_values(text: Column) -> bool:
+    """False for plain free text, whose many categories are then not parsed one by one."""
+    if len(text.categories) <= _PROBED_CELLS:
+        return True
+    rows = np.random.default_rng(0).choice(np.flatnonzero(~text.missing), _PROBED_CELLS)
+    probes = map(str, text.take(rows).cells())
+    found = sum(
+        is_number(cell)
+        or is_date(cell)
+        or findings.is_quantity(cell)
+        or cell.lower() in UPLOAD_MISSING_MARKERS
+        for cell in probes
+    )
+    return found > _PROBED_CELLS * SUSPICIOUS_SHARE / 2
+
+
+def _as_told(text: Column, type_: ColumnType, rules: Rules) -> Typed:
+    if type_ == "category":
+        return _as_category(text, rules)
+    reading = read_text(text, type_, rules.notation)
+    if rules.role == "feature":
+        require_clean(reading)
+    if type_ == "datetime" and reading.doubtful is not None:
+        raise ambiguous(reading)
+    return reading.column, findings.of_reading(reading)
+
+
+def _as_dates(text: Column, rules: Rules) -> Typed | None:
+    dates = read_text(text, "datetime", rules.notation)
+    if dates.share <= SUSPICIOUS_SHARE:
+        return None
+    if dates.doubtful is not None:
+        return _as_category(text, rules, findings.ambiguous_dates(dates))
+    if dates.share < _TYPE_SHARE:
+        return _as_category(text, rules, findings.mostly(dates))
+    return dates.column, findings.of_reading(dates)
+
+
+def _as_category(text: Column, rules: Rules, *warnings: Notice) -> Typed:
+    if rules.role == "feature":
+        return text, []
+    column = text if rules.keeps_unknown_mark else without_unknown_mark(text)
+    return column, [*warnings, *findings.similar_categories(column)]
+
+
+def _numbers_if_lossless(text: Column) -> Column:
+    """007 and long ids stay text."""
+    numbers = parse_plain(pl.Series(text.categories, dtype=pl.String))
+    if tuple(map(as_text, numbers.tolist())) != text.categories or np.isnan(numbers).any():
+        return text
+    return Column(text.name, "number", text.translate(numbers))
+
+
+def _echoed_json(name: str, cells: Sequence[Any]) -> Column:
+    kinds = set(map(type, cells))
+    if kinds <= NUMBER_TYPES and not any(abs(cell or 0) > LARGEST_EXACT_INTEGER for cell in cells):
+        return Column(name, "number", np.array(cells, dtype=np.float64))
+    if kinds <= {bool, type(None)}:
+        return Column(name, "boolean", np.array(cells, dtype=np.float64))
+    texts = [as_text(cell) if type(cell) in SCALAR_TYPES else None for cell in cells]
+    return text_column_of_list(name, texts)
 
 
 def _json_type(name: str, cells: Sequence[Any]) -> ColumnType:
     kinds = set(map(type, cells))
     if str in kinds and not kinds & _JSON_TYPES.keys():
         return "category"
-    if kinds <= {int, float, type(None)}:
+    if kinds <= NUMBER_TYPES:
         return "number"
     first_rows: dict[ColumnType, int] = {}
     for row, cell in enumerate(cells):
@@ -95,48 +209,3 @@ def _json_type(name: str, cells: Sequence[Any]) -> ColumnType:
             f"Column {quoted(name)} mixes types: {mixed}; use one type, or name it in `types`.",
         )
     return next(iter(first_rows), "category")
-
-
-def _name_cells(cells: pl.Series, rows: Ints) -> str:
-    named = ", ".join(f"{quoted(cells[row])} in row {row}" for row in rows[:3].tolist())
-    return named if len(rows) <= 3 else f"{named} and {len(rows) - 3} more"
-
-
-def _stray_cells(column: Column, cells: pl.Series, rows: Ints) -> Notice:
-    return notice(
-        WarningCode.STRAY_CELLS,
-        f"Column {quoted(column.name)} is read as {column.type}s, so {_name_cells(cells, rows)} "
-        f"became missing; correct the file, or pass types={column.name}:category.",
-    )
-
-
-def _mostly_numbers(name: str, cells: pl.Series, rows: Ints) -> Notice:
-    return notice(
-        WarningCode.NUMBERS_AS_CATEGORY,
-        f"Column {quoted(name)} is mostly numbers but is read as a category because of "
-        f"{_name_cells(cells, rows)}; pass types={name}:number to read those as missing.",
-    )
-
-
-def _formatted_numbers(name: str, cells: pl.Series, present: Bools, words: Ints) -> list[Notice]:
-    formatted = cells.str.contains(_FORMATTED_NUMBER).fill_null(False).to_numpy()
-    if formatted[present].mean() <= _SUSPICIOUS_SHARE:
-        return []
-    message = (
-        f"Column {quoted(name)} is read as a category because of "
-        f"{_name_cells(cells, words[formatted[words]])}; if these are quantities, remove the "
-        "units and thousands separators, or pass `decimal`."
-    )
-    return [notice(WarningCode.NUMBERS_AS_CATEGORY, message)]
-
-
-def _long_integers(column: Column) -> list[Notice]:
-    sizes = np.abs(column.values)
-    # Past 2^64 they are no longer ids or counters, and nobody expects every digit.
-    if not ((sizes > LARGEST_EXACT_INTEGER) & (sizes < 2.0**64)).any():
-        return []
-    message = (
-        f"Column {quoted(column.name)} holds numbers too long to keep every digit; "
-        f"if they are ids, pass types={column.name}:category."
-    )
-    return [notice(WarningCode.LONG_INTEGERS, message)]

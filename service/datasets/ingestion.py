@@ -3,11 +3,11 @@
 import hashlib
 from dataclasses import replace
 
-from service.datasets.extension import extend
-from service.datasets.readers.parsed import check_size
+from service.datasets.extension import expected_after, extend
+from service.datasets.readers.source import check_size
 from service.datasets.reading import read_file
 from service.datasets.schemas import Dataset, ReadOptions
-from service.datasets.store import create_dataset, read_table
+from service.datasets.store import create_dataset, get_dataset, read_table
 from service.received import ReceivedFile
 from service.settings import Settings
 from service.storage.database import Database
@@ -27,11 +27,14 @@ def ingest(
         with received.path.open("rb") as file:
             hashlib.file_digest(file, lambda: digest)
         key = IdempotencyKey("/datasets", idempotency_key, digest.hexdigest())
-    earlier = read_table(database, options.extends) if options.extends else None
-    types = {column.name: column.type for column in earlier.columns} if earlier else {}
+    earlier, expected = None, None
+    if options.extends:
+        earlier = read_table(database, options.extends)
+        with database.read() as connection:
+            expected = expected_after(earlier, get_dataset(connection, options.extends).read_as)
     with received.path.open("rb") as file:
-        parsed = read_file(file, options, settings, types)
+        parsed = read_file(file, options, settings, expected)
     if earlier:
-        check_size(earlier.n_rows + parsed.table.n_rows, len(types), settings)
+        check_size(earlier.n_rows + parsed.table.n_rows, len(earlier.columns), settings)
         parsed = replace(parsed, table=extend(earlier, parsed.table), extends=options.extends)
     return create_dataset(database, parsed, options.name or parsed.name or received.name, key)

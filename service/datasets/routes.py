@@ -4,6 +4,7 @@ from fastapi import Query, Request, Response
 
 from service.datasets import store
 from service.datasets.ingestion import ingest
+from service.datasets.reading import reading_cost
 from service.datasets.schemas import Dataset, InlineDataset, ReadOptions
 from service.errors import Code
 from service.schemas import Label, NumberedPageQuery, Page, PageQuery
@@ -28,6 +29,12 @@ _EXAMPLE = {
     ],
 }
 _FILE = {"type": "string", "format": "binary"}
+FILE_BODY = {
+    "multipart/form-data": {
+        "schema": {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
+    },
+    "application/octet-stream": {"schema": _FILE},
+}
 # Written out because the route reads the body itself, to stream it.
 _UPLOAD_BODY = {
     "required": True,
@@ -36,10 +43,7 @@ _UPLOAD_BODY = {
             "schema": InlineDataset.model_json_schema(),
             "examples": {"fruit": {"value": _EXAMPLE}},
         },
-        "multipart/form-data": {
-            "schema": {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
-        },
-        "application/octet-stream": {"schema": _FILE},
+        **FILE_BODY,
     },
 }
 
@@ -52,9 +56,9 @@ async def create_dataset(
     options: Annotated[ReadOptions, Query()],
     idempotency_key: IdempotencyHeader = None,
 ) -> Dataset:
-    """Store rows given as JSON, CSV or LIBSVM text, gzipped or not."""
+    """Store rows given as CSV, xlsx, Parquet, JSON, JSON Lines or LIBSVM text, gzipped or not."""
     async with receive_file(request) as file:
-        n_bytes = file.path.stat().st_size
+        n_bytes = reading_cost(file.path)
         dataset = await resources.offloader.run(n_bytes, ingest, file, options, idempotency_key)
     response.headers["Location"] = f"/datasets/{dataset.id}"
     return dataset

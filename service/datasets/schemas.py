@@ -6,12 +6,13 @@ from typing import Literal, TypeAlias, get_args
 
 from pydantic import Field, field_validator
 
+from service.datasets.dates import DateOrder
+from service.datasets.numbers import Decimal
 from service.datasets.table import ColumnType
 from service.notices import Notice
 from service.schemas import Body, DatasetId, Omitted, QueryOptions, Reply, Row
 
-FileFormat: TypeAlias = Literal["csv", "libsvm", "json"]
-Decimal: TypeAlias = Literal[".", ","]
+FileFormat: TypeAlias = Literal["csv", "libsvm", "json", "jsonl", "parquet", "xlsx"]
 
 _TYPE_ENTRY = re.compile(rf"(.+?):({'|'.join(get_args(ColumnType))})(?:,|$)")
 _DELIMITER_NAMES = {"tab": "\t", r"\t": "\t", "space": " "}
@@ -23,17 +24,20 @@ class InlineDataset(Body):
     rows: list[Row]
 
 
-class ReadOptions(QueryOptions):
+class FileOptions(QueryOptions):
     """Overrides for what is otherwise detected."""
 
-    name: str | None = Field(default=None, max_length=255)
     format: FileFormat | None = None
     delimiter: str | None = Field(default=None, description="One character, `tab` or `space`.")
     decimal: Decimal | None = None
+    date_order: DateOrder | None = Field(default=None, description="Of dates like 03/04/2025.")
     header: bool | None = None
+    skip_lines: int | None = Field(
+        default=None, ge=0, le=10_000, description="Lines, or rows of a sheet, above the table."
+    )
+    sheet: str | None = Field(default=None, description="A sheet's name, or its number from 1.")
     encoding: str | None = Field(default=None, description="A Python codec, such as `cp1250`.")
     types: str | None = Field(default=None, description="Such as `zip:category,age:number`.")
-    extends: DatasetId | None = Field(default=None, description="Its rows come before these.")
 
     @field_validator("delimiter")
     @classmethod
@@ -47,11 +51,22 @@ class ReadOptions(QueryOptions):
     @classmethod
     def _column_type_pairs(cls, given: str) -> str:
         if _TYPE_ENTRY.sub("", given):
-            raise ValueError("write column:type,column:type with number, category or boolean")
+            raise ValueError(
+                "write column:type,column:type with number, category, boolean or datetime"
+            )
         return given
 
     def column_types(self) -> dict[str, ColumnType]:
         return dict(_TYPE_ENTRY.findall(self.types or ""))
+
+
+class _Named(QueryOptions):
+    name: str | None = Field(default=None, max_length=255)
+
+
+# The fields' order is part of the digest that is stored with an idempotency key.
+class ReadOptions(FileOptions, _Named):
+    extends: DatasetId | None = Field(default=None, description="Its rows come before these.")
 
 
 class ReadAs(Reply):
@@ -59,7 +74,9 @@ class ReadAs(Reply):
 
     format: FileFormat
     compression: Omitted[Literal["gzip"]] = None
-    encoding: str
+    encoding: Omitted[str] = None
+    sheet: Omitted[str] = None
+    skip_lines: Omitted[int] = None
     delimiter: Omitted[str] = None
     decimal: Omitted[Decimal] = None
     header: Omitted[bool] = None
@@ -69,6 +86,7 @@ class ColumnSummary(Reply):
     name: str
     type: ColumnType
     missing: int
+    date_order: Omitted[DateOrder] = None
 
 
 class Dataset(Reply):

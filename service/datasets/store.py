@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 
 from service.datasets.readers.parsed import Parsed
@@ -102,7 +103,12 @@ def _describe(parsed: Parsed, name: str | None) -> Dataset:
         name=name,
         n_rows=table.n_rows,
         columns=[
-            ColumnSummary(name=column.name, type=column.type, missing=int(column.missing.sum()))
+            ColumnSummary(
+                name=column.name,
+                type=column.type,
+                missing=int(np.count_nonzero(column.missing)),
+                date_order=column.date_order,
+            )
             for column in table.columns
         ],
         n_features=n_features,

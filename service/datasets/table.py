@@ -2,16 +2,18 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
 
+from service.datasets.dates import DateOrder, iso_text
 from service.schemas import Label
 from solver.arrays import Bools, Floats, Ints, Sparse, csr_array
 
-ColumnType: TypeAlias = Literal["number", "category", "boolean"]
+ColumnType: TypeAlias = Literal["number", "category", "boolean", "datetime"]
 
 LARGEST_EXACT_INTEGER = 2**53
 LIBSVM_LABEL = "label"
@@ -33,11 +35,13 @@ class Column:
     name: str
     type: ColumnType
     values: Floats
-    """Numbers, 0 and 1 for booleans, or positions in `categories`; NaN where missing."""
+    """Numbers, 0 and 1, seconds since 1970 UTC, or positions in `categories`; NaN where missing."""
     categories: tuple[str, ...] = ()
     """Sorted."""
     missing_marker: str | None = None
-    """How the file spelt this column's missing numbers: to another model, NA may be a category."""
+    """How the file spelt this column's missing values: to another model, NA may be a category."""
+    date_order: DateOrder | None = None
+    """How dates such as 03/04/2025 were read, if the file had any."""
 
     @property
     def missing(self) -> Bools:
@@ -46,10 +50,17 @@ class Column:
     def take(self, rows: Ints | slice) -> "Column":
         return replace(self, values=self.values[rows])
 
+    def translate(self, per_category: Floats) -> Floats:
+        """For each row, its category's entry in `per_category`; NaN where missing."""
+        codes = np.where(self.missing, len(per_category), self.values).astype(np.intp)
+        return np.append(per_category, np.nan)[codes]
+
     def label(self, value: float) -> Label:
         """One of `values` in the type it was given."""
         if self.type == "category":
             return self.categories[int(value)]
+        if self.type == "datetime":
+            return iso_text(value)
         return bool(value) if self.type == "boolean" else as_number(value)
 
     def cells(self) -> list[Label | None]:
@@ -97,6 +108,10 @@ class Table:
         if (index := sparse_index(name)) is None:
             return None
         return Column(name, "number", self.sparse.select(np.array([index])).toarray().ravel())
+
+    def renamed(self, names: Mapping[str, str]) -> "Table":
+        columns = tuple(replace(c, name=names.get(c.name, c.name)) for c in self.columns)
+        return Table(self.n_rows, columns, self.sparse)
 
     def slice(self, start: int, stop: int) -> "Table":
         rows = slice(start, stop)

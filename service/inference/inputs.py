@@ -14,7 +14,12 @@ from service.inference.tensors import Cells, Tensor
 from service.preprocessing.inputs import Inputs, InputSchema
 from solver.arrays import Floats
 
-_DATATYPE_OF_COLUMN = {"number": "FP64", "boolean": "BOOL", "category": "BYTES"}
+_DATATYPE_OF_COLUMN = {
+    "number": "FP64",
+    "boolean": "BOOL",
+    "category": "BYTES",
+    "datetime": "BYTES",
+}
 
 
 def describe_inputs(schema: InputSchema) -> list[TensorMetadata]:
@@ -87,7 +92,8 @@ def _column(name: str, type_: ColumnType, cells: Cells) -> Column:
         return Column(name, "boolean", values)
     if isinstance(cells, np.ndarray):
         cells = [_as_json(cell) for cell in cells.tolist()]
-    return column_from_json(name, cells, type_)
+    # Dates stay text for the schema, which knows their order.
+    return column_from_json(name, cells, "category" if type_ == "datetime" else type_)
 
 
 def _as_numbers(cells: Cells) -> Floats | None:

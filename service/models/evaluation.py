@@ -22,6 +22,7 @@ def evaluate(
 ) -> Evaluation:
     pipeline = loaded.pipeline
     target = pipeline.target
+    table = pipeline.schema.match_names(table)
     column = _target_column(target, table)
     pipeline.require_room(table.n_rows, settings.max_dense_cells)
     inputs = pipeline.schema.read(table)

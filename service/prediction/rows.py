@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from service.datasets.cells import NUMBER_TYPES, column_from_json
+from service.datasets.cells import MISSING_MARKERS, NUMBER_TYPES, Notation, column_from_json
 from service.datasets.readers.json_rows import require_width
 from service.datasets.readers.parsed import require_distinct
 from service.errors import Code, ServiceError, listed, quoted
@@ -22,9 +22,9 @@ def read_rows(
 ) -> Inputs:
     if not rows:
         return Inputs(np.empty((0, len(schema.features) + schema.keeps_unseen)), [])
-    if schema.all_numbers and not schema.sparse and _plain_arrays(schema, rows, columns):
-        return Inputs(np.array(rows, dtype=np.float64), [])
-    records = as_records(schema, rows, columns)
+    if schema.all_numbers and not schema.sparse and (plain := _plain(schema, rows, columns)):
+        return Inputs(np.array(plain, dtype=np.float64), [])
+    records = _matched(schema, as_records(schema, rows, columns))
     warnings = schema.unknown_columns(dict.fromkeys(chain.from_iterable(records)), keep)
     if schema.sparse:
         return Inputs(_read_sparse(schema, records), warnings)
@@ -66,14 +66,37 @@ def unknown_kept(names: Sequence[str]) -> ServiceError:
     )
 
 
-def _plain_arrays(schema: InputSchema, rows: Sequence[Row], columns: list[str] | None) -> bool:
-    """Whether the rows already are the input matrix, as most callers in a hurry send them."""
-    width = len(schema.features)
-    return (
-        columns in (None, schema.names)
-        and all(isinstance(row, list) and len(row) == width for row in rows)
-        and set(map(type, chain.from_iterable(rows))) <= NUMBER_TYPES
-    )
+def _plain(
+    schema: InputSchema, rows: Sequence[Row], columns: list[str] | None
+) -> list[list[Any]] | None:
+    """The input matrix, if the rows hold the features as numbers and nothing else."""
+    if columns not in (None, schema.names):
+        return None
+    names, arrays = schema.names, []
+    for row in rows:
+        if len(row) != len(names):
+            return None
+        try:
+            arrays.append(row if isinstance(row, list) else [row[name] for name in names])
+        except KeyError:
+            return None
+    return arrays if set(map(type, chain.from_iterable(arrays))) <= NUMBER_TYPES else None
+
+
+def _matched(schema: InputSchema, records: list[Record]) -> list[Record]:
+    """The records, with keys spelt as in training wherever a feature would be absent."""
+    if schema.sparse:
+        return records
+    corrections: dict[tuple[str, ...], dict[str, str]] = {}
+    matched = []
+    for record in records:
+        if schema.positions.keys() <= record.keys():
+            matched.append(record)
+            continue
+        if (keys := tuple(record)) not in corrections:
+            corrections[keys] = schema.known_names.corrections(keys)
+        matched.append({corrections[keys].get(key, key): cell for key, cell in record.items()})
+    return matched
 
 
 def _read_dense(schema: InputSchema, records: Sequence[Record]) -> Inputs:
@@ -82,7 +105,12 @@ def _read_dense(schema: InputSchema, records: Sequence[Record]) -> Inputs:
             absent = [name for name in schema.names if name not in record]
             raise missing_features(f"Row {number}", absent)
     columns = [
-        column_from_json(feature.name, [record[feature.name] for record in records], feature.type)
+        column_from_json(
+            feature.name,
+            [record[feature.name] for record in records],
+            feature.type,
+            Notation(date_order=feature.date_order, markers=MISSING_MARKERS),
+        )
         for feature in schema.features
     ]
     return schema.read_columns(columns)

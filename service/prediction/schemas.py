@@ -1,9 +1,10 @@
 """The request and reply of `POST /predict`."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self, TypeAlias
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
+from service.datasets.schemas import FileOptions
 from service.notices import Notice
 from service.schemas import (
     Body,
@@ -18,6 +19,8 @@ from service.schemas import (
     VersionNumber,
 )
 
+Output: TypeAlias = Literal["decision", "probability"]
+
 
 class PredictRequest(Body):
     model: Name
@@ -30,7 +33,7 @@ class PredictRequest(Body):
         default=None, description="Names for rows given as arrays; by default the `features`."
     )
     keep: list[str] | None = Field(default=None, description="Columns to echo in `kept`.")
-    outputs: list[Literal["decision", "probability"]] = Field(default_factory=list)
+    outputs: list[Output] = Field(default_factory=list)
     threshold: Threshold | None = None
     offset: int = Field(default=0, ge=0, description="The first row of `dataset` to predict.")
     limit: int | None = Field(default=None, ge=1, description="How many rows of `dataset`.")
@@ -44,6 +47,20 @@ class PredictRequest(Body):
         if self.dataset is not None and self.columns is not None:
             raise ValueError("`columns` goes with `rows`, not with `dataset`")
         return self
+
+
+def _split_commas(given: list[str]) -> list[str]:
+    return [name for names in given for name in names.split(",") if name]
+
+
+class FileQuery(FileOptions):
+    """With `model` in the query, the body is a file of rows."""
+
+    model: Name
+    version: Name | None = Field(default=None, description="A number, an alias or `latest`.")
+    keep: Annotated[list[str], BeforeValidator(_split_commas)] = Field(default_factory=list)
+    outputs: Annotated[list[Output], BeforeValidator(_split_commas)] = Field(default_factory=list)
+    threshold: Threshold | None = None
 
 
 class Prediction(Reply):

@@ -68,7 +68,7 @@ def fit_encoder(schema: InputSchema, x: Matrix, weights: Floats, scale: Scale) -
             fill[position] = weighted_median(values, weights)
 
     scaler = fit_scaler(scale, np.where(np.isnan(x), fill, x), weights)
-    scaled = np.array([feature.type == "number" for feature in schema.features])
+    scaled = np.array([feature.type in ("number", "datetime") for feature in schema.features])
     source = np.repeat(np.arange(n_features), [len(levels) for levels in categories])
     return Encoder(
         source=source,

@@ -1,7 +1,8 @@
 """A model's input columns, and reading any table by them.
 
-The result is the *input matrix*, with one column per feature: a number, 0 or 1 for a boolean, or
-the position of a category (UNKNOWN for one that training never saw). NaN marks a missing value.
+The result is the *input matrix*, with one column per feature: a number, 0 or 1 for a boolean,
+seconds since 1970 for a date, or the position of a category (UNKNOWN for one that training never
+saw). NaN marks a missing value.
 """
 
 from collections.abc import Iterable, Sequence
@@ -11,7 +12,9 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import hstack
 
-from service.datasets.cells import convert
+from service.datasets.cells import UNKNOWN_MARK, convert
+from service.datasets.dates import DateOrder
+from service.datasets.names import NameIndex
 from service.datasets.table import Column, ColumnType, Table, sparse_index
 from service.errors import Code, ServiceError, listed, quoted
 from service.notices import Notice, WarningCode, notice
@@ -26,6 +29,7 @@ class Feature(Reply):
     name: str
     type: ColumnType
     categories: Omitted[list[str]] = None
+    date_order: Omitted[DateOrder] = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +62,10 @@ class InputSchema:
         return all(feature.type == "number" for feature in self.features)
 
     @cached_property
+    def known_names(self) -> NameIndex:
+        return NameIndex(self.other_columns.union(self.names))
+
+    @cached_property
     def _indices(self) -> Ints:
         return np.array([sparse_index(name) for name in self.names], dtype=np.int64)
 
@@ -65,11 +73,18 @@ class InputSchema:
     def _categories(self) -> dict[str, LabelIndex]:
         return {f.name: LabelIndex(f.categories) for f in self.features if f.categories}
 
+    def match_names(self, table: Table) -> Table:
+        """The table, with its columns spelt as they were in training."""
+        corrections = self.known_names.corrections([column.name for column in table.columns])
+        return table.renamed(corrections) if corrections else table
+
     def read(self, table: Table, keep: Sequence[str] = ()) -> Inputs:
+        table = self.match_names(table)
         warnings = self.unknown_columns(table.names, keep)
         if self.sparse and table.sparse is not None:
-            unseen = np.setdiff1d(table.sparse.indices, self._indices) if self.keeps_unseen else []
-            wanted = np.append(self._indices, np.array(unseen, dtype=np.int64))
+            wanted = self._indices
+            if self.keeps_unseen:
+                wanted = np.append(wanted, np.setdiff1d(table.sparse.indices, wanted))
             return Inputs(self._fold_unseen(table.sparse.select(wanted)), warnings)
         if self.sparse:
             return Inputs(self._read_as_sparse(table), warnings)
@@ -84,9 +99,10 @@ class InputSchema:
         matrix = np.empty((len(columns[0].values), len(columns)))
         warnings: list[Notice] = []
         for position, (feature, given) in enumerate(zip(self.features, columns, strict=True)):
-            column = convert(given, feature.type)
-            is_category = feature.type == "category"
-            matrix[:, position] = self._recode(column, warnings) if is_category else column.values
+            if feature.type == "category":
+                matrix[:, position] = self._recode(feature, given, warnings)
+            else:
+                matrix[:, position] = convert(given, feature.type, feature.date_order).values
         return Inputs(matrix, warnings)
 
     def unknown_columns(self, names: Iterable[str], keep: Sequence[str]) -> list[Notice]:
@@ -121,22 +137,32 @@ class InputSchema:
         unseen = matrix[:, len(self.features) :].tocoo()
         norms = np.zeros(matrix.shape[0])
         np.hypot.at(norms, unseen.row, np.nan_to_num(unseen.data))
-        return hstack([matrix[:, : len(self.features)], csr_array(norms[:, None])], format="csr")
+        return csr_array(hstack([matrix[:, : len(self.features)], csr_array(norms[:, None])]))
 
-    def _recode(self, column: Column, warnings: list[Notice]) -> Floats:
-        index = self._categories.get(column.name) or LabelIndex([])
-        present = ~column.missing
-        used, inverse = np.unique(column.values[present].astype(np.int64), return_inverse=True)
-        found = {column.categories[code]: index.find(column.categories[code]) for code in used}
-        if unknown := [category for category, position in found.items() if position is None]:
+    def _recode(self, feature: Feature, given: Column, warnings: list[Notice]) -> Floats:
+        index = self._categories.get(feature.name) or LabelIndex([])
+        if given.date_order is not None:
+            index = LabelIndex(feature.categories or (), given.date_order)
+        column = convert(given, "category")
+        missing = column.missing
+        positions, unknown = np.full(len(column.categories), np.nan), []
+        for code in np.unique(column.values[~missing]).astype(np.int64).tolist():
+            category = column.categories[code]
+            if (position := index.find(category)) is not None:
+                positions[code] = position
+            elif category.strip() != UNKNOWN_MARK:
+                positions[code] = UNKNOWN
+                unknown.append(category)
+        if unknown:
             message = (
                 f"Training never saw {listed(unknown)} in column {quoted(column.name)}, "
                 "so it counts as none of the known categories."
             )
             warnings.append(notice(WarningCode.UNKNOWN_CATEGORY, message))
-        positions = np.array([UNKNOWN if at is None else at for at in found.values()])
-        recoded = column.values.copy()
-        recoded[present] = positions[inverse]
+        recoded = column.translate(positions)
+        # To this version, the file's mark for a gap may be a category.
+        if column.missing_marker and (position := index.find(column.missing_marker)) is not None:
+            recoded[missing] = position
         return recoded
 
     def _read_as_sparse(self, table: Table) -> Matrix:

@@ -13,6 +13,10 @@ from service.training.spec import Spec
 from solver.arrays import Ints
 
 _ID_NAME = re.compile(r"(?:^|[\W_])(?i:id)$|[a-z0-9](?:Id|ID)$")
+_RUN_TOGETHER_ID = re.compile(r"[a-z]{4,}(?<!pa)(?<!val)(?<!ac)id", re.IGNORECASE)
+"""Such as PASSENGERID. It may be a word all the same, so the values must also run without a gap."""
+_INDEX_NAME = re.compile(r"Unnamed: 0(?:\.\d+)?|__index_level_0__")
+"""What pandas calls its index, once it has been through a file."""
 _SIZEABLE_ROWS = 20
 _FREE_TEXT_SHARE = 0.75
 """A text column with more distinct values than this share of its cells has little to teach."""
@@ -48,7 +52,7 @@ def choose_features(
     else:
         left_out = reserved | set(spec.exclude or ())
         for column in table.columns:
-            if column.name not in left_out and (reason := _why_useless(column.take(rows))):
+            if column.name not in left_out and (reason := _why_useless(column.take(rows), table)):
                 left_out.add(column.name)
                 warnings.append(reason)
         names = [name for name in table.names if name not in left_out]
@@ -72,17 +76,22 @@ def _describe(column: Column, rows: Ints) -> Feature:
     if column.type == "category":
         codes = np.unique(column.values[rows])
         categories = [column.categories[int(code)] for code in codes[~np.isnan(codes)]]
-    return Feature(name=column.name, type=column.type, categories=categories)
+    return Feature(
+        name=column.name, type=column.type, categories=categories, date_order=column.date_order
+    )
 
 
-def _why_useless(column: Column) -> Notice | None:
-    named_like_id = _ID_NAME.search(column.name) is not None
-    if column.type != "category" and not named_like_id:
+def _why_useless(column: Column, table: Table) -> Notice | None:
+    named_like_id = _ID_NAME.search(column.name) or _is_index(column, table)
+    ends_in_id = column.type == "number" and _RUN_TOGETHER_ID.fullmatch(column.name)
+    if column.type == "datetime" or not (column.type == "category" or named_like_id or ends_in_id):
         return None
     values = column.values[~column.missing]
     distinct = len(np.unique(values))
     remedy = "so it is left out; list it in `features` to use it"
-    if named_like_id and distinct == len(values) > 1 and (values == np.round(values)).all():
+    counts = ends_in_id and distinct >= _SIZEABLE_ROWS and values.max() - distinct < values.min()
+    unique_and_whole = distinct == len(values) > 1 and (values == np.round(values)).all()
+    if unique_and_whole and (named_like_id or counts):
         message = f"Column {quoted(column.name)} looks like a row id, {remedy}."
         return notice(WarningCode.ID_COLUMN, message)
     sizeable_text = column.type == "category" and len(values) >= _SIZEABLE_ROWS
@@ -93,6 +102,12 @@ def _why_useless(column: Column) -> Notice | None:
         )
         return notice(WarningCode.TEXT_COLUMN, message)
     return None
+
+
+def _is_index(column: Column, table: Table) -> bool:
+    """pandas and R write their row labels first, as the only column without a name."""
+    unnamed = column.name == "c1" == table.columns[0].name and table.find("c2") is None
+    return unnamed or _INDEX_NAME.fullmatch(column.name) is not None
 
 
 def _unknown_columns(table: Table, names: list[str], field: str) -> ServiceError:

@@ -111,7 +111,7 @@ def test_a_mostly_numeric_column_is_never_silently_a_category(api):
     assert "numbers_as_category" in warnings_of(in_quotes)
 
 
-@pytest.mark.parametrize("cell", ["1,5", "1,234.50", "1.234,50", "12 000", "$5", "5 €", "12.5%"])
+@pytest.mark.parametrize("cell", ["$5", "5 €", "12.5%", "$1,234.50", "12 kg", "(3.5)"])
 def test_formatted_numbers_are_never_silently_a_category(api, cell):
     dataset = api.upload(f'x,y\n"{cell}",1\n"{cell}",2\n')
     assert f"'{cell}' in row 0" in warnings_of(dataset)["numbers_as_category"]
@@ -124,8 +124,14 @@ def test_formatted_numbers_are_never_silently_a_category(api, cell):
         ("x;y\n1.234;1\n2.500;2\n", {}, {"x": 1.234, "y": 1}, ["ambiguous_decimal"]),
         ("x\ty\n1,234\t1\n2,500\t2\n", {"decimal": ","}, {"x": 1.234, "y": 1}, []),
         ("x\ty\n1,234\t1\n0,500\t2\n", {}, {"x": 1.234, "y": 1}, []),
-        ("x;y\n1,234;1\n2,500;2\n", {}, {"x": 1.234, "y": 1}, []),
-        ("x\ty\n1,234\t0.5\n2,500\t2\n", {}, {"x": "1,234", "y": 0.5}, ["numbers_as_category"]),
+        ("x;y\n1,234;1\n2,500;2\n", {}, {"x": 1.234, "y": 1}, ["ambiguous_decimal"]),
+        ("x\ty\n1,234\t0.5\n2,500\t2\n", {}, {"x": 1234, "y": 0.5}, []),
+        ("x;y\n1.234;0,5\n2.500;2\n", {}, {"x": 1234, "y": 0.5}, []),
+        ('x,y\n"1,234",1\n5,2\n', {}, {"x": 1234, "y": 1}, ["ambiguous_decimal"]),
+        ('x,y\n"1,234",1\n5,2\n', {"decimal": ","}, {"x": 1.234, "y": 1}, []),
+        ('x,y\n"1,234",1\n"1,234,567",2\n', {}, {"x": 1234, "y": 1}, []),
+        ('x,y\n"1,5",1\n2,2\n', {}, {"x": 1.5, "y": 1}, ["ambiguous_decimal"]),
+        ("x;y\n1 234,5;−1\n2;2\n", {}, {"x": 1234.5, "y": -1}, []),
     ],
 )
 def test_thousands_are_never_silently_decimals(api, text, options, first_row, codes):
@@ -185,7 +191,7 @@ def test_libsvm_text(api, text, n_features, rows):
         (CSV, {"delimeter": ";"}, 422, "invalid_request", "delimeter"),
         (CSV, {"encoding": "klingon"}, 422, "invalid_file", "klingon"),
         ("x\n+2AA-\n", {"encoding": "utf-7"}, 422, "invalid_file", "utf-7"),
-        ('[{"x": ' + "[" * 1000 + "]" * 1000 + "}]", {}, 422, "invalid_value", "an array"),
+        ('[{"x": ' + "[" * 1000 + "]" * 1000 + "}]", {}, 422, "limit_exceeded", "nested deeper"),
         (b"PK\x03\x04rest", {}, 415, "unsupported_format", "csv, libsvm, json"),
         (bytes(range(256)), {}, 415, "unsupported_format", "csv, libsvm, json"),
         ("% about\n@relation x\n", {}, 415, "unsupported_format", "csv, libsvm, json"),

@@ -1,100 +1,189 @@
-"""CSV and its relatives. Polars splits the cells, as text; the types are decided here."""
+"""CSV and its relatives, split into cells of text."""
 
+import csv
+import io
 import re
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
 
+import numpy as np
 import polars as pl
 
-from service.datasets.inference import type_text
-from service.datasets.readers.dialect import guess_decimal, guess_delimiter, guess_header, records
-from service.datasets.readers.parsed import Parsed, Source, check_names, check_size, no_rows
-from service.datasets.schemas import ReadAs
+from service.datasets.readers.dialect import Dialect, find_dialect, line_offset
+from service.datasets.readers.grid import blank_rows, find_decimals, read_grid
+from service.datasets.readers.layout import holds_values, is_word, skipped_titles, usual_width
+from service.datasets.readers.parsed import Parsed, no_rows
+from service.datasets.readers.source import Source, check_size
 from service.errors import Code, ServiceError, listed
 from service.notices import Notice, WarningCode, notice
-from service.settings import Settings
+from solver.arrays import Bools
 
-_QUOTED_OR_SPACES = re.compile(r'("[^"]*")|^ +| +$|( ) +', re.MULTILINE)
+_QUOTED_OR_SPACES = re.compile(rb'("[^"]*")|^ +| +$|( ) +', re.MULTILINE)
+_ZLIB_MAGIC = (b"x\x01", b"x^", b"x\xda")
+"""Polars takes text that starts like this for compressed data."""
+_BATCH_CELLS = 2**20
+
+
+@dataclass(frozen=True)
+class _Split:
+    cells: pl.DataFrame
+    blank: Bools
+    warnings: list[Notice] = field(default_factory=list)
 
 
 def read_delimited(source: Source) -> Parsed:
-    options = source.options
-    delimiter = options.delimiter or guess_delimiter(source.text)
-    cells, warnings = _split(source.text, delimiter, source.settings)
-    decimal, doubts = (options.decimal, []) if options.decimal else guess_decimal(cells, delimiter)
-    header = guess_header(cells, decimal) if options.header is None else options.header
+    dialect = find_dialect(source)
+    if not any(map(any, dialect.head)):
+        raise _unsplittable(source.data, dialect)
+    data, width = source.data, _width(dialect)
+    if dialect.delimiter == " " and any(run in data for run in (b"  ", b" \n", b"\n ")):
+        data = _QUOTED_OR_SPACES.sub(rb"\1\2", data)
+    # Each line takes memory, blank or not; the header and a last line end are not rows.
+    check_size(max(0, data.count(b"\n") - dialect.skip_lines - 1), width, source.settings)
 
-    titles = [(title or "").strip() for title in cells.row(0)] if header else [""] * cells.width
-    body = cells[1:] if header else cells
-    if body.is_empty():
-        raise no_rows()
-    named = [
-        (title or f"c{position}", column)
-        for position, (title, column) in enumerate(zip(titles, body, strict=True), start=1)
-        if title or not header or column.null_count() < len(column)
-    ]
-    check_names([name for name, _ in named], options)
-    forced = source.forced_types
-    typed = [type_text(name, column, decimal, forced.get(name)) for name, column in named]
-    read_as = ReadAs(
-        format="csv", encoding=source.encoding, delimiter=delimiter, decimal=decimal, header=header
+    split = _split_in_bulk(data, dialect, width) or _split_by_line(data, dialect, width, source)
+    decimals = find_decimals(split.cells, dialect.delimiter, source)
+    return read_grid(split.cells, split.blank, decimals, "csv", source).noting(
+        skipped_titles(dialect.titles) + split.warnings,
+        delimiter=dialect.delimiter,
+        skip_lines=dialect.skip_lines or None,
     )
-    parsed = Parsed.of_columns(typed, read_as)
-    return replace(parsed, warnings=warnings + doubts + parsed.warnings)
 
 
-def _split(text: str, delimiter: str, settings: Settings) -> tuple[pl.DataFrame, list[Notice]]:
-    if delimiter == " ":
-        text = _QUOTED_OR_SPACES.sub(r"\1\2", text)
-    first = next(records(text, delimiter), None)
-    if first is None:
-        raise no_rows()
-    check_size(text.count("\n"), first[1], settings)
+def _width(dialect: Dialect) -> int:
+    """That of the first record, less any empty cells by which it outruns the others."""
+    first, usual = dialect.head[0], usual_width(dialect.head)
+    return usual if len(first) > usual and not any(first[usual:]) else len(first)
+
+
+def _split_in_bulk(data: bytes, dialect: Dialect, width: int) -> _Split | None:
+    """Polars' reading, unless the file is irregular in a way that it would refuse or hide."""
+    delimiter, start = dialect.delimiter, line_offset(data, dialect.skip_lines)
+    has_quotes = b'"' in data
+    if data.startswith(_ZLIB_MAGIC) or (delimiter == " " and data.startswith(b" ", start)):
+        return None
     try:
         cells = pl.read_csv(
-            text.lstrip("\n").encode(), has_header=False, separator=delimiter, infer_schema=False
+            data,
+            has_header=False,
+            separator=delimiter,
+            skip_lines=dialect.skip_lines,
+            schema=_schema(width),
         )
-    except pl.exceptions.PolarsError as error:
-        raise _long_row(text, delimiter) or _unbalanced_quote(text) from error
+    except pl.exceptions.PolarsError:
+        return None
+    if has_quotes and cells.select(pl.any_horizontal(pl.all().str.contains(r'^ +"').any())).item():
+        return None
+    blank = blank_rows(cells)
+    if (cells.to_series(width - 1).is_null().to_numpy() & ~blank).any():
+        # Polars pads a short row without a word, though its values may be in the wrong columns.
+        between = data.count(delimiter.encode(), start)
+        if has_quotes:
+            inside = pl.all().str.count_matches(delimiter, literal=True).sum()
+            between -= sum(cells.select(inside).row(0))
+        n_last_blank = len(data[-100:]) - len(data[-100:].rstrip(b"\n")) - 1
+        if between != (cells.height - max(0, n_last_blank)) * (width - 1):
+            return None
+    return _Split(cells, blank)
 
-    warnings = []
-    if cells.to_series(cells.width - 1).has_nulls():
-        cells = cells.filter(pl.any_horizontal(pl.all().str.strip_chars() != ""))
-        if text.count(delimiter) != cells.height * (cells.width - 1):
-            warnings = _short_rows(text, delimiter, cells.width)
-    if cells.is_empty():
-        raise no_rows()
-    return cells, warnings
+
+def _split_by_line(data: bytes, dialect: Dialect, width: int, source: Source) -> _Split:
+    """Slower, but it knows each line's number and length, and takes padded or stray quotes."""
+    body = [record for record in dialect.head[1:] if len(record) == width]
+    numeric = [holds_values(column) for column in zip(*body, strict=True)]
+    short: list[int] = []
+    slipped: dict[int, int] = {}
+
+    def padded_rows() -> Iterator[list[str]]:
+        for row, (line, cells) in enumerate(_lines(data, dialect, source)):
+            if any(map(str.strip, cells[width:])):
+                raise _long_row(line, len(cells), width, dialect)
+            if len(cells) < width and any(map(str.strip, cells)):
+                short.append(line)
+                # A word under numbers shows that the gap is further left, but not where.
+                under_numbers = len(cells) > 1 and body and numeric[len(cells) - 1]
+                if under_numbers and is_word(cells[-1].strip()) and not source.expected.predicting:
+                    slipped[row] = line
+            yield cells[:width] + [""] * (width - len(cells))
+
+    rows, frames = padded_rows(), []
+    while batch := list(islice(rows, _BATCH_CELLS // width + 1)):
+        frames.append(pl.DataFrame(batch, schema=_schema(width), orient="row"))
+    cells = pl.concat(frames)
+    is_slipped = pl.Series(np.isin(np.arange(cells.height), list(slipped)))
+    emptied = cells.select(pl.when(~is_slipped & (pl.all() != "")).then(pl.all()))
+    return _Split(emptied, blank_rows(cells), _short_rows(short, list(slipped.values()), width))
 
 
-def _short_rows(text: str, delimiter: str, expected: int) -> list[Notice]:
-    """Polars pads a short row without a word, though its values may be in the wrong columns."""
-    lines = [line for line, width in records(text, delimiter) if width < expected]
-    if not lines:
-        return []
-    message = (
-        f"Line {listed(lines)} has fewer than {expected} cells, so its last columns are missing; "
-        "check that no value has slipped into the wrong column."
+def _lines(data: bytes, dialect: Dialect, source: Source) -> Iterator[tuple[int, list[str]]]:
+    """Each record's cells, after the number of its first line."""
+    delimiter = dialect.delimiter.encode()
+    data = data[line_offset(data, dialect.skip_lines) :]
+    if delimiter != b" " and b'" ' in data:
+        edge = b"[^\n" + re.escape(delimiter) + b"]"
+        data = re.sub(b"(?<!" + edge + b') *+("(?:[^"]++|"")*+") *(?!' + edge + b")", rb"\1", data)
+
+    def checked_lines() -> Iterator[str]:
+        for line in io.BytesIO(data):
+            # Quoted delimiters count too, but only in a line too long to be split lightly.
+            if len(line) > _BATCH_CELLS:
+                check_size(1, line.count(delimiter) + 1, source.settings)
+            yield line.decode()
+
+    reader = csv.reader(
+        checked_lines(), delimiter=dialect.delimiter, skipinitialspace=True, strict=True
     )
-    return [notice(WarningCode.SHORT_ROWS, message)]
+    line = dialect.skip_lines + 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = dialect.skip_lines + reader.line_num + 1
+    except csv.Error as error:
+        raise _bad_quotes(line, str(error)) from error
 
 
-def _long_row(text: str, delimiter: str) -> ServiceError | None:
-    rows = records(text, delimiter)
-    first_line, expected = next(rows)
-    for line, width in rows:
-        if width > expected:
-            return ServiceError(
-                Code.INVALID_FILE,
-                f"Line {line} has {width} cells where line {first_line} has {expected}, split at "
-                f"{delimiter!r}; correct the line, or pass `delimiter`.",
-            )
-    return None
+def _schema(width: int) -> pl.Schema:
+    return pl.Schema({f"column_{position}": pl.String for position in range(width)})
 
 
-def _unbalanced_quote(text: str) -> ServiceError:
-    odd = (number for number, line in enumerate(text.split("\n"), 1) if line.count('"') % 2)
-    place = f"Line {line}" if (line := next(odd, None)) else "The file"
+def _short_rows(short: list[int], slipped: list[int], width: int) -> list[Notice]:
+    warnings = []
+    if padded := sorted(set(short) - set(slipped)):
+        warnings.append(
+            f"Line {listed(padded)} has fewer than {width} cells, so its last columns are missing; "
+            "check that no value has slipped into the wrong column."
+        )
+    if slipped:
+        warnings.append(
+            f"Line {listed(slipped)} has fewer than {width} cells, and values in the wrong "
+            "columns, so all of them are read as missing; add the cell that it lacks."
+        )
+    return [notice(WarningCode.SHORT_ROWS, " ".join(warnings))] if warnings else []
+
+
+def _long_row(line: int, n_cells: int, width: int, dialect: Dialect) -> ServiceError:
     return ServiceError(
         Code.INVALID_FILE,
-        f"{place} has a misplaced quote; put the whole cell in quotes and double those inside it.",
+        f"Line {line} has {n_cells} cells where line {dialect.skip_lines + 1} has {width}, split "
+        f"at {dialect.delimiter!r}; correct the line, or pass `delimiter` or `skip_lines`.",
+    )
+
+
+def _bad_quotes(line: int, cause: str) -> ServiceError:
+    return ServiceError(
+        Code.INVALID_FILE,
+        f"Line {line} cannot be split into cells ({cause}); put a cell that holds a quote in "
+        "quotes, and double those inside it.",
+    )
+
+
+def _unsplittable(data: bytes, dialect: Dialect) -> ServiceError:
+    rest = data[line_offset(data, dialect.skip_lines) :]
+    if not rest.strip(b'" \t\n' + dialect.delimiter.encode()):
+        return no_rows()
+    return ServiceError(
+        Code.INVALID_FILE,
+        f"No row of cells starts near line {dialect.skip_lines + 1}; check the quotes there, "
+        "or pass `skip_lines`.",
     )

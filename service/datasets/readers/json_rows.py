@@ -1,42 +1,87 @@
-"""JSON: `{"name"?, "columns"?, "rows"}`, or a bare array of rows."""
+"""JSON, as `{"name"?, "columns"?, "rows"}` or a bare array of rows; and JSON Lines."""
 
+import re
 from collections.abc import Sequence
+from typing import Any
 
 from pydantic import ValidationError
 
 from service.datasets.inference import type_json
-from service.datasets.readers.parsed import Parsed, Source, check_names, check_size, no_rows
-from service.datasets.schemas import InlineDataset, ReadAs
+from service.datasets.readers.parsed import Parsed, no_rows
+from service.datasets.readers.source import Source
+from service.datasets.schemas import FileFormat, InlineDataset, ReadAs
 from service.errors import Code, ServiceError, listed
 from service.received import parse_json
 from service.schemas import Row
 from service.validation import invalid_request
 
+# JSON below a comment or a code fence is still meant as JSON, and better refused as such.
+_START = re.compile(
+    rb'(?:\s*+(?://|```).*\n)*+\s*+(?:\{\s*["}]|\[\s*[\[\]{]|\[[-\d"].*\]\s*?(?:\n|$))'
+)
+_TWO_OBJECTS = re.compile(rb"\s*+\{.*\}[ \t]*\n\s*+\{")
+_ONE_FLAT_LINE = re.compile(rb'\{(?!.*"(?:rows|columns)")[^\[{\n]+\}\n')
+_SAMPLE_BYTES = 2**20
+
+
+def json_format(data: bytes) -> FileFormat | None:
+    sample = data[:_SAMPLE_BYTES]
+    if not _START.match(sample):
+        return None
+    is_lines = _TWO_OBJECTS.match(sample) or _ONE_FLAT_LINE.fullmatch(sample)
+    return "jsonl" if is_lines else "json"
+
 
 def read_json(source: Source) -> Parsed:
+    document = parse_json(source.data, source.settings.max_json_depth)
     try:
-        document = parse_json(source.text.encode(), source.settings.max_json_depth)
         inline = InlineDataset.model_validate(
             {"rows": document} if isinstance(document, list) else document
         )
     except ValidationError as error:
         raise invalid_request(error.errors()) from error
+    return _read_rows(inline, "json", source)
 
-    names = inline.columns or _keys(inline.rows)
-    if not inline.rows or not names:
+
+def read_json_lines(source: Source) -> Parsed:
+    source.check_size(source.data.count(b"}\n"), 1)
+    rows = [_parse_line(line, source) for line in re.finditer(rb"\S.*", source.data)]
+    return _read_rows(InlineDataset.model_construct(rows=rows), "jsonl", source)
+
+
+def _parse_line(line: re.Match[bytes], source: Source) -> dict[str, Any]:
+    try:
+        row = parse_json(line[0], source.settings.max_json_depth)
+    except ServiceError as error:
+        if error.code != Code.INVALID_JSON:
+            raise
+        row = None
+    if not isinstance(row, dict):
+        number = source.data.count(b"\n", 0, line.start()) + 1
+        raise ServiceError(
+            Code.INVALID_JSON,
+            f"Line {number} is not a JSON object; write one on each line, with finite numbers.",
+        )
+    return row
+
+
+def _read_rows(inline: InlineDataset, format_: FileFormat, source: Source) -> Parsed:
+    keys = inline.columns or _keys(inline.rows, source)
+    if not inline.rows or not keys:
         raise no_rows()
-    check_names(names, source.options)
-    check_size(len(inline.rows), len(names), source.settings)
-    rows = [_cells(number, row, names) for number, row in enumerate(inline.rows)]
-    if unlisted := sorted(_object_keys(inline.rows) - set(names)):
+    source.check_size(len(inline.rows), len(keys))
+    names = source.settle_names(keys)
+    rows = [_cells(number, row, keys) for number, row in enumerate(inline.rows)]
+    if unlisted := sorted(_object_keys(inline.rows) - set(keys)):
         raise ServiceError(
             Code.UNKNOWN_COLUMN,
             f"The rows have the keys {listed(unlisted)}, which `columns` lacks; add them there.",
         )
-    forced = source.forced_types
-    columns = zip(names, zip(*rows, strict=True), strict=True)
-    typed = [type_json(name, cells, forced.get(name)) for name, cells in columns]
-    return Parsed.of_columns(typed, ReadAs(format="json", encoding=source.encoding), inline.name)
+    typed = [
+        type_json(name, cells, source.rules(name, source.given_decimals))
+        for name, cells in zip(names, zip(*rows, strict=True), strict=True)
+    ]
+    return Parsed.of_columns(typed, ReadAs(format=format_), inline.name)
 
 
 def require_width(number: int, row: Sequence[object], names: Sequence[str]) -> None:
@@ -52,8 +97,10 @@ def _object_keys(rows: Sequence[Row]) -> set[str]:
     return set().union(*(row for row in rows if isinstance(row, dict)))
 
 
-def _keys(rows: Sequence[Row]) -> list[str]:
+def _keys(rows: Sequence[Row], source: Source) -> list[str]:
     """Column names in order of first appearance."""
+    if source.expected.types and all(isinstance(row, list) for row in rows):
+        return list(source.expected.types)
     for number, row in enumerate(rows):
         if isinstance(row, list):
             raise ServiceError(

@@ -5,49 +5,55 @@ import re
 import numpy as np
 import polars as pl
 
-from service.datasets.cells import parse_numbers
 from service.datasets.inference import type_text
-from service.datasets.readers.parsed import Parsed, Source, check_names, no_rows
+from service.datasets.numbers import Decimals, parse_plain
+from service.datasets.readers.parsed import Parsed, no_rows
+from service.datasets.readers.source import Source, check_size
 from service.datasets.schemas import ReadAs
 from service.datasets.table import LIBSVM_LABEL, SparseFeatures, Table
 from service.errors import Code, ServiceError, quoted
 from solver.arrays import Bools, csr_array
 
 _LINE_WITH_A_PAIR = re.compile(r"^[ \t]*[-+.\deE]+[ \t]+(?:qid|-?\d+):", re.MULTILINE)
-_FIRST_LINE = re.compile(r"(?:\s*#.*\n)*\s*[-+.\deE]+(?:[ \t]+(?:qid|-?\d+):|[ \t]*[#\n])")
+_FIRST_LINE = re.compile(r"(?:\s*+#.*\n)*+\s*+[-+.\deE]+(?:[ \t]+(?:qid|-?\d+):|[ \t]*[#\n])")
 _PAIRS_AFTER_ANY_LABEL = re.compile(r"\s*\S+(?:[ \t]+\d+:[-+.\deE]+){2,}[ \t]*(?:[#\n]|$)")
 """Text labels, several labels or none: better refused than read as a table of odd categories."""
-_SAMPLE_CHARACTERS = 2**16
+_SAMPLE_BYTES = 2**16
 _INDEX_LIMIT = 10**18
 
 
-def looks_like_libsvm(text: str) -> bool:
-    sample = text[:_SAMPLE_CHARACTERS]
+def looks_like_libsvm(data: bytes) -> bool:
+    sample = data[:_SAMPLE_BYTES].decode(errors="ignore")
     if _PAIRS_AFTER_ANY_LABEL.match(sample):
         return True
     return bool(_FIRST_LINE.match(sample) and _LINE_WITH_A_PAIR.search(sample))
 
 
 def read_libsvm(source: Source) -> Parsed:
-    check_names([LIBSVM_LABEL], source.options)
+    source.settle_names([LIBSVM_LABEL])
+    check_size(source.data.count(b"\n"), 1, source.settings)
     tokens = pl.col("text").str.replace_all(r"#.*|\sqid:[^\s#]+", "")
+    if b": " in source.data:
+        # LIBSVM itself takes spaces after a colon.
+        tokens = tokens.str.replace_all(r": +([^\s:]+(?:\s|$))", ":$1")
     lines = (
-        pl.DataFrame({"text": source.text.split("\n")})
+        pl.DataFrame({"text": source.data.decode().split("\n")})
         .with_row_index("line", offset=1)
         .select("line", token=tokens.str.extract_all(r"\S+"))
         .filter(pl.col("token").list.len() > 0)
     )
     if lines.is_empty():
         raise no_rows()
+    source.check_size(lines.height, 1)
 
     labels = lines.with_columns(pl.col("token").list.first())
-    unreadable = np.isnan(parse_numbers(labels["token"]))
+    unreadable = np.isnan(parse_plain(labels["token"]))
     remedy = "start each line with one number, or pass format=csv if this is a table"
     _refuse_first(labels, unreadable, f"as its LIBSVM label; {remedy}")
-    forced = source.forced_types.get(LIBSVM_LABEL)
-    label, warnings = type_text(LIBSVM_LABEL, labels["token"], ".", forced)
+    rules = source.rules(LIBSVM_LABEL, Decimals())
+    label, warnings = type_text(LIBSVM_LABEL, labels["token"], rules)
     table = Table(lines.height, (label,), _features(lines))
-    return Parsed(table, ReadAs(format="libsvm", encoding=source.encoding), warnings)
+    return Parsed(table, ReadAs(format="libsvm"), warnings)
 
 
 def _features(lines: pl.DataFrame) -> SparseFeatures:
@@ -58,7 +64,7 @@ def _features(lines: pl.DataFrame) -> SparseFeatures:
     )
     index_text, value_text = pairs["token"].str.splitn(":", 2).struct.unnest()
     index = index_text.cast(pl.Int64, strict=False).fill_null(-1)
-    values = parse_numbers(value_text)
+    values = parse_plain(value_text)
     invalid = ((index < 0) | (index >= _INDEX_LIMIT)).to_numpy() | np.isnan(values)
     _refuse_first(pairs, invalid, "where index:value belongs; write a pair such as 3:0.5")
 

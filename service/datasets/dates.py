@@ -1,0 +1,148 @@
+"""Dates and times, as seconds since 1970. A time without a zone is taken as UTC."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Literal, TypeAlias, get_args
+
+import numpy as np
+import polars as pl
+
+from solver.arrays import Floats
+
+DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
+
+_EPOCH = datetime(1970, 1, 1)
+FIRST_SECOND = (datetime.min - _EPOCH).total_seconds()
+LAST_SECOND = (datetime.max.replace(microsecond=0) - _EPOCH).total_seconds()
+
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = {
+    name[:length]: number
+    for number, name in enumerate(_MONTH_NAMES.split(), start=1)
+    for length in (3, 4, None)
+}
+_TIME = (
+    r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?P<fraction>[.,]\d+)?)?"
+    r" ?(?P<half>[AP]M)? ?(?:Z|UTC|(?P<sign>[-+])(?P<hours>\d\d)(?::?(?P<minutes>\d\d))?)?)?"
+)
+_PLAIN_ORDER = [
+    re.compile(date + _TIME, re.ASCII | re.IGNORECASE)
+    for date in (
+        r"(?P<y>\d{4})(?P<by>[-/.])(?P<m>\d\d?)(?P=by)(?P<d>\d\d?)",
+        r"(?P<d>\d\d?)\.?[- ](?P<m>[a-z]{3,9})\.?,?[- ](?P<y>\d{4}|\d\d)",
+        r"(?P<m>[a-z]{3,9})\.? (?P<d>\d\d?),? (?P<y>\d{4})",
+    )
+]
+# A short year needs slashes or two digits throughout, or the version 1.2.10 would be a date.
+_ANY_ORDER = re.compile(
+    r"(?=\d\d?/|\d\d.\d\d.\d\d|\d+.\d+.\d{4})"
+    r"(?P<first>\d\d?)(?P<by>[-/.])(?P<middle>\d\d?)(?P=by)(?P<last>\d{4}|\d\d)" + _TIME,
+    re.ASCII | re.IGNORECASE,
+)
+_ISO = r"^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,6})?Z?)?$"
+
+
+@dataclass(frozen=True)
+class Dates:
+    values: Floats
+    """NaN for a text that is no date."""
+    order: DateOrder | None
+    """None unless it matters to some text."""
+    doubtful: str | None = None
+    """A text that is another date in an order that fits the column as well."""
+
+
+def is_date(text: str) -> bool:
+    return any(not math.isnan(parse_date(text, order)) for order in get_args(DateOrder))
+
+
+def parse_date(text: str, order: DateOrder | None = None) -> float:
+    """NaN unless the text is a date; without an order, 03/04/2025 is none."""
+    for pattern in _PLAIN_ORDER:
+        if match := pattern.fullmatch(text):
+            return _seconds(match["y"], match["m"], match["d"], match)
+    if order is None or not (match := _ANY_ORDER.fullmatch(text)):
+        return math.nan
+    parts = dict(zip(order, match.group("first", "middle", "last"), strict=True))
+    return _seconds(parts["y"], parts["m"], parts["d"], match)
+
+
+def parse_iso(cells: pl.Series) -> Floats | None:
+    """`parse_date` in bulk, if every cell is an ISO-8601 date in the layout of the first."""
+    if not cells.head(100).str.contains(_ISO).all() or not cells.str.contains(_ISO).all():
+        return None
+    first = cells.drop_nulls()[0]
+    layout = "%F" if len(first) == 10 else f"%F{first[10]}%T%.f{'Z' * first.endswith('Z')}"
+    moments = cells.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
+    if moments.null_count() > cells.null_count():
+        return None
+    return seconds_of(moments)
+
+
+def seconds_of(moments: pl.Series) -> Floats:
+    microseconds: Floats = moments.dt.epoch("us").cast(pl.Float64).to_numpy()
+    return microseconds / 1e6
+
+
+def read_dates(texts: Sequence[str], given: DateOrder | None) -> Dates:
+    """Read one column's distinct texts, in the given order or else the one that fits the most."""
+    open_texts = [text for text in texts if _ANY_ORDER.fullmatch(text)]
+    order, doubtful = given if open_texts else None, None
+    if open_texts and given is None:
+        order, doubtful = _guess_order(open_texts)
+    values = np.array([parse_date(text, order or "dmy") for text in texts])
+    return Dates(values, order, doubtful)
+
+
+def iso_text(seconds: float) -> str:
+    moment = _EPOCH + timedelta(seconds=min(seconds, LAST_SECOND))
+    return moment.date().isoformat() if seconds % 86_400 == 0 else f"{moment.isoformat()}Z"
+
+
+def _guess_order(texts: Sequence[str]) -> tuple[DateOrder | None, str | None]:
+    readings: dict[DateOrder, Floats] = {
+        order: np.array([parse_date(text, order) for text in texts])
+        for order in get_args(DateOrder)
+    }
+    fits = {order: np.count_nonzero(~np.isnan(values)) for order, values in readings.items()}
+    best, *rivals = [order for order in fits if fits[order] == max(fits.values())]
+    # Where dates are written with points, the day comes first.
+    if not rivals or (best == "dmy" and all("." in text[:3] for text in texts)):
+        return best, None
+    for rival in rivals:
+        differs = ~np.isclose(readings[best], readings[rival], rtol=0, equal_nan=True)
+        if differs.any():
+            return best, texts[int(differs.argmax())]
+    # Only dates like 01/01/2025, which say nothing about the order of later ones.
+    return None, None
+
+
+def _seconds(year: str, month: str, day: str, time: re.Match[str]) -> float:
+    hour = int(time["hour"] or 0)
+    if len(year) == 1 or len(day) > 2 or (time["half"] and not 1 <= hour <= 12):
+        return math.nan
+    if time["half"]:
+        hour = hour % 12 + 12 * (time["half"].upper() == "PM")
+    # As POSIX has it, the years 69 to 99 are in the last century.
+    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
+    try:
+        moment = datetime(
+            century + int(year),
+            int(month) if month.isdigit() else _MONTHS.get(month.lower(), 0),
+            int(day),
+            hour,
+            int(time["minute"] or 0),
+            int(time["second"] or 0),
+            tzinfo=UTC,
+        )
+    except ValueError:
+        return math.nan
+    offset = 3600 * int(time["hours"] or 0) + 60 * int(time["minutes"] or 0)
+    seconds = moment.timestamp() + (offset if time["sign"] == "-" else -offset)
+    fraction = float(f"0.{time['fraction'][1:]}") if time["fraction"] else 0.0
+    return seconds + fraction if FIRST_SECOND <= seconds <= LAST_SECOND else math.nan

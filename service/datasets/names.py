@@ -1,0 +1,32 @@
+"""Matching names that differ only in padding, letter case or Unicode form."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable
+
+
+def fold(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+class NameIndex:
+    """The column names that a model or a dataset knows."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = set(names)
+        folded = {name: fold(name) for name in self._names}
+        counts = Counter(folded.values())
+        self._by_fold = {key: name for name, key in folded.items() if counts[key] == 1}
+
+    def find(self, name: str) -> str | None:
+        return name if name in self._names else self._by_fold.get(fold(name))
+
+    def corrections(self, given: Collection[str]) -> dict[str, str]:
+        """The known name for each inexact one, unless another of `given` could mean it too."""
+        found = {name: self.find(name) for name in given}
+        claims = Counter(found.values())
+        return {
+            name: known
+            for name, known in found.items()
+            if known is not None and known != name and claims[known] == 1
+        }

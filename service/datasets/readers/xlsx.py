@@ -1,0 +1,81 @@
+"""Excel workbooks. Calamine reads the cells; formulas give the value that was saved with them."""
+
+import fastexcel
+import polars as pl
+
+from service.datasets.readers.grid import blank_rows, find_decimals, read_grid, records_of
+from service.datasets.readers.layout import SAMPLE_RECORDS, find_top, skipped_titles
+from service.datasets.readers.parsed import Parsed, no_rows
+from service.datasets.readers.source import Source
+from service.datasets.readers.xlsx_size import check_workbook, damaged_workbook
+from service.errors import Code, ServiceError, listed, quoted
+from service.notices import Notice, WarningCode, notice
+
+
+def read_xlsx(source: Source) -> Parsed:
+    check_workbook(source.data, source.settings)
+    try:
+        book = fastexcel.read_excel(source.data)
+        sheet, warnings = _choose_sheet(book, source)
+        texts, numbers, flags = (
+            book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+            for dtype in ("string", "float", "boolean")
+        )
+    except (fastexcel.FastExcelError, pl.exceptions.PanicException) as error:
+        raise damaged_workbook(error) from error
+    if texts.is_empty():
+        raise no_rows()
+
+    # Only cells that are not text read as booleans. Numbers are spelt again, because the library
+    # rounds them, and with the decimal mark of any numbers that were typed as text.
+    is_number = [
+        flag.is_not_null() & ~text.is_in(["true", "false"])
+        for text, flag in zip(texts, flags, strict=True)
+    ]
+    typed_in = pl.DataFrame(t.set(mask, None) for t, mask in zip(texts, is_number, strict=True))
+    decimals = find_decimals(typed_in, None, source)
+    cells = pl.DataFrame(
+        number.cast(pl.String)
+        .str.strip_suffix(".0")
+        .str.replace(".", decimals.mark, literal=True)
+        .zip_with(mask, text)
+        for number, mask, text in zip(numbers, is_number, texts, strict=True)
+    )
+
+    top = source.options.skip_lines
+    if top is None:
+        first = int(blank_rows(cells).argmin())
+        head = records_of(cells[first : first + SAMPLE_RECORDS])
+        top = first + find_top(head)
+        warnings += skipped_titles(head[: top - first])
+    cells = cells[top:]
+    parsed = read_grid(cells, blank_rows(cells), decimals, "xlsx", source)
+    return parsed.noting(warnings, sheet=sheet, skip_lines=top or None)
+
+
+def _choose_sheet(book: fastexcel.ExcelReader, source: Source) -> tuple[str, list[Notice]]:
+    """The sheet asked for; or else the first visible one that is not slight beside the largest."""
+    names, given = book.sheet_names, source.options.sheet
+    if given is not None:
+        by_number = {str(number): name for number, name in enumerate(names, start=1)}
+        if given not in names and given not in by_number:
+            raise ServiceError(
+                Code.INVALID_REQUEST,
+                f"`sheet` names {quoted(given)}, which the workbook lacks; "
+                f"use one of {listed(names, most=20)}.",
+            )
+        return given if given in names else by_number[given], []
+    if len(names) == 1:
+        return names[0], []
+
+    sheets = (book.load_sheet(name, header_row=None, dtypes="string") for name in names)
+    sizes = {s.name: s.height * s.width for s in sheets if s.visible == "visible" and s.height > 1}
+    if not sizes:
+        raise no_rows()
+    chosen = next(name for name, size in sizes.items() if 4 * size >= max(sizes.values()))
+    if not (others := [name for name in sizes if name != chosen]):
+        return chosen, []
+    message = (
+        f"Only the sheet {quoted(chosen)} is read, not {listed(others)}; `sheet` picks another."
+    )
+    return chosen, [notice(WarningCode.OTHER_SHEETS, message)]

@@ -1,0 +1,34 @@
+"""Predicting for a file, which is read by the version's schema."""
+
+from service.datasets.readers.source import Expected
+from service.datasets.reading import read_file
+from service.prediction.batch import answer, batch_of_table
+from service.prediction.cache import load_version
+from service.prediction.replies import Rendered, render
+from service.prediction.schemas import FileQuery
+from service.received import ReceivedFile
+from service.settings import Settings
+from service.storage.database import Database
+
+
+def predict_file(
+    database: Database,
+    settings: Settings,
+    received: ReceivedFile,
+    query: FileQuery,
+    version: int,
+    as_csv: bool,
+) -> Rendered:
+    loaded = load_version(database, query.model, version)
+    schema = loaded.pipeline.schema
+    expected = Expected(
+        types={feature.name: feature.type for feature in schema.features},
+        date_orders={feature.name: feature.date_order for feature in schema.features},
+        other_names=schema.other_columns,
+        predicting=True,
+    )
+    with received.path.open("rb") as file:
+        parsed = read_file(file, query, settings, expected)
+    batch = batch_of_table(parsed.table, schema, query.keep or None)
+    result = answer(loaded, batch, query.outputs, query.threshold, settings)
+    return render(result.model_copy(update={"warnings": parsed.warnings + result.warnings}), as_csv)
