@@ -18,7 +18,7 @@ def invalid_request(errors: Sequence[Mapping[str, Any]]) -> ServiceError:
     path = _path(first["loc"])
     subject = f"`{path}`" if path else "The body"
     if first["type"] == "extra_forbidden":
-        detail = f"{subject} is not a known field here; {_remedy_for_unknown(path)}."
+        detail = f"{subject} is not a known field here; {_remedy_for_unknown(path, first['loc'])}."
     elif first["type"] == "missing":
         detail = f"{subject} is required; add it."
     else:
@@ -30,10 +30,14 @@ def invalid_request(errors: Sequence[Mapping[str, Any]]) -> ServiceError:
     return ServiceError(Code.INVALID_REQUEST, detail)
 
 
-def _remedy_for_unknown(path: str) -> str:
+def _remedy_for_unknown(path: str, location: Sequence[str | int]) -> str:
     """The field may belong to another type of learner or kernel, or one level down."""
     parent, _, field = path.rpartition(".")
     learners, kernels = _types_with(field, Learner), _types_with(field, KernelSpec)
+    if parent == "learner" and field in ("kernel", "gamma") and "rbf_network" in location:
+        return "a network has only Gaussians, whose width is `learner.sigma`"
+    if parent == "learner" and field == "sigma":
+        return "move it into `learner.kernel`, or set `learner.type` to rbf_network"
     if parent == "learner" and learners:
         return f"remove it, or set `learner.type` to {learners}"
     if parent == "learner.kernel" and kernels:

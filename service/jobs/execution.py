@@ -24,7 +24,8 @@ from service.storage.database import Database
 from service.training.budget import Budget
 from service.training.fitting import Trained, train
 from service.training.plan import Plan, make_plan
-from service.training.spec import TrainSpec
+from service.training.spec import TrainSpec, UpdateSpec
+from service.training.updating import UpdatePlan, plan_update, update
 from service.training.warm_start import starting_machines
 from solver import SolverError
 
@@ -61,6 +62,9 @@ def _run(database: Database, settings: Settings, lease: Lease, budget: Budget) -
             return
     spec, parent_id = work
     table = read_table(database, spec.dataset)
+    if isinstance(spec, UpdateSpec):
+        _update(database, lease, spec, plan_update(database, spec, table, settings), budget)
+        return
     plan = make_plan(spec, table, settings)
     design = spec.cv and make_design(spec.cv, plan, settings)
     if design and parent_id:
@@ -104,11 +108,39 @@ def _train(
     cv, of_cv = validation.report() if validation else (None, [])
     warnings = plan.warnings + of_cv + of_start + trained.warnings
     content = _describe(lease.job_id, spec, plan, trained, cv, warnings)
+    _publish(database, lease, spec.model, content, trained)
+
+
+def _update(
+    database: Database, lease: Lease, spec: UpdateSpec, plan: UpdatePlan, budget: Budget
+) -> None:
+    trained = update(plan, spec, budget.limited_to(spec.time_limit).stretch(0, 1, "Updating"))
+    content = VersionContent(
+        **trained.pipeline.facts(),
+        job=lease.job_id,
+        dataset=spec.dataset,
+        weight=plan.earlier.weight,
+        learner=trained.learner,
+        preprocess=plan.earlier.preprocess,
+        seed=spec.seed,
+        warm_start=None,
+        updated_from=spec.version,
+        n_rows=len(plan.examples.rows),
+        training=trained.training,
+        cv=None,
+        warnings=plan.warnings + trained.warnings,
+    )
+    _publish(database, lease, spec.model, content, trained)
+
+
+def _publish(
+    database: Database, lease: Lease, model: str, content: VersionContent, trained: Trained
+) -> None:
     pipeline = dump_pipeline(trained.pipeline)
     # One transaction, so a job that succeeds has exactly one version and any other has none.
     with database.write() as connection:
         if transitions.holds(connection, lease):
-            version = add_version(connection, spec.model, content, pipeline)
+            version = add_version(connection, model, content, pipeline)
             _succeed(connection, lease, version, version.warnings)
 
 

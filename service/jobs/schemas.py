@@ -12,7 +12,7 @@ from service.notices import Notice
 from service.schemas import PRINTABLE_PATTERN, PageQuery, QueryOptions, Reply
 
 Status: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-Kind: TypeAlias = Literal["train", "crossval"]
+Kind: TypeAlias = Literal["train", "crossval", "update"]
 
 
 class Progress(Reply):

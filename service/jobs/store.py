@@ -2,12 +2,12 @@
 
 import logging
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import sqlalchemy as sa
 
 from service.errors import Code, ServiceError, quoted
-from service.jobs.schemas import Job, JobsQuery, Progress
+from service.jobs.schemas import Job, JobsQuery, Kind, Progress
 from service.jobs.transitions import UNFINISHED, add, clear_search
 from service.monitoring.logs import fields
 from service.notices import Notice
@@ -15,25 +15,28 @@ from service.schemas import Page
 from service.storage.database import take_turn
 from service.storage.paging import fetch_page
 from service.storage.tables import jobs, now
-from service.training.spec import Spec, TrainSpec
+from service.training.spec import Spec, TrainSpec, UpdateSpec
 
 if TYPE_CHECKING:  # Solver processes use this module, and start sooner without DBOS.
     from service.jobs.queue import JobQueue
 
 logger = logging.getLogger(__name__)
 
+Work: TypeAlias = Spec | UpdateSpec
+
+_SPECS: dict[Kind, type[Work]] = {"train": TrainSpec, "crossval": Spec, "update": UpdateSpec}
 _SHOWN = jobs.select().where(jobs.c.parent_id.is_(None))
 
 
 def add_job(
-    connection: sa.Connection, queue: "JobQueue", job_id: str, spec: Spec, warnings: list[Notice]
+    connection: sa.Connection, queue: "JobQueue", job_id: str, spec: Work, warnings: list[Notice]
 ) -> None:
-    model = spec.model if isinstance(spec, TrainSpec) else None
+    model = spec.model if isinstance(spec, TrainSpec | UpdateSpec) else None
     add(
         connection,
         queue,
         job_id,
-        kind="crossval" if model is None else "train",
+        kind=next(kind for kind, shape in _SPECS.items() if type(spec) is shape),
         dataset_id=spec.dataset,
         model=model,
         spec=spec.model_dump(mode="json"),
@@ -72,12 +75,12 @@ def get_job(connection: sa.Connection, job_id: str) -> Job:
     return _job(row)
 
 
-def get_work(connection: sa.Connection, job_id: str) -> tuple[Spec, str | None] | None:
+def get_work(connection: sa.Connection, job_id: str) -> tuple[Work, str | None] | None:
     """What a job asks for and, for an assistant, whose it is. None for a dismissed assistant."""
     query = sa.select(jobs.c.kind, jobs.c.spec, jobs.c.parent_id).filter_by(id=job_id)
     if (row := connection.execute(query).first()) is None:
         return None
-    return (TrainSpec if row.kind == "train" else Spec).model_validate(row.spec), row.parent_id
+    return _SPECS[row.kind].model_validate(row.spec), row.parent_id
 
 
 def list_jobs(connection: sa.Connection, query: JobsQuery) -> Page[Job]:
