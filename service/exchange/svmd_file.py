@@ -20,7 +20,9 @@ from service.storage.archive import Archive, require_readable
 FORMAT = 1
 DESCRIPTION = "svmd.json"
 _PIPELINE = "pipeline.npz"
-_OF_THIS_SERVER = {"job": None, "dataset": None, "warm_start": None, "imported_from": "svmd"}
+_OF_THIS_SERVER = dict.fromkeys(("job", "dataset", "warm_start", "updated_from")) | {
+    "imported_from": "svmd"
+}
 
 
 def write_svmd_file(version: Version, pipeline: bytes) -> bytes:

@@ -36,6 +36,10 @@ def earlier_pipeline(database: Database, model: str, number: int, plan: Plan) ->
         raise ServiceError(
             Code.INVALID_REQUEST, f"{subject}, which does not exist; name another, or remove it."
         ) from error
+    if earlier.model.basis is not None:
+        raise ServiceError(
+            Code.INVALID_REQUEST, f"{subject}, which is a network and has no alphas; remove it."
+        )
     available = plan.schema.other_columns.union(plan.schema.names)
     both_sparse = earlier.schema.sparse and plan.schema.sparse
     readable = both_sparse or available.issuperset(earlier.schema.names)

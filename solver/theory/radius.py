@@ -21,7 +21,9 @@ from solver.tiles.rows import Rows, rows_for
 
 _EXACT_UP_TO = 512
 _NEW_ROWS, _ROUNDS = 64, 6
-_EXCESS = 0.01
+_CHEAP_COLUMN = 1e5
+"""Multiply-adds for one row's kernel values with all others."""
+_EXCESS_IF_CHEAP, _EXCESS = 0.005, 0.05
 """A larger set's search ends once its radius is proven to be within this share of the least."""
 
 
@@ -34,11 +36,12 @@ def enclosing_radius(kernel: Kernel, x: Matrix, team: Team) -> float:
     lengths = _squared_lengths(kernel, rows.norms)
     exact = len(lengths) <= _EXACT_UP_TO
     core = np.arange(0, len(lengths), 1 if exact else len(lengths) // _NEW_ROWS)
+    excess = _EXCESS_IF_CHEAP if len(lengths) * rows.cost <= _CHEAP_COLUMN else _EXCESS
     upper = float(lengths.max())  # The ball around the origin.
     for _ in range(_ROUNDS):
-        tol = upper * (1e-8 if exact else _EXCESS / 10)
+        tol = upper * (1e-8 if exact else 1e-3)
         beta, centre_squared = _centre(formula, rows.take(core), lengths[core], tol)
-        enough = (1 + _EXCESS) ** 2 * (beta @ lengths[core] - centre_squared)
+        enough = (1 + excess) ** 2 * (beta @ lengths[core] - centre_squared)
         if upper <= enough and not exact:
             break
         core, beta = core[beta > 0], beta[beta > 0]

@@ -161,6 +161,8 @@ def test_a_delta_rule_update_follows_new_labels_and_is_idempotent(api):
     refused(update(api, first, api.matrix(X[:1], ["new"])), 422, "unknown_class", "'new'")
     refused(update(api, first, api.table(x0=[1], y=["low"])), 422, "missing_feature", "'x1'")
     refused(update(api, first | {"version": 9}, dataset), 404, "version_not_found")
+    warm = api.submit(api.matrix(X, LABELS), model=first["model"], warm_start=1)
+    refused(warm, 422, "invalid_request", "is a network")
     svm = api.train(api.matrix(X, LABELS))
     refused(update(api, svm, dataset), 422, "invalid_request", "rbf_network", "warm_start")
 
