@@ -13,6 +13,7 @@ from service.datasets.table import Table
 from service.errors import Code, ServiceError
 from service.jobs import transitions
 from service.jobs.lease import Lease
+from service.jobs.outages import outlast_outages
 from service.jobs.sharing import LeaseLostError, SharedRunner, assist
 from service.jobs.store import get_work
 from service.models.schemas import Preprocess, VersionContent
@@ -20,7 +21,7 @@ from service.models.storage_format import dump_pipeline
 from service.models.store import add_version
 from service.notices import Notice
 from service.settings import Settings
-from service.storage.database import Database
+from service.storage.database import Database, DatabaseUnavailableError
 from service.training.budget import Budget
 from service.training.fitting import Trained, train
 from service.training.plan import Plan, make_plan
@@ -39,7 +40,7 @@ def execute(database: Database, settings: Settings, lease: Lease, budget: Budget
         return
     except LeaseLostError:
         return
-    except sa.exc.OperationalError:
+    except DatabaseUnavailableError:
         raise  # No fault of the job's: the worker will have it tried again.
     except ServiceError as error:
         code, detail = error.code, error.detail
@@ -108,7 +109,7 @@ def _train(
     cv, of_cv = validation.report() if validation else (None, [])
     warnings = plan.warnings + of_cv + of_start + trained.warnings
     content = _describe(lease.job_id, spec, plan, trained, cv, warnings)
-    _publish(database, lease, spec.model, content, trained)
+    outlast_outages(lambda: _publish(database, lease, spec.model, content, trained), budget)
 
 
 def _update(
@@ -130,7 +131,7 @@ def _update(
         cv=None,
         warnings=plan.warnings + trained.warnings,
     )
-    _publish(database, lease, spec.model, content, trained)
+    outlast_outages(lambda: _publish(database, lease, spec.model, content, trained), budget)
 
 
 def _publish(

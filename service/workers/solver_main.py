@@ -13,6 +13,7 @@ from typing import TextIO
 import solver
 from service.jobs.execution import execute
 from service.jobs.lease import Lease
+from service.jobs.outages import outlast_outages
 from service.jobs.transitions import count_running
 from service.monitoring import logs
 from service.settings import Settings
@@ -24,7 +25,6 @@ from service.workers.messages import Assignment, Update
 logger = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_UPDATES = 0.1
-_SECONDS_BETWEEN_TRIES = 1.0
 
 
 def main() -> None:
@@ -77,14 +77,9 @@ def _run(database: Database, settings: Settings, assignment: Assignment, worker:
             busy = count_running(connection, assignment.host)
         return max(1, solver.available_cpus() // max(1, busy))
 
-    lease = Lease(assignment.job_id, assignment.lease)
-    while True:
-        try:
-            return execute(database, settings, lease, Budget(report, threads))
-        except DatabaseUnavailableError:
-            # No fault of the job's, so it uses no attempt. A search goes on from its checkpoint.
-            report(0.0, "Waiting for the database")
-            time.sleep(_SECONDS_BETWEEN_TRIES)
+    lease, budget = Lease(assignment.job_id, assignment.lease), Budget(report, threads)
+    # A search goes on from its checkpoint.
+    outlast_outages(lambda: execute(database, settings, lease, budget), budget)
 
 
 def _send(worker: TextIO, update: Update) -> None:

@@ -1,0 +1,19 @@
+"""Waiting out a database outage in a solver process: no fault of the job's, so no attempt."""
+
+import time
+from collections.abc import Callable
+
+from service.storage.database import DatabaseUnavailableError
+from service.training.budget import Budget
+
+_SECONDS_BETWEEN_TRIES = 0.5
+
+
+def outlast_outages(work: Callable[[], None], budget: Budget) -> None:
+    """Repeat `work` until it gets through. A commit whose reply was lost is repeated too."""
+    while True:
+        try:
+            return work()
+        except DatabaseUnavailableError:
+            budget.report(0.0, "Waiting for the database")
+            time.sleep(_SECONDS_BETWEEN_TRIES)
