@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import sqlalchemy as sa
-from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 
 from service.jobs.lease import Lease
-from service.storage.database import IDLE_TRANSACTION_SECONDS, Database
+from service.storage.database import Database
 
 _APPLICATION = "svmd"
 # DBOS gives a workflow only to its own version, by default a hash of the code. Fixed, so that
@@ -42,17 +42,15 @@ class JobQueue:
 
     def enqueue(self, connection: sa.Connection, lease: Lease) -> None:
         """Takes effect if and when the caller's transaction commits."""
-        self._client.enqueue_in_transaction(
-            connection,
-            {
-                "queue_name": _QUEUE,
-                "workflow_name": _WORKFLOW,
-                "workflow_id": _workflow_id(lease),
-                "app_version": _APPLICATION_VERSION,
-            },
-            lease.job_id,
-            lease.number,
-        )
+        options: EnqueueOptions = {
+            "queue_name": _QUEUE,
+            "workflow_name": _WORKFLOW,
+            "workflow_id": _workflow_id(lease),
+            "app_version": _APPLICATION_VERSION,
+            # A job that is queued again has waited its turn once, so it goes first.
+            "priority": 2 if lease.number == 1 else 1,
+        }
+        self._client.enqueue_in_transaction(connection, options, lease.job_id, lease.number)
 
     def not_waiting(self, leases: Sequence[Lease]) -> list[Lease]:
         """Those of the leases that a worker has taken off the queue."""
@@ -65,11 +63,6 @@ class JobQueue:
         ids = {workflow.workflow_id for workflow in waiting}
         return [lease for lease in leases if _workflow_id(lease) not in ids]
 
-    def discard(self, lease: Lease) -> None:
-        """Close the workflow of a lease whose worker is gone."""
-        with self._database.reporting_outages():
-            self._client.cancel_workflow(_workflow_id(lease))
-
 
 def migrate_queue(database: Database) -> None:
     DBOS.migrate(database.url)
@@ -77,18 +70,19 @@ def migrate_queue(database: Database) -> None:
 
 
 @contextmanager
-def consuming(database_url: str, run: Callable[[Lease], None]) -> Iterator[None]:
+def consuming(database: Database, run: Callable[[Lease], None]) -> Iterator[None]:
     """Call `run` for one queued lease after another, on a background thread."""
-    DBOS(
+    dbos = DBOS(
         config={
             "name": _APPLICATION,
-            "system_database_url": database_url,
+            "system_database_url": database.url,
+            # Ours, for its timeouts: DBOS's own would wait many minutes on a host that vanished.
+            "system_database_engine": database.engine,
+            "use_listen_notify": False,
             "application_version": _APPLICATION_VERSION,
             # Unique, or a worker would "recover" its peers' running jobs when it starts.
             "executor_id": uuid.uuid4().hex,
             "serializer": DBOSPortableJSONSerializer(),
-            "sys_db_pool_size": 4,
-            "sys_db_idle_transaction_timeout_sec": IDLE_TRANSACTION_SECONDS,
             "run_migrations": False,
             "log_level": "WARNING",
         }
@@ -111,6 +105,9 @@ def consuming(database_url: str, run: Callable[[Lease], None]) -> Iterator[None]
         run_lease(job_id, number)
 
     DBOS.launch()
+    # Only DBOS's client has an option for this. Its retries pause for up to 90 s after an outage,
+    # and keep a stopping worker alive during one; the next poll and the reaper do their work.
+    dbos._sys_db._retry_connection_errors = False
     try:
         yield
     finally:

@@ -1,6 +1,7 @@
 """A job's changes of state. On the workers' side, each is a compare-and-set on the lease."""
 
 import logging
+from collections.abc import Set
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
@@ -39,7 +40,8 @@ def add(connection: sa.Connection, queue: "JobQueue", job_id: str, **values: obj
 
 
 def claim(connection: sa.Connection, lease: Lease, host: str) -> bool:
-    return _update(
+    """Safe to repeat, as after a commit whose reply was lost: one worker alone gets a lease."""
+    return holds(connection, lease) or _update(
         connection,
         lease,
         "queued",
@@ -115,17 +117,27 @@ def retry(
     fail(connection, lease, Code.ATTEMPTS_EXHAUSTED, detail)
 
 
-def reap(database: Database, queue: "JobQueue", stale_seconds: float, max_attempts: int) -> None:
-    """Hand on the jobs of dead workers. Any number of reapers may run at once."""
+def reap(
+    database: Database,
+    queue: "JobQueue",
+    stale_seconds: float,
+    max_attempts: int,
+    suspects: Set[Lease] = frozenset(),
+) -> Set[Lease]:
+    """Hand on the jobs of dead workers. Any number of reapers may run at once.
+
+    A worker can also die between taking a job off the queue and claiming its row. A live one is
+    in that state for a moment too, so such leases are returned, as the next round's `suspects`.
+    """
     query = sa.select(jobs.c.id, jobs.c.lease, jobs.c.status)
     with database.read() as connection:
         stale = jobs.c.heartbeat_at < shared_clock(connection) - timedelta(seconds=stale_seconds)
         rows = connection.execute(query.where(jobs.c.status.in_(UNFINISHED), stale)).all()
     running = [Lease(row.id, row.lease) for row in rows if row.status == "running"]
     queued = [Lease(row.id, row.lease) for row in rows if row.status == "queued"]
+    unclaimed = set(queue.not_waiting(queued))
 
-    # A worker can also die between taking a job off the queue and claiming its row.
-    for lease in running + queue.not_waiting(queued):
+    for lease in [*running, *(unclaimed & suspects)]:
         with database.write() as connection:
             still_stale = query.filter_by(id=lease.job_id, lease=lease.number).where(stale)
             # A frozen worker may hold the row, until PostgreSQL ends its transaction.
@@ -136,7 +148,7 @@ def reap(database: Database, queue: "JobQueue", stale_seconds: float, max_attemp
                 retry(connection, queue, lease, "its worker stopped responding", max_attempts)
             else:
                 _requeue(connection, queue, lease, "queued", "no worker claimed it")
-        queue.discard(lease)
+    return unclaimed
 
 
 def count_running(connection: sa.Connection, host: str) -> int:

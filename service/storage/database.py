@@ -20,6 +20,7 @@ IDLE_TRANSACTION_SECONDS = 10
 
 _SQLITE_BUSY_SECONDS = 60
 _READ_ONLY_AFTER_FAILOVER = "25006"
+_PROGRAM_LIMITS = "54"
 # Without these, libpq waits for many minutes on a host that has vanished.
 _LIBPQ_TIMEOUTS = {
     "connect_timeout": 5,
@@ -84,11 +85,7 @@ class Database:
         except sa.exc.TimeoutError as error:
             raise self._outage("all connections are busy") from error
         except sa.exc.DBAPIError as error:
-            if not (
-                isinstance(error, sa.exc.OperationalError)
-                or error.connection_invalidated
-                or getattr(error.orig, "sqlstate", None) == _READ_ONLY_AFTER_FAILOVER
-            ):
+            if not _may_pass(error):
                 raise
             raise self._outage(str(error.orig).partition("\n")[0]) from error
 
@@ -118,6 +115,17 @@ def shared_clock(connection: sa.Connection) -> datetime | sa.ColumnElement[datet
     if _is_sqlite(connection):
         return now()
     return sa.func.statement_timestamp(type_=sa.DateTime(timezone=True))
+
+
+def _may_pass(error: sa.exc.DBAPIError) -> bool:
+    """Whether the same statement can succeed later. A job would wait forever on any other."""
+    state = getattr(error.orig, "sqlstate", None) or ""
+    if error.connection_invalidated or state == _READ_ONLY_AFTER_FAILOVER:
+        return True
+    # The drivers count these faults of the statement itself as operational too.
+    is_wrong = getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR
+    is_too_big = state.startswith(_PROGRAM_LIMITS)
+    return isinstance(error, sa.exc.OperationalError) and not (is_wrong or is_too_big)
 
 
 def _is_sqlite(connection: sa.Connection) -> bool:

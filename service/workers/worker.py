@@ -4,9 +4,10 @@ It imports none of the maths, so it starts quickly and stays responsive whatever
 """
 
 import logging
+import math
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from threading import Event, Lock
 
 import sqlalchemy as sa
@@ -34,6 +35,7 @@ outage_logger = logger.getChild("outage")
 outage_logger.addFilter(logs.NoRepeats())
 
 _HEARTBEAT_SECONDS = 0.25
+_RESTART_PAUSE_SECONDS = 0.5
 
 
 class Worker:
@@ -57,7 +59,8 @@ class Worker:
             # DBOS cannot start in an outage.
             if not self._write_patiently(lambda connection: True):
                 return
-            with consuming(self._settings.database_url, self._run_job):
+            with consuming(self._database, self._run_job):
+                logger.info("Worker ready")
                 self._reap_until_stopped()
                 with self._busy:
                     self._solver.kill()
@@ -67,22 +70,23 @@ class Worker:
             self._database.close()
 
     def _reap_until_stopped(self) -> None:
-        stale_seconds = self._settings.job_stale_seconds
+        stale_seconds, most = self._settings.job_stale_seconds, self._settings.job_max_attempts
         pause = stale_seconds / RENEWALS_PER_STALE_PERIOD
-        in_touch = False
+        renewed_at = -math.inf
+        suspects: Set[Lease] = set()
         while not self._stopping.is_set():
             try:
-                asked_at = time.monotonic()
                 self._presence.renew()
-                # After an outage every heartbeat is old, so live workers get a round to speak.
-                if in_touch and time.monotonic() - asked_at < pause:
-                    transitions.reap(
-                        self._database, self._queue, stale_seconds, self._settings.job_max_attempts
+                previous, renewed_at = renewed_at, time.monotonic()
+                # After an outage, or a pause of the whole machine, every heartbeat is old, so
+                # live workers get a round to speak.
+                if renewed_at - previous < 2 * pause:
+                    suspects = transitions.reap(
+                        self._database, self._queue, stale_seconds, most, suspects
                     )
-                in_touch = True
             except DatabaseUnavailableError as error:
                 outage_logger.warning("The database is unavailable: %s", error)
-                in_touch = False
+                renewed_at = -math.inf
             self._stopping.wait(pause)
 
     def _run_job(self, lease: Lease) -> None:
@@ -178,11 +182,13 @@ class Worker:
         return latest
 
     def _replace_dead_solver(self) -> None:
-        if not self._solver.alive and not self._stopping.is_set():
+        """Return with a warm solver process, unless the worker is stopping."""
+        while not self._solver.alive and not self._stopping.is_set():
             self._solver.kill()
             self._solver = SolverProcess(self._settings)
-            if not self._await_warm_solver():
-                self._solver.kill()
+            if not self._await_warm_solver() and not self._stopping.is_set():
+                logger.error("The worker is not ready: %s", self._solver.cause_of_death())
+                self._stopping.wait(_RESTART_PAUSE_SECONDS)
 
     def _await_warm_solver(self) -> bool:
         while not self._stopping.is_set():

@@ -3,6 +3,7 @@
 import io
 
 import pytest
+import sqlalchemy as sa
 
 from service.datasets.reading import read_file
 from service.datasets.schemas import ReadOptions
@@ -23,8 +24,8 @@ BUDGET = Budget(report=lambda *_: None, threads=lambda: 1)
 
 
 @pytest.fixture
-def database(tmp_path):
-    url = f"sqlite:///{tmp_path / 'svmd.db'}"
+def database(new_database):
+    url = new_database()
     migrate(url)
     database = Database(url)
     yield database
@@ -64,3 +65,37 @@ def test_the_queue_entry_rolls_back_with_the_job(database, spec):
     with database.write() as connection:
         store.add_job(connection, queue, "job", spec, [])
     assert queue.not_waiting([lease]) == []
+
+
+def test_a_claim_whose_reply_was_lost_can_be_repeated(database, spec):
+    with database.write() as connection:
+        store.add_job(connection, JobQueue(database), "job", spec, [])
+    for _ in range(2):
+        with database.write() as connection:
+            assert transitions.claim(connection, Lease("job", 1), "host")
+            assert store.get_job(connection, "job").attempts == 1
+
+
+def test_a_job_that_was_dequeued_and_never_claimed_is_queued_again(database, spec):
+    queue, old, new = JobQueue(database), Lease("job", 1), Lease("job", 2)
+    with database.write() as connection:
+        store.add_job(connection, queue, "job", spec, [])
+    assert transitions.reap(database, queue, 0, 3, {old}) == set()
+    with database.write() as connection:
+        # What a worker leaves behind if it dies between the two.
+        table = "workflow_status" if database.is_sqlite else "dbos.workflow_status"
+        connection.exec_driver_sql(f"UPDATE {table} SET status = 'PENDING', executor_id = 'gone'")
+
+    suspects = transitions.reap(database, queue, 0, 3)
+    assert queue.not_waiting([new]) == [new]
+    transitions.reap(database, queue, 0, 3, suspects)
+    assert queue.not_waiting([new]) == []
+    with database.write() as connection:
+        assert store.get_job(connection, "job").attempts == 0
+        assert not transitions.claim(connection, old, "host")
+        assert transitions.claim(connection, new, "host")
+
+
+def test_a_wrong_statement_is_not_waited_out_as_an_outage(database):
+    with pytest.raises(sa.exc.DBAPIError), database.read() as connection:
+        connection.exec_driver_sql("SELECT absent FROM jobs")
