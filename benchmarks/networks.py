@@ -14,7 +14,7 @@ import numpy as np
 
 import solver
 from benchmarks.contenders import PREDICTED_ROWS
-from benchmarks.tasks import MAIN, raw_table
+from benchmarks.tasks import MAIN, SPECIAL, raw_table
 from service.models.pipeline import Pipeline
 from service.models.storage_format import dump_pipeline
 from service.preprocessing.encoder import fit_encoder
@@ -73,11 +73,11 @@ def diagnostics() -> None:
     threads = solver.available_cpus()
     print("| Task | Fit, ms | Record, ms | Share | First request, ms |")
     print("|---|--:|--:|--:|--:|")
-    for name, task in MAIN.items():
+    for name, task in (MAIN | {"a9a-linear": SPECIAL["a9a-linear"]}).items():
         x, y = task.load()
-        assert task.setting.gamma is not None
+        kernel = solver.Gaussian(task.setting.gamma) if task.setting.gamma else solver.Linear()
         kind = solver.EpsilonSVR if task.setting.regression else solver.CSVC
-        learner = kind(kernel=solver.Gaussian(task.setting.gamma), C=task.setting.C)
+        learner = kind(kernel=kernel, C=task.setting.C)
         runs = []
         for _ in range(_RUNS):
             fitting, found = _timed(partial(solver.fit, learner, x, y))

@@ -186,6 +186,18 @@ def test_the_support_vectors_alone_tell_nearly_the_same(api, n_classes):
         assert 0.9 * full["radius"] < own.radius <= full["radius"] + 1e-6
 
 
+def test_the_figures_of_a_model_that_libsvm_trained(api, data_dir):
+    file = (data_dir / "models/heart.model").read_bytes()
+    version = ok(api.post(f"/models/{unique_name()}/import", files={"file": file}), 201)
+    [machine] = diagnostics(api, version)["machines"]
+    alphas = np.array(api.parameters(version)["machines"][0]["alphas"])
+    assert (machine["n_bounded"], machine["n_free"]) == ((alphas == 1).sum(), (alphas < 1).sum())
+    rows = api.upload((data_dir / "libsvm/heart_scale").read_bytes())["id"]
+    assert machine["n_errors"] == round(
+        270 * (1 - api.evaluate(version, rows)["metrics"]["accuracy"])
+    )
+
+
 def test_a_libsvm_model_and_an_svmd_file(api):
     version = api.train_unscaled(api.matrix(X, CLASSES % 2), **RBF)
     [full] = diagnostics(api, version)["machines"]
