@@ -129,19 +129,19 @@ def _plain_numbers(name: str, cells: pl.Series, notation: Notation) -> Column | 
 
 
 def _may_hold_values(text: Column) -> bool:
-    """False for plain free text, whose many categories are then not parsed one by one."""
+    """False for plain text, which is then not tried as each type in turn."""
     if len(text.categories) <= _PROBED_CELLS:
-        return True
+        return all(marked_missing(text.categories)) or any(map(_is_value, text.categories))
     rows = np.random.default_rng(0).choice(np.flatnonzero(~text.missing), _PROBED_CELLS)
-    probes = map(str, text.take(rows).cells())
-    found = sum(
-        is_number(cell)
-        or is_date(cell)
-        or findings.is_quantity(cell)
-        or cell.lower() in UPLOAD_MISSING_MARKERS
-        for cell in probes
-    )
+    probes = [str(cell) for cell in text.take(rows).cells()]
+    found = sum(map(_is_value, probes)) + int(marked_missing(probes).sum())
     return found > _PROBED_CELLS * SUSPICIOUS_SHARE / 2
+
+
+def _is_value(text: str) -> bool:
+    text = text.strip()
+    is_boolean = text.lower() in ("true", "false")
+    return is_boolean or is_number(text) or is_date(text) or findings.is_quantity(text)
 
 
 def _as_told(text: Column, type_: ColumnType, rules: Rules) -> Typed:

@@ -69,7 +69,7 @@ def parse_number(text: str, mark: Decimal) -> float:
 
 
 def is_number(text: str) -> bool:
-    return any(pattern.fullmatch(text) for pattern in _NUMBER.values())
+    return bool(_NUMBER["."].fullmatch(text) or _NUMBER[","].fullmatch(text))
 
 
 def guess_decimals(

@@ -84,14 +84,18 @@ def _gunzip(file: IO[bytes], most: int) -> bytes:
 def _as_utf8(data: bytes, given: str | None, earlier: str | None) -> tuple[bytes, str]:
     """The text in UTF-8 with LF line ends, and the encoding that it came in."""
     encoding = given or "utf-8"
-    # ASCII, as most large files are, is UTF-8 already.
-    if given or not data.isascii() or b"\0" in data:
+    if given or b"\0" in data or not _is_utf8(data):
         data, encoding = _decode(data, given, earlier)
     if b"\0" in data:
         raise _unsupported_format()
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return data.removeprefix("\ufeff".encode()), encoding
+
+
+def _is_utf8(data: bytes) -> bool:
+    """Asked first, because the detector takes some short UTF-8, such as wÖw, for Windows-1252."""
+    return data.isascii() or len(data.decode(errors="ignore").encode()) == len(data)
 
 
 def _decode(data: bytes, given: str | None, earlier: str | None) -> tuple[bytes, str]:

@@ -48,6 +48,7 @@ def answer(
         predictions=pipeline.labels(pipeline.predict(decision, threshold)),
         classes=list(target.classes) if target.task == "classification" else None,
         decision=decision.tolist() if "decision" in outputs else None,
+        distance=pipeline.distance(decision).tolist() if "distance" in outputs else None,
         probability=pipeline.probability(decision).tolist() if "probability" in outputs else None,
         kept=batch.kept,
         next_offset=batch.next_offset,

@@ -62,8 +62,8 @@ def _csv(result: Prediction) -> str:
     if result.probability:
         names = [f"probability_{as_text(label)}" for label in result.classes or ()]
         columns += zip(names, zip(*result.probability, strict=True), strict=True)
-    if result.decision:
-        columns += _per_machine("decision", result.decision)
+    columns += _per_machine("decision", result.decision or [])
+    columns += _per_machine("distance", result.distance or [])
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(_cell(name) for name, _ in columns)

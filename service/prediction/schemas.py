@@ -19,7 +19,7 @@ from service.schemas import (
     VersionNumber,
 )
 
-Output: TypeAlias = Literal["decision", "probability"]
+Output: TypeAlias = Literal["decision", "distance", "probability"]
 
 
 class PredictRequest(Body):
@@ -69,6 +69,7 @@ class Prediction(Reply):
     predictions: list[Label]
     classes: Omitted[list[Label]] = None
     decision: Omitted[list[list[float]]] = Field(default=None, description="One per machine.")
+    distance: Omitted[list[list[float]]] = Field(default=None, description="f(x)/‖w‖, likewise.")
     probability: Omitted[list[list[float]]] = Field(default=None, description="One per class.")
     kept: Omitted[list[dict[str, Cell]]] = None
     next_offset: Omitted[int] = Field(default=None, description="If `dataset` has more rows.")

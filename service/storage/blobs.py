@@ -10,7 +10,7 @@ _CHUNK_BYTES = 4 * 2**20
 def write_blob(connection: sa.Connection, data: bytes) -> str:
     blob_id = new_id("blob")
     for position, start in enumerate(range(0, len(data), _CHUNK_BYTES)):
-        chunk = data[start : start + _CHUNK_BYTES]
+        chunk = memoryview(data)[start : start + _CHUNK_BYTES]
         connection.execute(
             blob_chunks.insert(), {"blob_id": blob_id, "position": position, "data": chunk}
         )

@@ -231,24 +231,3 @@ def test_idempotency_key(api):
     assert ok(api.post("/datasets", files={"file": CSV}, headers=headers), 201) == first
     other = api.post("/datasets", content=CSV + "4,red,true\n", headers=headers)
     refused(other, 422, "idempotency_key_reused")
-
-
-@pytest.mark.parametrize(
-    ("file", "n_rows", "n_numbers", "n_categories"),
-    [
-        ("dense/magic04.data.gz", 19020, 10, 1),
-        ("dense/mnist_5k.csv.gz", 5000, 785, 0),
-        ("dense/usps.test.gz", 2007, 257, 0),
-        ("regression/abalone.csv", 4177, 8, 1),
-        ("mixed/adult.data.gz", 32561, 6, 9),
-        ("mixed/bank-additional.csv.gz", 4119, 10, 11),
-        ("mixed/de_titanic.csv", 891, 7, 5),
-        ("mixed/de_energy_efficiency.csv", 768, 10, 0),
-        ("libsvm/w8a.gz", 49749, 1, 0),
-    ],
-)
-def test_public_files_need_no_options(api, data_dir, file, n_rows, n_numbers, n_categories):
-    dataset = api.upload((data_dir / file).read_bytes())
-    types = list(types_of(dataset).values())
-    found = dataset["n_rows"], types.count("number"), types.count("category")
-    assert found == (n_rows, n_numbers, n_categories)

@@ -1,5 +1,8 @@
 """Published results and real files, end to end."""
 
+import csv
+import gzip
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -7,6 +10,7 @@ from sklearn.datasets import load_svmlight_file
 from sklearn.svm import SVC
 
 from tests.service.api import warnings_of
+from tests.service.files import read, refusal
 from tests.service.oracle import decision_values, dual_objective
 
 
@@ -77,3 +81,57 @@ def test_text_data_with_indices_past_100000(api, upload):
     reply = api.evaluate(version, upload("sparse/sofia_demo.test.gz"))
     majority = np.sum(reply["confusion"], axis=1).max() / reply["n_rows"]
     assert reply["metrics"]["accuracy"] > majority and "unknown_columns" in warnings_of(reply)
+
+
+TEXT_COLUMNS = {
+    "letter": 1,
+    "magic04": 1,
+    "shuttle": 1,
+    "abalone": 1,
+    "california_housing": 1,
+    "adult": 9,
+    "bank-additional": 11,
+    "penguins": 3,
+    "titanic": 5,
+    "de_titanic": 5,
+}
+
+
+@pytest.mark.slow
+def test_every_public_file_needs_no_options(data_dir):
+    with (data_dir / "SOURCES.tsv").open(encoding="utf-8") as file:
+        sources = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+    for source in (s for s in sources if not s["file"].startswith("models/")):
+        path = data_dir / source["file"]
+        if source["format"] == "arff":
+            assert refusal(path.read_bytes()).status == 415
+            continue
+        table = read(path.read_bytes()).table
+        assert table.n_rows == int(source["rows"]), path
+        if source["format"] == "libsvm":
+            assert table.sparse.indices.max() == int(source["features"]), path
+            continue
+        n_columns = int(source["features"]) + 1 + (" or Y2" in source["target"])
+        n_texts = TEXT_COLUMNS.get(path.name.partition(".")[0], 0)
+        types = ["category"] * n_texts + ["number"] * (n_columns - n_texts)
+        assert sorted(column.type for column in table.columns) == types, path
+
+
+def test_a_workbook_and_its_german_export_give_the_same_columns(data_dir):
+    book, export = (
+        read((data_dir / "mixed" / name).read_bytes()).table
+        for name in ("ENB2012_data.xlsx", "de_energy_efficiency.csv")
+    )
+    assert book.names == export.names
+    for exact, rounded in zip(book.columns, export.columns, strict=True):
+        assert_allclose(exact.values, rounded.values, rtol=0, atol=0.00501)
+
+
+@pytest.mark.slow
+def test_adult_needs_only_a_target_and_matching_labels(api, data_dir, upload):
+    version = api.train(upload("mixed/adult.data.gz"), target="c15")
+    dotted = api.evaluate(version, upload("mixed/adult.test.gz"))
+    assert "'<=50K.', '>50K.'" in warnings_of(dotted)["unknown_labels"]
+    text = gzip.decompress((data_dir / "mixed/adult.test.gz").read_bytes())
+    reply = api.evaluate(version, api.upload(text.replace(b"K.", b"K"))["id"])
+    assert reply["n_rows"] == 16281 and reply["metrics"]["accuracy"] >= 0.845

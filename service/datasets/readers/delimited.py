@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 import numpy as np
@@ -36,13 +36,12 @@ def read_delimited(source: Source) -> Parsed:
     dialect = find_dialect(source)
     if not any(map(any, dialect.head)):
         raise _unsplittable(source.data, dialect)
-    data, width = source.data, _width(dialect)
-    if dialect.delimiter == " " and any(run in data for run in (b"  ", b" \n", b"\n ")):
-        data = _QUOTED_OR_SPACES.sub(rb"\1\2", data)
+    width = _width(dialect)
     # Each line takes memory, blank or not; the header and a last line end are not rows.
-    check_size(max(0, data.count(b"\n") - dialect.skip_lines - 1), width, source.settings)
-
-    split = _split_in_bulk(data, dialect, width) or _split_by_line(data, dialect, width, source)
+    check_size(max(0, source.count("\n") - dialect.skip_lines - 1), width, source.settings)
+    if dialect.delimiter == " ":
+        source = replace(source, data=_single_spaced(source.data))
+    split = _split_in_bulk(source, dialect, width) or _split_by_line(source, dialect, width)
     decimals = find_decimals(split.cells, dialect.delimiter, source)
     return read_grid(split.cells, split.blank, decimals, "csv", source).noting(
         skipped_titles(dialect.titles) + split.warnings,
@@ -57,11 +56,18 @@ def _width(dialect: Dialect) -> int:
     return usual if len(first) > usual and not any(first[usual:]) else len(first)
 
 
-def _split_in_bulk(data: bytes, dialect: Dialect, width: int) -> _Split | None:
+def _single_spaced(data: bytes) -> bytes:
+    is_padded = data.startswith(b" ") or data.endswith(b" ")
+    if is_padded or any(run in data for run in (b"  ", b" \n", b"\n ")):
+        return _QUOTED_OR_SPACES.sub(rb"\1\2", data)
+    return data
+
+
+def _split_in_bulk(source: Source, dialect: Dialect, width: int) -> _Split | None:
     """Polars' reading, unless the file is irregular in a way that it would refuse or hide."""
-    delimiter, start = dialect.delimiter, line_offset(data, dialect.skip_lines)
+    data, delimiter = source.data, dialect.delimiter
     has_quotes = b'"' in data
-    if data.startswith(_ZLIB_MAGIC) or (delimiter == " " and data.startswith(b" ", start)):
+    if data.startswith(_ZLIB_MAGIC):
         return None
     try:
         cells = pl.read_csv(
@@ -78,7 +84,8 @@ def _split_in_bulk(data: bytes, dialect: Dialect, width: int) -> _Split | None:
     blank = blank_rows(cells)
     if (cells.to_series(width - 1).is_null().to_numpy() & ~blank).any():
         # Polars pads a short row without a word, though its values may be in the wrong columns.
-        between = data.count(delimiter.encode(), start)
+        titles = data[: line_offset(data, dialect.skip_lines)]
+        between = source.count(delimiter) - titles.count(delimiter.encode())
         if has_quotes:
             inside = pl.all().str.count_matches(delimiter, literal=True).sum()
             between -= sum(cells.select(inside).row(0))
@@ -88,7 +95,7 @@ def _split_in_bulk(data: bytes, dialect: Dialect, width: int) -> _Split | None:
     return _Split(cells, blank)
 
 
-def _split_by_line(data: bytes, dialect: Dialect, width: int, source: Source) -> _Split:
+def _split_by_line(source: Source, dialect: Dialect, width: int) -> _Split:
     """Slower, but it knows each line's number and length, and takes padded or stray quotes."""
     body = [record for record in dialect.head[1:] if len(record) == width]
     numeric = [holds_values(column) for column in zip(*body, strict=True)]
@@ -96,7 +103,7 @@ def _split_by_line(data: bytes, dialect: Dialect, width: int, source: Source) ->
     slipped: dict[int, int] = {}
 
     def padded_rows() -> Iterator[list[str]]:
-        for row, (line, cells) in enumerate(_lines(data, dialect, source)):
+        for row, (line, cells) in enumerate(_lines(source, dialect)):
             if any(map(str.strip, cells[width:])):
                 raise _long_row(line, len(cells), width, dialect)
             if len(cells) < width and any(map(str.strip, cells)):
@@ -116,10 +123,10 @@ def _split_by_line(data: bytes, dialect: Dialect, width: int, source: Source) ->
     return _Split(emptied, blank_rows(cells), _short_rows(short, list(slipped.values()), width))
 
 
-def _lines(data: bytes, dialect: Dialect, source: Source) -> Iterator[tuple[int, list[str]]]:
+def _lines(source: Source, dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
     """Each record's cells, after the number of its first line."""
     delimiter = dialect.delimiter.encode()
-    data = data[line_offset(data, dialect.skip_lines) :]
+    data = source.data[line_offset(source.data, dialect.skip_lines) :]
     if delimiter != b" " and b'" ' in data:
         edge = b"[^\n" + re.escape(delimiter) + b"]"
         data = re.sub(b"(?<!" + edge + b') *+("(?:[^"]++|"")*+") *(?!' + edge + b")", rb"\1", data)

@@ -64,8 +64,11 @@ def find_dialect(source: Source) -> Dialect:
     if even := [dialect for dialect in candidates if dialect.evenness >= 0.5]:
         return max(even, key=lambda d: (d.evenness, heads_values(d.head, 0), -d.skip_lines))
     spaced = split_at(" ")
-    # Below a title, words between spaces are more likely one column of names.
-    plausible = not any(map(any, spaced.titles)) or any(map(is_value, spaced.head[-1]))
+    # Below a single word, words between spaces are more likely one column of names.
+    widths = [len(record) for record in [*spaced.titles, *spaced.head] if any(record)]
+    plausible = widths[:1] == [usual_width(spaced.head)] or any(
+        is_value(cell) for record in spaced.head[-3:] for cell in record
+    )
     return spaced if spaced.evenness > 0.9 and plausible else split_at(",")
 
 

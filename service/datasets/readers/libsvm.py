@@ -31,7 +31,7 @@ def looks_like_libsvm(data: bytes) -> bool:
 
 def read_libsvm(source: Source) -> Parsed:
     source.settle_names([LIBSVM_LABEL])
-    check_size(source.data.count(b"\n"), 1, source.settings)
+    check_size(source.count("\n"), 1, source.settings)
     tokens = pl.col("text").str.replace_all(r"#.*|\sqid:[^\s#]+", "")
     if b": " in source.data:
         # LIBSVM itself takes spaces after a colon.

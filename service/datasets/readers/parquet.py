@@ -1,12 +1,13 @@
 """Parquet, whose columns bring their own types."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from service.datasets import findings
-from service.datasets.cells import text_column
+from service.datasets.cells import Notation, text_column
 from service.datasets.dates import FIRST_SECOND, LAST_SECOND, seconds_of
 from service.datasets.inference import Rules, Typed, type_json, type_strings, type_text
 from service.datasets.readers.parquet_size import unpacked_size
@@ -63,10 +64,10 @@ def _type_column(name: str, cells: pl.Series, rules: Rules) -> Typed:
         is_exact = cells.dtype == pl.Float64 or cells.dtype.is_integer()
         values = (cells if is_exact else cells.cast(pl.String)).cast(pl.Float64).to_numpy()
         column = Column(name, "number", values)
-        warnings = findings.long_integers(column)
-        if np.isinf(values).any() or (warnings and rules.role == "echoed"):
-            return type_text(name, cells.cast(pl.String), rules)
-        if rules.type == "category" and cells.dtype.is_integer():
+        if np.isinf(values).any():
+            as_number = replace(rules, type=rules.type or "number", notation=Notation())
+            return type_text(name, cells.cast(pl.String), as_number)
+        if cells.dtype.is_integer() and (rules.type == "category" or rules.role == "echoed"):
             return type_text(name, cells.cast(pl.String), rules)
     else:
         return type_strings(text_column(name, cells.cast(pl.String)), rules)

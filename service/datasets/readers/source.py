@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
 from service.datasets.cells import MISSING_MARKERS, UPLOAD_MISSING_MARKERS, Notation
 from service.datasets.dates import DateOrder
 from service.datasets.inference import Rules
@@ -14,6 +16,8 @@ from service.datasets.schemas import FileOptions, ReadAs
 from service.datasets.table import ColumnType
 from service.errors import Code, ServiceError, listed
 from service.settings import Settings
+
+_BLOCK_BYTES = 2**18
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,12 @@ class Source:
         if expected.predicting:
             return Rules(type_, notation, "feature" if type_ else "echoed")
         return Rules(type_, notation, keeps_unknown_mark=given == "category")
+
+    def count(self, character: str) -> int:
+        """`data.count`, several times faster for one ASCII character."""
+        codes = np.frombuffer(self.data, dtype=np.uint8)
+        blocks = (codes[at : at + _BLOCK_BYTES] for at in range(0, len(codes), _BLOCK_BYTES))
+        return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
 
     def check_size(self, n_rows: int, n_columns: int) -> None:
         check_size(n_rows, n_columns, self.settings)
