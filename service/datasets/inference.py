@@ -100,7 +100,7 @@ def type_json(name: str, cells: Sequence[Any], rules: Rules) -> Typed:
 
 def _in_bulk(name: str, cells: pl.Series, rules: Rules) -> Column | None:
     """The column, if it is all plain numbers or ISO dates, as most of any large file is."""
-    if cells.head(_PROBED_CELLS).str.contains(r"^\s|\s$").any():
+    if any(cell != cell.strip() for cell in cells.head(20).to_list() if cell):
         cells = cells.str.strip_chars()
     if rules.type in (None, "number") and (column := _plain_numbers(name, cells, rules.notation)):
         return column
@@ -123,9 +123,8 @@ def _plain_numbers(name: str, cells: pl.Series, notation: Notation) -> Column | 
     gaps = cells.filter(pl.Series(unread)).unique().fill_null("").head(_PROBED_CELLS).to_list()
     if len(gaps) == _PROBED_CELLS or not marked_missing(gaps, notation.markers).all():
         return None
-    return Column(
-        name, "number", values, missing_marker=gaps[0] or None if len(gaps) == 1 else None
-    )
+    marker = gaps[0] if len(gaps) == 1 else ""
+    return Column(name, "number", values, missing_marker=marker or None)
 
 
 def _may_hold_values(text: Column) -> bool:

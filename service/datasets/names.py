@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
+from functools import cached_property
 
 
 def fold(text: str) -> str:
@@ -14,9 +15,12 @@ class NameIndex:
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names = set(names)
+
+    @cached_property
+    def _by_fold(self) -> dict[str, str]:
         folded = {name: fold(name) for name in self._names}
         counts = Counter(folded.values())
-        self._by_fold = {key: name for name, key in folded.items() if counts[key] == 1}
+        return {key: name for name, key in folded.items() if counts[key] == 1}
 
     def find(self, name: str) -> str | None:
         return name if name in self._names else self._by_fold.get(fold(name))

@@ -106,7 +106,8 @@ def _why_useless(column: Column, table: Table) -> Notice | None:
 
 def _is_index(column: Column, table: Table) -> bool:
     """pandas and R write their row labels first, as the only column without a name."""
-    unnamed = column.name == "c1" == table.columns[0].name and table.find("c2") is None
+    first_two = [other.name for other in table.columns[:2]]
+    unnamed = column.name == first_two[0] == "c1" and first_two[-1] not in ("c1", "c2")
     return unnamed or _INDEX_NAME.fullmatch(column.name) is not None
 
 

@@ -58,6 +58,13 @@ def test_dates_are_features_and_an_unnamed_index_is_not(api, version):
     assert day["center"] == pytest.approx(86_400 * sum(days_since_1970) / 4)
 
 
+def test_a_run_together_id_is_left_out_and_a_lone_column_is_not(api):
+    version = api.train(api.table(PASSENGERID=range(20), x=range(20), y="ab" * 10))
+    assert "'PASSENGERID'" in warnings_of(version)["id_column"]
+    version = api.train(api.upload("1\n2\n3\n")["id"], target=None, learner={"type": "one_class"})
+    assert version["features"] == [{"name": "c1", "type": "number"}]
+
+
 def test_every_form_gives_the_same_answers(api, version, send):
     expected = api.decision(version, ROWS)
     loose = [
