@@ -12,6 +12,8 @@ from service.theory.diagnostics import diagnose
 from service.theory.schemas import DiagnosticsQuery
 from tests.service.api import LINEAR, ok, path_of, refused, unique_name, warnings_of
 from tests.service.stored import stored_pipeline
+from tests.service.test_storage_formats import load
+from tests.solver.truth import kernel_matrix
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(120, 2))
@@ -54,6 +56,8 @@ def test_the_worked_hard_margin(api):
         "loo_bound": 0.5,
     }
     assert {name: machine[name] for name in expected} == pytest.approx(expected)
+    distance = api.predict(version, [[3, 2], [-1, -1]], outputs=["distance"])["distance"]
+    assert np.ravel(distance) == pytest.approx([5 / 2**0.5, -(2**0.5)])
     assert reply["mercer"]["positive_semidefinite"]
     assert sum(reply["mercer"]["eigenvalues"]) == pytest.approx(2 + 13 + 2 + 20)
     assert "vacuous" in reply["notes"][0] and "vc_bound" in reply["estimates"]
@@ -151,6 +155,7 @@ def test_an_indefinite_kernel_has_no_margin(api):
     version = api.train_unscaled(dataset, kernel={"type": "sigmoid", "gamma": 1})
     assert "-0.1214" in warnings_of(version)["indefinite_kernel"]
     reply = diagnostics(api, version)
+    refused(api.ask(version, [[2]], outputs=["distance"]), 422, "invalid_request", "semi-definite")
     assert reply["mercer"]["positive_semidefinite"] is False
     assert reply["mercer"]["min_eigenvalue"] == pytest.approx(-0.1214, abs=5e-5)
     assert {reply["machines"][0][k] for k in ("margin", "w_norm", "loo_bound", *CAPACITY)} == {None}
@@ -160,6 +165,7 @@ def test_models_without_a_hyperplane(api):
     flat = api.train_unscaled(api.table(x=[2, 2], y="ab"), C=5)
     [machine] = diagnostics(api, flat)["machines"]
     assert (machine["margin"], machine["empirical_risk"], machine["n_bounded"]) == (None, 0.5, 2)
+    refused(api.ask(flat, [[2]], outputs=["distance"]), 422, "invalid_request", "‖w‖ is 0")
     empty = api.train_unscaled(api.table(x=[0, 1, 2], y=[2, 2.1, 2.6]), epsilon=0.5)
     [machine] = diagnostics(api, empty)["machines"]
     assert (machine["w_norm"], machine["slack_sum"], machine["n_free"]) == (0, 0, 0)
@@ -186,6 +192,15 @@ def test_the_support_vectors_alone_tell_nearly_the_same(api, n_classes):
         assert 0.9 * full["radius"] < own.radius <= full["radius"] + 1e-6
 
 
+@pytest.mark.parametrize("name", ["table", "sparse"])
+def test_a_pipeline_in_format_1_has_distances(name):
+    _, pipeline, decision = load(name)
+    model, [machine] = pipeline.model, pipeline.model.machines
+    vectors, beta = model.support_vectors[machine.support], machine.alphas * machine.signs
+    norm = (beta @ kernel_matrix(model.kernel, vectors, vectors) @ beta) ** 0.5
+    np.testing.assert_allclose(pipeline.distance(decision), decision / norm)
+
+
 def test_the_figures_of_a_model_that_libsvm_trained(api, data_dir):
     file = (data_dir / "models/heart.model").read_bytes()
     version = ok(api.post(f"/models/{unique_name()}/import", files={"file": file}), 201)
@@ -207,6 +222,8 @@ def test_a_libsvm_model_and_an_svmd_file(api):
         [own] = diagnostics(api, imported)["machines"]
         for name in ("margin", "n_free", "n_bounded", "slack_sum", "n_errors"):
             assert own[name] == pytest.approx(full[name])
+        distance = api.predict(imported, X[:3], outputs=["distance"])["distance"]
+        np.testing.assert_allclose(distance, api.decision(version, X[:3]) / full["w_norm"])
         assert own == full if format == "svmd" else own["empirical_risk"] is None
 
 

@@ -65,6 +65,8 @@ def test_a_network_is_trained_described_served_and_exported(api, options):
         assert (figures["vc_dimension"] is None) == learner["learn_centers"]
     assert api.evaluate(version, dataset)["metrics"]["accuracy"] > 0.85
 
+    refused(api.ask(version, X, outputs=["distance"]), 422, "invalid_request", "rbf_network")
+
     copy = ok(reimport(api, api.get(f"{path_of(version)}/export?format=svmd").content), 201)
     assert np.array_equal(api.decision(copy, X), decision)
     refused(api.get(f"{path_of(version)}/export?format=libsvm"), 422, "not_exportable")
