@@ -1,39 +1,49 @@
 """The client's front door: training and prediction in one call each."""
 
+import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self, cast
 
 from svmd._connection import Connection
-from svmd._datasets import Datasets, Rows, dataset_id
+from svmd._datasets import Datasets, dataset_id
 from svmd._errors import APIError, TransportError
 from svmd._jobs import Jobs
 from svmd._keys import Keys
 from svmd._models import Models
-from svmd.results import CrossValidation, Dataset, Job, Prediction, Version
+from svmd._prediction import CSV, DEFAULT_PAGE_SIZE, JSON, Data, Predictor, Question
+from svmd._retries import DEFAULT_RETRIES
+from svmd._theory import Theory
+from svmd.results import CrossValidation, CsvPrediction, Dataset, Health, Job, Prediction, Version
 
 DEFAULT_URL = "http://127.0.0.1:8000"
-DEFAULT_PAGE_SIZE = 50_000
 
 
 class Client:
     """A connection to a server. Threads may share it.
 
     `url` and `key` default to SVMD_URL and SVMD_KEY. `timeout` is how many seconds the server may
-    stay silent in one request; it does not bound a job.
+    stay silent in one request; it does not bound a job. After a passing failure, a request that is
+    safe to repeat is sent again up to `retries` times.
     """
 
     def __init__(
-        self, url: str | None = None, *, key: str | None = None, timeout: float | None = 300.0
+        self,
+        url: str | None = None,
+        *,
+        key: str | None = None,
+        timeout: float | None = 300.0,
+        retries: int = DEFAULT_RETRIES,
     ) -> None:
         url = url or os.environ.get("SVMD_URL") or DEFAULT_URL
         key = os.environ.get("SVMD_KEY") if key is None else key
-        self._connection = Connection(url, key, timeout)
+        self._connection = Connection(url, key, timeout, retries)
         self.url = self._connection.url
         self.datasets = Datasets(self._connection)
         self.jobs = Jobs(self._connection)
         self.keys = Keys(self._connection)
         self.models = Models(self._connection)
+        self.theory = Theory(self._connection)
 
     def __repr__(self) -> str:
         return f"Client({self.url!r})"
@@ -70,30 +80,59 @@ class Client:
         job = self.jobs.crossval(dataset, **spec)
         return cast(CrossValidation, self.jobs.wait(job, on_progress=on_progress).result)
 
+    def update(
+        self,
+        dataset: Dataset | str,
+        *,
+        model: str,
+        version: int | str = "latest",
+        on_progress: Callable[[Job], object] | None = None,
+        **spec: Any,
+    ) -> Version:
+        """Let an RBF network go on learning from new rows alone, and wait for the new version."""
+        job = self.jobs.update(dataset, model=model, version=version, **spec)
+        return cast(Version, self.jobs.wait(job, on_progress=on_progress).result)
+
     def predict(
         self,
         model: str,
-        rows: Rows,
+        rows: Data,
         *,
         version: int | str | None = None,
         columns: Sequence[str] | None = None,
         keep: Sequence[str] | None = None,
         outputs: Sequence[str] | None = None,
         threshold: float | None = None,
+        page_size: int = DEFAULT_PAGE_SIZE,
+        **read_options: Any,
     ) -> Prediction:
-        """Predict for dicts, or for lists in the order of `columns` or of the version's features.
+        """Predict for anything that `datasets.upload` takes, or for a `Dataset`.
 
-        Without `version`, the alias `production` answers if it exists, else the latest version.
+        Lists and arrays are in the order of `columns`, else of the version's features. Without
+        `version`, the alias `production` answers if it exists, else the latest version. Data of
+        any size is answered by one version, in requests of at most `page_size` rows.
         """
-        return self._predict(
-            model=model,
-            version=version,
-            rows=rows,
-            columns=columns,
-            keep=keep,
-            outputs=outputs,
-            threshold=threshold,
-        )
+        question = Question(model, version, keep, outputs, threshold)
+        predictor = Predictor(self._connection, JSON)
+        return predictor.whole(question, rows, columns, page_size, read_options)
+
+    def predict_csv(
+        self,
+        model: str,
+        rows: Data,
+        *,
+        version: int | str | None = None,
+        columns: Sequence[str] | None = None,
+        keep: Sequence[str] | None = None,
+        outputs: Sequence[str] | None = None,
+        threshold: float | None = None,
+        page_size: int = DEFAULT_PAGE_SIZE,
+        **read_options: Any,
+    ) -> CsvPrediction:
+        """As `predict`, but answered as CSV that is safe to open in a spreadsheet."""
+        question = Question(model, version, keep, outputs, threshold)
+        predictor = Predictor(self._connection, CSV)
+        return predictor.whole(question, rows, columns, page_size, read_options)
 
     def predict_dataset(
         self,
@@ -110,35 +149,28 @@ class Client:
 
         The version that answers the first page answers them all, even if an alias moves meanwhile.
         """
-        offset: int | None = 0
-        while offset is not None:
-            page = self._predict(
-                model=model,
-                version=version,
-                dataset=dataset_id(dataset),
-                offset=offset,
-                limit=page_size,
-                keep=keep,
-                outputs=outputs,
-                threshold=threshold,
-            )
-            yield page
-            version, offset = page.version, page.next_offset
+        question = Question(model, version, keep, outputs, threshold)
+        return Predictor(self._connection, JSON).pages(question, dataset_id(dataset), page_size)
+
+    def health(self) -> Health:
+        """Raises, without a retry, unless the server is ready."""
+        return self._connection.fetch(Health, "GET", "/health/ready", retry_until=-math.inf)
+
+    def metrics(self) -> str:
+        """In Prometheus's text format."""
+        return self._connection.send("GET", "/metrics").text
 
     def is_live(self) -> bool:
         """Whether the server answers."""
         return self._answers("/health/live")
 
     def is_ready(self) -> bool:
-        """Whether the server answers and can reach its database."""
+        """Whether the server can predict, if only from its cache."""
         return self._answers("/health/ready")
-
-    def _predict(self, **body: Any) -> Prediction:
-        return self._connection.fetch(Prediction, "POST", "/predict", body=body)
 
     def _answers(self, path: str) -> bool:
         try:
-            self._connection.send("GET", path)
+            self._connection.send("GET", path, retry_until=-math.inf)
         except (APIError, TransportError):
             return False
         return True

@@ -1,15 +1,19 @@
 """Requests to one server: replies become typed results, and failures the client's errors."""
 
 import json
+import math
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, Generic, TypeVar
 from urllib.parse import quote
+from uuid import uuid4
 
 import httpx
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from svmd._errors import APIError, SvmdError, TransportError
+from svmd._retries import Retries, retry_after
 from svmd.results import Failure
 
 T = TypeVar("T")
@@ -26,12 +30,14 @@ class _Page(BaseModel, Generic[T]):
 class Connection:
     """In `query` and `body`, a value of None is left out."""
 
-    def __init__(self, url: str, key: str | None, timeout: float | None) -> None:
+    def __init__(self, url: str, key: str | None, timeout: float | None, retries: int) -> None:
         if key and not (key.isascii() and key.isprintable() and key == key.strip()):
             raise SvmdError("The key has spaces or unusual characters; check SVMD_KEY.")
         base_url = _parse_url(url)
         self.url = str(base_url.copy_with(userinfo=b"")).rstrip("/")
         self._timeout = timeout
+        self._retries = retries
+        self._was_up = False
         self._http = httpx.Client(
             base_url=base_url, headers={"Authorization": f"Bearer {key}"} if key else None
         )
@@ -47,41 +53,70 @@ class Connection:
         query: Mapping[str, Any] | None = None,
         body: Mapping[str, Any] | None = None,
         content: Iterable[bytes] | None = None,
+        files: Mapping[str, bytes] | None = None,
+        accept: str | None = None,
         idempotency_key: str | None = None,
+        safe: bool = False,
+        retry_until: float = math.inf,
     ) -> httpx.Response:
+        """`safe` says that a request other than a GET may be repeated.
+
+        No retry starts after `retry_until`, on the monotonic clock.
+        """
         params = _given(query or {})
-        media_type = None if body is None else "application/json"
+        headers = {
+            "Accept": accept,
+            "Content-Type": None if body is None else "application/json",
+            "Idempotency-Key": idempotency_key,
+        }
         # The server holds its answer back for up to `wait` seconds.
         seconds = self._timeout and self._timeout + params.get("wait", 0)
-        try:
-            response = self._http.request(
-                method,
-                path,
-                params=params,
-                content=content if body is None else _encode(body),
-                headers=_given({"Content-Type": media_type, "Idempotency-Key": idempotency_key}),
-                timeout=httpx.Timeout(seconds, connect=_CONNECT_SECONDS),
-            )
-        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            raise TransportError(
-                f"Cannot reach {self.url} ({error}); start `svmd serve`, or set SVMD_URL."
-            ) from error
-        except httpx.RequestError as error:
-            reason = str(error).rstrip(".") or type(error).__name__
-            raise TransportError(f"No answer came from {self.url} ({reason}).") from error
-        if not response.is_success:
-            raise self._refusal(response)
-        return response
+        request = self._http.build_request(
+            method,
+            path,
+            params=params,
+            content=content if body is None else _encode(body),
+            files=files,
+            headers=_given(headers),
+            timeout=httpx.Timeout(seconds, connect=_CONNECT_SECONDS),
+        )
+        retries = Retries(self._retries, repeatable=safe or method == "GET", deadline=retry_until)
+        while True:
+            try:
+                response = self._http.send(request)
+            except httpx.RequestError as error:
+                if retries.after_error(error, was_up=self._was_up):
+                    continue
+                self._was_up = False
+                raise self._no_answer(error) from error
+            self._was_up = True
+            if response.is_success:
+                return response
+            if not retries.after_reply(response):
+                raise self._refusal(response)
 
     def fetch(self, result: type[T], method: str, path: str, **request: Any) -> T:
-        response = self.send(method, path, **request)
-        try:
+        return self.read(result, self.send(method, path, **request))
+
+    def create(self, result: type[T], path: str, idempotency_key: str | None, **request: Any) -> T:
+        """A POST that makes one thing however often it is retried."""
+        key = uuid4().hex if idempotency_key is None else idempotency_key
+        return self.fetch(result, "POST", path, idempotency_key=key, safe=True, **request)
+
+    def read(self, result: type[T], response: httpx.Response) -> T:
+        with self.expecting_svmd():
             reply: T = _adapter(result).validate_json(response.content)  # type: ignore[arg-type]
-        except ValidationError as error:
+        return reply
+
+    @contextmanager
+    def expecting_svmd(self) -> Iterator[None]:
+        """For code that takes a reply apart."""
+        try:
+            yield
+        except (KeyError, ValueError) as error:
             raise TransportError(
                 f"The answer from {self.url} is not one of svmd's; check SVMD_URL."
             ) from error
-        return reply
 
     def items(self, item: type[T], path: str, **query: Any) -> Iterator[T]:
         """Every item of a list, fetched a page at a time as it is needed."""
@@ -94,13 +129,23 @@ class Connection:
                 return
             query |= {"limit": _LARGEST_PAGE, "cursor": page.next}
 
+    def _no_answer(self, error: httpx.RequestError) -> TransportError:
+        if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
+            return TransportError(
+                f"Cannot reach {self.url} ({error}); start `svmd serve`, or set SVMD_URL."
+            )
+        reason = str(error).rstrip(".") or type(error).__name__
+        return TransportError(f"No answer came from {self.url} ({reason}).")
+
     def _refusal(self, response: httpx.Response) -> APIError:
         status = response.status_code
         try:
             problem = Failure.model_validate_json(response.content)
+            code, detail = problem.code, self._explained(problem)
         except ValidationError:
-            return APIError(status, None, f"{self.url} answered {status} {response.reason_phrase}.")
-        return APIError(status, problem.code, self._explained(problem))
+            code, detail = None, f"{self.url} answered {status} {response.reason_phrase}."
+        request_id = response.headers.get("X-Request-Id")
+        return APIError(status, code, detail, request_id, retry_after(response))
 
     def _explained(self, problem: Failure) -> str:
         """The server's remedies speak of headers, which a user of this client never writes."""
@@ -136,7 +181,7 @@ def _encode(body: Mapping[str, Any]) -> bytes:
     try:
         text = json.dumps(_given(body), allow_nan=False, separators=(",", ":"), default=_plain)
     except ValueError as error:
-        raise SvmdError("NaN and infinity cannot be sent; a missing value is None.") from error
+        raise SvmdError("NaN and infinity cannot be sent as options; leave them out.") from error
     return text.encode()
 
 

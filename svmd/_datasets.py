@@ -1,18 +1,13 @@
 """`Client.datasets`."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
-from functools import partial
-from pathlib import Path
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, cast
 
 from svmd._connection import Connection, route
-from svmd.results import Dataset, Label
-
-Rows: TypeAlias = Sequence[Mapping[str, Any] | Sequence[Any]]
-
-_CHUNK_BYTES = 2**18
+from svmd._errors import SvmdError
+from svmd._files import File, FileBody, file_body, is_file, read_query, with_text
+from svmd._tables import Rows, table_of
+from svmd.results import Dataset, Label, Notice
 
 
 class Datasets:
@@ -21,7 +16,7 @@ class Datasets:
 
     def upload(
         self,
-        file: str | os.PathLike[str] | BinaryIO,
+        file: File | Rows,
         *,
         name: str | None = None,
         types: Mapping[str, str] | None = None,
@@ -29,26 +24,17 @@ class Datasets:
         idempotency_key: str | None = None,
         **read_options: Any,
     ) -> Dataset:
-        """Stream a file, given by its path or opened in binary mode.
+        """Stream a file, given by its path or opened in binary mode. Other data goes to `create`.
 
-        `types` maps columns to types. It and `read_options` (`format`, `delimiter`, `decimal`,
-        `header`, `encoding`) override what the server detects. With `extends`, the new dataset is
-        that one's rows and then these.
+        `types` maps columns to types. It and `read_options` (`format`, `delimiter`, `sheet`, …)
+        override what the server detects. With `extends`, the new dataset is that one's rows and
+        then these.
         """
-        pairs = ",".join(f"{column}:{kind}" for column, kind in (types or {}).items())
-        with ExitStack() as stack:
-            if isinstance(file, str | os.PathLike):
-                name = name or file_name(file)
-                file = stack.enter_context(Path(file).open("rb"))
-            return self._connection.fetch(
-                Dataset,
-                "POST",
-                "/datasets",
-                query={"name": name, "types": pairs or None, **_extending(extends), **read_options},
-                # In chunks: given the file itself, httpx would take a pipe to be empty.
-                content=iter(partial(file.read, _CHUNK_BYTES), b""),
-                idempotency_key=idempotency_key,
-            )
+        options = {"name": name, "types": types, "extends": extends, **read_options}
+        if not is_file(file):
+            return self.create(cast(Rows, file), idempotency_key=idempotency_key, **options)
+        with file_body(file) as body:
+            return upload_body(self._connection, body, idempotency_key, **options)
 
     def create(
         self,
@@ -56,18 +42,24 @@ class Datasets:
         *,
         columns: Sequence[str] | None = None,
         name: str | None = None,
+        types: Mapping[str, str] | None = None,
         extends: Dataset | str | None = None,
         idempotency_key: str | None = None,
+        **read_options: Any,
     ) -> Dataset:
-        """Store rows given as dicts, or as lists in the order of `columns`."""
-        body = {"name": name, "columns": columns, "rows": rows}
-        return self._connection.fetch(
-            Dataset,
-            "POST",
-            "/datasets",
-            query=_extending(extends),
-            body=body,
-            idempotency_key=idempotency_key,
+        """Store dicts, lists, a dict of columns, a NumPy array, or a pandas or Polars frame.
+
+        Lists and arrays have the `columns` given, else c1, c2, … as in a file without a header.
+        """
+        table = table_of(rows, columns)
+        plain, columns = table.plain_rows(), table.columns
+        if columns is None and plain and all(isinstance(row, list) for row in plain):
+            columns = [f"c{number}" for number in range(1, len(plain[0]) + 1)]
+        options = with_text(read_options | {"types": types}, table.categorical)
+        query = _extending(extends) | read_query(**options)
+        body = {"name": name, "columns": columns, "rows": plain}
+        return self._connection.create(
+            Dataset, "/datasets", idempotency_key, query=query, body=body
         )
 
     def list(self) -> Iterator[Dataset]:
@@ -87,14 +79,37 @@ class Datasets:
         self._connection.send("DELETE", route("datasets", dataset_id(dataset)))
 
 
-def _extending(dataset: Dataset | str | None) -> dict[str, str]:
-    return {} if dataset is None else {"extends": dataset_id(dataset)}
+def upload_body(
+    connection: Connection,
+    body: FileBody,
+    idempotency_key: str | None = None,
+    *,
+    name: str | None = None,
+    extends: Dataset | str | None = None,
+    **read_options: Any,
+) -> Dataset:
+    query = {"name": name or body.name} | _extending(extends) | read_query(**read_options)
+    return connection.create(Dataset, "/datasets", idempotency_key, query=query, content=body)
 
 
-def file_name(path: str | os.PathLike[str]) -> str:
-    """The last part of a path, as valid Unicode, which a file's name need not be."""
-    return os.fsencode(Path(path).name).decode(errors="replace")
+def discard(datasets: Datasets, dataset: Dataset) -> list[Notice]:
+    """Delete an upload made for one call. An error would hide its result, so it is a warning."""
+    try:
+        datasets.delete(dataset)
+    except SvmdError:
+        message = f"An upload is left; run `svmd datasets delete {dataset.id}` with an admin key."
+        return [Notice(code="upload_left", message=message)]
+    return []
 
 
 def dataset_id(dataset: Dataset | str) -> str:
+    if not isinstance(dataset, Dataset | str):
+        raise SvmdError(
+            f"A {type(dataset).__name__} is not a stored dataset; "
+            "pass it to `datasets.upload` first, and give what that returns."
+        )
     return dataset.id if isinstance(dataset, Dataset) else dataset
+
+
+def _extending(dataset: Dataset | str | None) -> dict[str, Any]:
+    return {} if dataset is None else {"extends": dataset_id(dataset)}

@@ -22,17 +22,30 @@ class APIError(SvmdError):
     """The server refused the request, or failed at it.
 
     `code` is stable, such as "model_not_found". It is None if a proxy answered instead.
+    `request_id` finds the request in the server's log. `retry_after` is in seconds.
     """
 
-    def __init__(self, status: int, code: str | None, detail: str) -> None:
-        # Passing every argument on keeps the error picklable, as process pools need.
+    def __init__(
+        self,
+        status: int,
+        code: str | None,
+        detail: str,
+        request_id: str | None = None,
+        retry_after: float | None = None,
+    ) -> None:
+        # Passing the required arguments on keeps the error picklable, as process pools need.
         super().__init__(status, code, detail)
         self.status = status
         self.code = code
         self.detail = detail
+        self.request_id = request_id
+        self.retry_after = retry_after
 
     def __str__(self) -> str:
         return self.detail
+
+    def reworded(self, detail: str) -> "APIError":
+        return APIError(self.status, self.code, detail, self.request_id, self.retry_after)
 
 
 class JobError(SvmdError):

@@ -31,6 +31,19 @@ class Jobs:
         """Queue a cross-validation. `spec` is the other fields of `POST /crossval`."""
         return self._submit("/crossval", dataset, spec, idempotency_key)
 
+    def update(
+        self,
+        dataset: Dataset | str,
+        *,
+        model: str,
+        version: int | str = "latest",
+        idempotency_key: str | None = None,
+        **spec: Any,
+    ) -> Job:
+        """Queue a new version: an RBF network's `version`, which has also learnt these rows."""
+        path = route("models", model, "versions", version, "update")
+        return self._submit(path, dataset, spec, idempotency_key)
+
     def list(self, *, status: str | None = None, model: str | None = None) -> Iterator[Job]:
         """Newest first."""
         return self._connection.items(Job, "/jobs", status=status, model=model)
@@ -53,7 +66,9 @@ class Jobs:
         interval = _QUIET_SECONDS if on_progress is None else _PROGRESS_SECONDS
         while True:
             seconds = max(0.0, min(interval, deadline - time.monotonic()))
-            job = self._connection.fetch(Job, "GET", _path(job), query={"wait": seconds})
+            job = self._connection.fetch(
+                Job, "GET", _path(job), query={"wait": seconds}, retry_until=deadline
+            )
             if on_progress is not None:
                 on_progress(job)
             if job.status == "succeeded":
@@ -65,13 +80,13 @@ class Jobs:
 
     def cancel(self, job: Job | str) -> Job:
         """Stop a queued or running job. It stores nothing."""
-        return self._connection.fetch(Job, "POST", _path(job, "cancel"))
+        return self._connection.fetch(Job, "POST", _path(job, "cancel"), safe=True)
 
     def _submit(
         self, path: str, dataset: Dataset | str, spec: dict[str, Any], idempotency_key: str | None
     ) -> Job:
         body = spec | {"dataset": dataset_id(dataset)}
-        return self._connection.fetch(Job, "POST", path, body=body, idempotency_key=idempotency_key)
+        return self._connection.create(Job, path, idempotency_key, body=body)
 
 
 def _path(job: Job | str, *rest: str) -> str:

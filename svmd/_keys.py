@@ -11,14 +11,10 @@ class Keys:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    def create(
-        self, name: str | None = None, *, scope: str = "predict", idempotency_key: str | None = None
-    ) -> Key:
+    def create(self, name: str | None = None, *, scope: str = "predict") -> Key:
         """Only this result has the `secret`. A server's first key turns keys on for good."""
-        body = {"name": name, "scope": scope}
-        return self._connection.fetch(
-            Key, "POST", "/keys", body=body, idempotency_key=idempotency_key
-        )
+        # Without an idempotency key, since the reply to a repeat would lack the secret.
+        return self._connection.fetch(Key, "POST", "/keys", body={"name": name, "scope": scope})
 
     def list(self) -> Iterator[Key]:
         """Newest first, revoked ones too."""
@@ -30,4 +26,4 @@ class Keys:
         if key_id.startswith("svmd_"):
             # In a path, it would end up in the logs of every proxy on the way.
             raise SvmdError("That is a key's secret; give its id, which `svmd keys list` shows.")
-        self._connection.send("DELETE", route("keys", key_id))
+        self._connection.send("DELETE", route("keys", key_id), safe=True)

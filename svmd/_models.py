@@ -1,10 +1,22 @@
 """`Client.models`. A `version` is a number, an alias or "latest"."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from email.message import Message
+from pathlib import Path
 
 from svmd._connection import Connection, route
 from svmd._datasets import dataset_id
-from svmd.results import Alias, Dataset, Evaluation, Model, Parameters, Version
+from svmd._files import File, file_body
+from svmd.results import (
+    Alias,
+    Dataset,
+    Diagnostics,
+    Evaluation,
+    Model,
+    ModelFile,
+    Parameters,
+    Version,
+)
 
 
 class Models:
@@ -38,6 +50,18 @@ class Models:
         path = route("models", model, "versions", version, "parameters")
         return self._connection.fetch(Parameters, "GET", path)
 
+    def diagnostics(
+        self,
+        model: str,
+        version: int | str = "latest",
+        *,
+        delta: float | None = None,
+        top: int | None = None,
+    ) -> Diagnostics:
+        """Margins, bounds that hold with probability 1 − `delta`, and the `top` worst rows."""
+        path = route("models", model, "versions", version, "diagnostics")
+        return self._connection.fetch(Diagnostics, "GET", path, query={"delta": delta, "top": top})
+
     def evaluate(
         self,
         model: str,
@@ -49,7 +73,34 @@ class Models:
         """Score a version on a dataset that has its target column."""
         path = route("models", model, "versions", version, "evaluate")
         body = {"dataset": dataset_id(dataset), "threshold": threshold}
-        return self._connection.fetch(Evaluation, "POST", path, body=body)
+        return self._connection.fetch(Evaluation, "POST", path, body=body, safe=True)
+
+    def export(
+        self, model: str, version: int | str = "latest", *, format: str = "svmd"
+    ) -> ModelFile:
+        """As `svmd`, which carries everything to another server, or as `libsvm`."""
+        path = route("models", model, "versions", version, "export")
+        response = self._connection.send("GET", path, query={"format": format})
+        headers = Message()
+        with self._connection.expecting_svmd():
+            headers["Content-Disposition"] = response.headers["Content-Disposition"]
+        # Only the last part, so that no reply can choose the folder that is written to.
+        return ModelFile(name=Path(headers.get_filename("")).name, content=response.content)
+
+    def import_(
+        self,
+        model: str,
+        file: File | ModelFile,
+        *,
+        range: File | None = None,
+        idempotency_key: str | None = None,
+    ) -> Version:
+        """Store an export or a LIBSVM model file as a new version. `range` is svm-scale's."""
+        files = {"file": file.content if isinstance(file, ModelFile) else _content(file)}
+        if range is not None:
+            files["range"] = _content(range)
+        path = route("models", model, "import")
+        return self._connection.create(Version, path, idempotency_key, files=files)
 
     def set_alias(
         self,
@@ -71,3 +122,19 @@ class Models:
     def delete_alias(self, model: str, alias: str, *, if_version: int | None = None) -> None:
         path = route("models", model, "aliases", alias)
         self._connection.send("DELETE", path, query={"if_version": if_version})
+
+
+def text_columns(version: Version, others: Sequence[str] = ()) -> list[str]:
+    """The columns to upload as text, lest a category or an id such as 007 pass for a number.
+
+    They are the version's categories, and those `others` that are no features.
+    """
+    if version.sparse:
+        return []
+    types = dict.fromkeys(others, "category") | {f.name: f.type for f in version.features}
+    return [name for name, kind in types.items() if kind == "category"]
+
+
+def _content(file: File) -> bytes:
+    with file_body(file) as body:
+        return b"".join(body)

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import fields, is_dataclass
 from functools import wraps
 from typing import Any, TypeAlias
@@ -13,7 +14,10 @@ Command: TypeAlias = Callable[..., None]
 
 
 def add_commands(app: typer.Typer, *commands: Command) -> None:
-    """A parameter whose type is a dataclass stands for that class's fields, each an option."""
+    """A parameter whose type is a dataclass stands for that class's fields, each an option.
+
+    If it has a `close`, that is called after the command.
+    """
     for command in commands:
         app.command(command.__name__.removesuffix("_"))(_with_shared_options(command))
 
@@ -48,7 +52,11 @@ def _with_shared_options(command: Command) -> Command:
             name: group(**{field.name: values.pop(field.name) for field in fields(group)})
             for name, group in shared.items()
         }
-        command(**values, **groups)
+        with ExitStack() as stack:
+            for group in groups.values():
+                if hasattr(group, "close"):
+                    stack.callback(group.close)
+            command(**values, **groups)
 
     signature = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])
     run.__signature__ = signature  # type: ignore[attr-defined]

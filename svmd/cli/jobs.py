@@ -1,17 +1,19 @@
 """`svmd jobs`."""
 
+from contextlib import suppress
 from itertools import islice
 from typing import Annotated, TypeAlias
 
 import typer
 
-from svmd import Client, TransportError
+from svmd import APIError, Client, TransportError
 from svmd.cli import views
 from svmd.cli.remote import Limit, Remote
-from svmd.cli.terminal import progress_bar, warn
+from svmd.cli.terminal import progress_bar, say, warn
 from svmd.results import CrossValidation, Job, Version
 
 JobId: TypeAlias = Annotated[str, typer.Argument(metavar="JOB", help="The job's id.")]
+Detach: TypeAlias = Annotated[bool, typer.Option("--detach", help="Queue the job; do not wait.")]
 
 
 def list_(
@@ -59,8 +61,21 @@ def follow(client: Client, job_id: str) -> Job:
             raise TransportError(f"{error} Follow on with `svmd jobs wait {job_id}`.") from error
 
 
+def finish(client: Client, job: Job) -> Job:
+    """Ctrl-C stops the work too, as it would if that ran here."""
+    try:
+        return follow(client, job.id)
+    except KeyboardInterrupt:
+        with suppress(APIError):  # It has just ended.
+            client.jobs.cancel(job)
+        say(f"Job {job.id} is now {client.jobs.get(job).status}.")
+        raise
+
+
 def show_result(remote: Remote, job: Job) -> None:
-    warn(job.warnings)
+    """Or the job itself, while it has none."""
+    if job.ended:
+        warn(job.warnings)
     match job.result:
         case Version():
             remote.show(job.result, views.version)

@@ -4,7 +4,9 @@ from typing import Annotated, TypeAlias
 
 import typer
 
+from svmd._models import text_columns
 from svmd.cli import views
+from svmd.cli.jobs import Detach, finish, show_result
 from svmd.cli.remote import Remote
 from svmd.cli.sources import Data, ReadOptions, dataset_from
 from svmd.cli.terminal import Yes, confirm, print_json, progress_bar, say, warn
@@ -56,16 +58,49 @@ def evaluate(
     """Score a version on data that has its target column."""
     client = remote.client
     pinned = client.models.version(model, version)
-    text_columns = category_features(pinned)
-    if pinned.target and any(isinstance(label, str) for label in pinned.classes or ()):
-        text_columns.append(pinned.target)
     with (
-        dataset_from(client, data, reading, text_columns=text_columns) as dataset,
+        dataset_from(client, data, reading, text_columns=_labelled_text(pinned)) as dataset,
         progress_bar("Evaluating"),
     ):
         scores = client.models.evaluate(model, dataset, version=pinned.version, threshold=threshold)
     warn(scores.warnings)
     remote.show(scores, views.evaluation)
+
+
+def update(
+    model: ModelName,
+    data: Data,
+    reading: ReadOptions,
+    remote: Remote,
+    version: Reference = "latest",
+    memory: Annotated[
+        float | None, typer.Option(help="Least squares: the weight left to earlier rows, 0 to 1.")
+    ] = None,
+    epochs: Annotated[int | None, typer.Option(help="Delta rule: passes over the rows.")] = None,
+    learning_rate: Annotated[float | None, typer.Option(help="Delta rule: up to 1.")] = None,
+    seed: Annotated[int | None, typer.Option(help="For the order of the rows.")] = None,
+    time_limit: Annotated[float | None, typer.Option(help="In seconds.")] = None,
+    detach: Detach = False,
+) -> None:
+    """Let an RBF network go on learning from new rows alone, into a new version."""
+    client = remote.client
+    pinned = client.models.version(model, version)
+    as_text = _labelled_text(pinned)
+    # The version names its dataset, so that is kept.
+    with dataset_from(client, data, reading, keep=True, text_columns=as_text) as dataset:
+        job = client.jobs.update(
+            dataset,
+            model=model,
+            version=pinned.version,
+            memory=memory,
+            epochs=epochs,
+            learning_rate=learning_rate,
+            seed=seed,
+            time_limit=time_limit,
+        )
+        if not detach:
+            job = finish(client, job)
+    show_result(remote, job)
 
 
 def alias(
@@ -113,9 +148,10 @@ def delete(
     say(f"Deleted {what}.")
 
 
-COMMANDS = (list_, show, versions, parameters, evaluate, alias, unalias, delete)
+COMMANDS = (list_, show, versions, parameters, evaluate, update, alias, unalias, delete)
 
 
-def category_features(version: Version) -> list[str]:
-    """Those to upload as text: in a small file, a category such as 007 could pass for a number."""
-    return [feature.name for feature in version.features if feature.type == "category"]
+def _labelled_text(version: Version) -> list[str]:
+    """The text columns of rows that come with their target."""
+    has_text_labels = any(isinstance(label, str) for label in version.classes or ())
+    return text_columns(version, [version.target] if version.target and has_text_labels else [])

@@ -35,3 +35,7 @@ class Remote(Output):
     @cached_property
     def client(self) -> Client:
         return Client(self.url)
+
+    def close(self) -> None:
+        if "client" in vars(self):
+            self.client.close()

@@ -13,16 +13,17 @@ from typing import Annotated, Any, BinaryIO, TypeAlias, cast
 
 import typer
 
-from svmd import APIError, Client, SvmdError
-from svmd._datasets import file_name
-from svmd.cli.terminal import Bar, progress_bar, say, warn
+from svmd import Client
+from svmd._datasets import discard
+from svmd._files import file_name, implied_types, with_text
+from svmd.cli.terminal import Bar, progress_bar, warn
 from svmd.results import Dataset
 
 Data: TypeAlias = Annotated[
     str,
     typer.Argument(
         metavar="DATA",
-        help="A CSV, LIBSVM or JSON file, gzipped or not; - for stdin; or a dataset's id.",
+        help="A CSV, xlsx, Parquet, JSON(L) or LIBSVM file; - for stdin; or a dataset's id.",
     ),
 ]
 
@@ -31,23 +32,26 @@ _option = partial(typer.Option, rich_help_panel="Reading the file (detected by d
 
 @dataclass(frozen=True)
 class ReadOptions:
-    format: Annotated[str | None, _option(help="csv, libsvm or json.")] = None
+    format: Annotated[str | None, _option(help="csv, xlsx, parquet, json, jsonl or libsvm.")] = None
     delimiter: Annotated[str | None, _option(help="One character, tab or space.")] = None
     decimal: Annotated[str | None, _option(help="The decimal mark: . or ,")] = None
+    date_order: Annotated[str | None, _option(help="dmy, mdy or ymd, for 03/04/2025.")] = None
+    sheet: Annotated[str | None, _option(help="A sheet's name, or its number from 1.")] = None
+    skip_lines: Annotated[int | None, _option(help="How many lie above the table.")] = None
     header: Annotated[
         bool | None, _option("--header/--no-header", help="Whether line 1 names the columns.")
     ] = None
     encoding: Annotated[str | None, _option(help="A Python codec, such as cp1250.")] = None
     types: Annotated[
         list[str] | None,
-        _option(metavar="COLUMN:TYPE,…", help="Each of number, category or boolean."),
+        _option(metavar="COLUMN:TYPE,…", help="Each of number, category, boolean or datetime."),
     ] = None
     extends: Annotated[
         str | None, _option(metavar="DATASET", help="Put that dataset's rows before the file's.")
     ] = None
 
-    def for_upload(self, text_columns: Iterable[str]) -> dict[str, Any]:
-        types = dict.fromkeys(text_columns, "category")
+    def for_upload(self) -> dict[str, Any]:
+        types = {}
         for entry in split_commas(self.types) or ():
             column, _, kind = entry.rpartition(":")
             if not column:
@@ -72,18 +76,33 @@ def upload_file(
     text_columns: Iterable[str] = (),
 ) -> Dataset:
     """`text_columns` are kept as written, even if they look like numbers."""
-    piped = file == "-"
-    with (
-        nullcontext(sys.stdin.buffer) if piped else Path(file).open("rb") as source,
-        progress_bar("Uploading") as bar,
-    ):
+    with watched(file) as source:
         dataset = client.datasets.upload(
-            cast(BinaryIO, _Watched(source, bar)),
-            name=name or (None if piped else file_name(file)),
-            **options.for_upload(text_columns),
+            source,
+            name=name or (None if file == "-" else file_name(file)),
+            **with_text(options.for_upload(), text_columns),
         )
     warn(dataset.warnings)
     return dataset
+
+
+@contextmanager
+def watched(file: str) -> Iterator[BinaryIO]:
+    """The file at a path, or stdin for -, with a progress bar."""
+    with (
+        nullcontext(sys.stdin.buffer) if file == "-" else Path(file).open("rb") as source,
+        progress_bar("Uploading") as bar,
+    ):
+        yield cast(BinaryIO, _Watched(source, bar))
+
+
+def stored_dataset(client: Client, data: str, options: ReadOptions) -> Dataset | None:
+    """None if `data` is a file, rather than an id."""
+    if not re.fullmatch(r"ds_\w+", data) or Path(data).exists():
+        return None
+    if options != ReadOptions():
+        raise typer.BadParameter("a stored dataset cannot be read anew.", param_hint="DATA")
+    return client.datasets.get(data)
 
 
 @contextmanager
@@ -96,31 +115,18 @@ def dataset_from(
     text_columns: Iterable[str] = (),
 ) -> Iterator[Dataset]:
     """A file's dataset is deleted after the block, unless `keep` is set and the block succeeds."""
-    if re.fullmatch(r"ds_\w+", data) and not Path(data).exists():
-        if options != ReadOptions():
-            raise typer.BadParameter("a stored dataset cannot be read anew.", param_hint="DATA")
-        yield client.datasets.get(data)
+    if stored := stored_dataset(client, data, options):
+        yield stored
         return
-    try:
+    with implied_types():
         dataset = upload_file(client, data, options, text_columns=text_columns)
-    except APIError as error:
-        # The server blames `types`, which the user may never have given.
-        raise SvmdError(error.detail.replace("`types` names", "The command needs")) from error
     kept = False
     try:
         yield dataset
         kept = keep
     finally:
         if not kept:
-            _discard(client, dataset)
-
-
-def _discard(client: Client, dataset: Dataset) -> None:
-    """Never raises, which would hide the result or the first error."""
-    try:
-        client.datasets.delete(dataset)
-    except SvmdError:
-        say(f"An upload is left; run `svmd datasets delete {dataset.id}`.", label="warning")
+            warn(discard(client.datasets, dataset))
 
 
 class _Watched:
@@ -129,6 +135,7 @@ class _Watched:
     def __init__(self, file: BinaryIO, bar: Bar) -> None:
         self._file = file
         self._bar = bar
+        self.seekable, self.seek, self.tell = file.seekable, file.seek, file.tell
         self._size = os.fstat(file.fileno()).st_size if file.seekable() else 0
 
     def read(self, size: int) -> bytes:

@@ -15,6 +15,7 @@ from svmd.cli.sources import split_commas
 _columns = partial(typer.Option, rich_help_panel="Columns and scaling")
 _learner = partial(typer.Option, rich_help_panel="Learner")
 _kernel = partial(typer.Option, rich_help_panel="Kernel")
+_network = partial(typer.Option, rich_help_panel="RBF network (--learner rbf_network)")
 _validation = partial(typer.Option, rich_help_panel="Cross-validation and limits")
 
 
@@ -42,7 +43,7 @@ class SpecOptions:
     learner: Annotated[
         str | None,
         _learner(
-            help="c_svc, nu_svc, hard_margin, epsilon_svr, nu_svr or one_class. "
+            help="c_svc, nu_svc, hard_margin, epsilon_svr, nu_svr, one_class or rbf_network. "
             "By default c_svc or epsilon_svr, to suit the target."
         ),
     ] = None
@@ -58,9 +59,29 @@ class SpecOptions:
 
     kernel: Annotated[str | None, _kernel(help="rbf (default), linear, poly or sigmoid.")] = None
     gamma: Annotated[str | None, _kernel(help="A number, or scale (default).")] = None
-    sigma: Annotated[float | None, _kernel(help="For rbf, instead of gamma.")] = None
+    sigma: Annotated[
+        float | None, _kernel(help="For rbf, instead of gamma; or a network's width.")
+    ] = None
     degree: Annotated[int | None, _kernel(help="For poly.")] = None
     coef0: Annotated[float | None, _kernel(help="For poly and sigmoid.")] = None
+
+    task: Annotated[str | None, _network(help="classification or regression.")] = None
+    n_centers: Annotated[int | None, _network(help="By default 2√rows, up to 512.")] = None
+    centers: Annotated[str | None, _network(help="kmeans (default), sample or som.")] = None
+    normalized: Annotated[
+        bool, _network("--normalized", help="Divide each Gaussian by the sum of all.")
+    ] = False
+    fit: Annotated[str | None, _network(help="least_squares (default) or delta_rule.")] = None
+    ridge: Annotated[float | None, _network(help="The penalty on the output weights.")] = None
+    epochs: Annotated[int | None, _network(help="Passes of the delta rule.")] = None
+    learning_rate: Annotated[float | None, _network(help="Scales the delta rule's steps.")] = None
+    learn_centers: Annotated[
+        bool, _network("--learn-centers", help="Move the centres by gradient descent.")
+    ] = False
+    learn_widths: Annotated[
+        bool, _network("--learn-widths", help="Fit each centre's width likewise.")
+    ] = False
+    steps: Annotated[int | None, _network(help="Of that gradient descent.")] = None
 
     tune: Annotated[
         bool, _validation("--tune", help="Find good parameters automatically: --grid auto.")
@@ -88,10 +109,11 @@ class SpecOptions:
     time_limit: Annotated[float | None, _validation(help="Seconds for all the fits.")] = None
 
     def fields(self) -> dict[str, Any]:
+        is_network = self.learner == "rbf_network"
         kernel = _given(
             type=self.kernel,
             gamma=_gamma(self.gamma),
-            sigma=self.sigma,
+            sigma=None if is_network else self.sigma,
             degree=self.degree,
             coef0=self.coef0,
         )
@@ -105,6 +127,18 @@ class SpecOptions:
             probability=self.probability or None,
             tol=self.tol,
             kernel=kernel,
+            sigma=self.sigma if is_network else None,
+            task=self.task,
+            n_centers=self.n_centers,
+            centers=self.centers,
+            normalized=self.normalized or None,
+            fit=self.fit,
+            ridge=self.ridge,
+            epochs=self.epochs,
+            learning_rate=self.learning_rate,
+            learn_centers=self.learn_centers or None,
+            learn_widths=self.learn_widths or None,
+            steps=self.steps,
         )
         cv = _given(
             grid=_grid((self.grid or []) + ["auto"] * self.tune),

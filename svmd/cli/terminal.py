@@ -63,7 +63,7 @@ def confirm(question: str, yes: bool) -> None:
     typer.confirm(printable(question), abort=True, err=True)
 
 
-def print_json(result: Result | Sequence[Result]) -> None:
+def print_json(result: Result | Sequence[Result] | Mapping[str, str]) -> None:
     """Just the fields that the server sent."""
 
     def sent(reply: Result) -> object:
@@ -81,6 +81,10 @@ def print_fields(fields: Mapping[str, object]) -> None:
         if value not in (None, [], {}):
             grid.add_row(_text(name), _text(value))
     _print(grid)
+
+
+def print_paragraph(text: str) -> None:
+    _print(_text(text))
 
 
 def print_table(headers: Sequence[object], rows: Sequence[Sequence[object]]) -> None:
@@ -134,9 +138,9 @@ def _text(value: object) -> Text:
     return Text(printable(value))
 
 
-def _print(table: Table) -> None:
+def _print(content: Table | Text) -> None:
     """Without the spaces that pad each line to the longest cell, which would wrap in a pager."""
     with _out.capture() as captured:
-        _out.print(table)
+        _out.print(content)
     for line in captured.get().splitlines():
         print(line.rstrip())

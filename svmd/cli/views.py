@@ -120,6 +120,7 @@ def version(found: Version) -> None:
             "model": found.model,
             "version": found.version,
             "dataset": found.dataset,
+            "imported from": found.imported_from,
             "target": found.target,
             "classes": _first_few(found.classes or []),
             "features": _first_few([feature.name for feature in found.features]),
@@ -129,7 +130,8 @@ def version(found: Version) -> None:
             "scale": found.preprocess.get("scale"),
             "rows": found.n_rows,
             "warm start from": found.warm_start,
-            "support vectors": found.n_support,
+            "updated from": found.updated_from,
+            "centres" if learner["type"] == "rbf_network" else "support vectors": found.n_support,
             "training": found.training and _outcome(found.training),
         }
     )

@@ -2,12 +2,15 @@ import os
 import random
 import subprocess
 import sys
+from contextlib import closing
 from uuid import uuid4
 
 import pytest
 
 from svmd import Client
+from svmd.cli import main
 from tests.conftest import ROOT
+from tests.svmd.proxy import Proxy
 
 
 class Shell:
@@ -45,14 +48,34 @@ class Shell:
         assert line.startswith("error: ")
         return line
 
+    def close(self):
+        for process in self.processes:
+            with process:
+                process.kill()
+
 
 @pytest.fixture
 def shell(server, tmp_path):
-    shell = Shell(server.url, tmp_path)
-    yield shell
-    for process in shell.processes:
-        with process:
-            process.kill()
+    with closing(Shell(server.url, tmp_path)) as shell:
+        yield shell
+
+
+@pytest.fixture
+def svmd(server, tmp_path, monkeypatch, capsys):
+    """Runs a command in this process, which saves starting one, and returns what it printed."""
+    monkeypatch.setenv("SVMD_URL", server.url)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("svmd.cli.terminal._out.width", 1000)
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["svmd", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        stdout, stderr = capsys.readouterr()
+        assert (ended.value.code or 0) == status, stderr
+        return subprocess.CompletedProcess(arguments, status, stdout, stderr)
+
+    return run
 
 
 @pytest.fixture(scope="session")
@@ -87,3 +110,27 @@ def noise_csv(tmp_path_factory):
     path = tmp_path_factory.mktemp("noise") / "noise.csv"
     path.write_text("u,v,y\n" + "".join(rows))
     return path
+
+
+@pytest.fixture(scope="session")
+def birds(client, penguins):
+    """The name of a model of the penguins' species, which no test may change."""
+    # Without `sex`, whose NA is a category in the file and a gap in a frame.
+    spec = {"target": "species", "exclude": ["sex"], "learner": {"probability": True}}
+    return client.train(penguins, model="svmd-birds", **spec).model
+
+
+@pytest.fixture
+def proxy(server):
+    proxy = Proxy(server.url)
+    with proxy.upstream:
+        yield proxy
+        proxy.stop()
+
+
+@pytest.fixture
+def proxied(proxy, monkeypatch):
+    """A client behind the proxy, with short pauses between its retries."""
+    monkeypatch.setattr("svmd._retries._FIRST_PAUSE_SECONDS", 0.01)
+    with Client(proxy.url) as client:
+        yield client

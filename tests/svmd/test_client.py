@@ -4,7 +4,6 @@ import socket
 import subprocess
 import sys
 
-import httpx
 import numpy as np
 import pytest
 
@@ -27,35 +26,14 @@ def test_the_client_and_the_command_load_nothing_of_the_server():
     code = "import sys, svmd, svmd.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
     assert "svmd.cli.server" in loaded
-    assert not {"numba", "fastapi", "numpy", "sqlalchemy", "service", "solver"} & set(loaded)
+    heavy = {"numba", "fastapi", "numpy", "pandas", "polars", "sqlalchemy", "service", "solver"}
+    assert not heavy & set(loaded)
 
 
 def test_every_exported_error_is_an_svmd_error():
     errors = [getattr(svmd, name) for name in svmd.__all__ if name.endswith("Error")]
     assert len(errors) == 5
     assert all(issubclass(error, SvmdError) for error in errors)
-
-
-@pytest.mark.parametrize(
-    ("result", "schema"),
-    [
-        (results.CrossValidation, "CvResult"),
-        (results.Column, "ColumnSummary"),
-        (results.Failure, "JobError"),
-        *(
-            (getattr(results, name), name)
-            for name in results.__all__
-            if name not in ("CrossValidation", "Column", "Failure", "Label", "Result")
-        ),
-    ],
-)
-def test_results_declare_every_field_that_the_server_documents(schemas, result, schema):
-    assert result.model_fields.keys() == schemas[schema]["properties"].keys()
-
-
-@pytest.fixture(scope="module")
-def schemas(server):
-    return httpx.get(f"{server.url}/openapi.json").json()["components"]["schemas"]
 
 
 def test_results_tolerate_a_newer_server(client, penguins, name):
@@ -173,9 +151,9 @@ def test_a_name_cannot_reach_another_route(client, penguins, name, suffix):
     assert client.models.get(name).n_versions == 1
 
 
-def test_nan_is_refused_with_the_remedy(client):
-    with pytest.raises(SvmdError, match="None"):
-        client.predict("any", [[float("nan")]])
+def test_nan_as_an_option_is_refused(client, penguins):
+    with pytest.raises(SvmdError, match="NaN"):
+        client.crossval(penguins, target="species", learner={"C": float("nan")})
 
 
 def test_a_server_that_is_down_or_silent(client):

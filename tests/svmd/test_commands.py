@@ -4,11 +4,14 @@ import csv
 import json
 import os
 import pty
+import re
 import signal
 import socket
 import time
+import zipfile
 from contextlib import suppress
 
+import pandas as pd
 import pytest
 
 from tests.conftest import ROOT
@@ -47,7 +50,9 @@ def test_crossval_reads_a_pipe_and_leaves_nothing(shell, client, penguins_csv):
     assert dataset_ids(client) == before
 
 
-def test_predict_pages_with_the_production_version(shell, client, penguins, penguins_csv, name):
+def test_predict_pages_with_the_production_version(
+    shell, svmd, client, penguins, penguins_csv, name
+):
     client.train(penguins, model=name, target="species", learner={"probability": True})
     client.train(penguins, model=name, target="sex")
     client.models.set_alias(name, "production", 1)
@@ -67,27 +72,27 @@ def test_predict_pages_with_the_production_version(shell, client, penguins, peng
     assert list(rows[0])[-1] == "decision_2"
     assert dataset_ids(client) == before
 
-    as_json = shell.run("predict", name, penguins.id, "--page-size", 100, "--json")
+    as_json = svmd("predict", name, penguins.id, "--page-size", 100, "--json")
     assert json.loads(as_json.stdout)["predictions"] == expected.predictions
     assert dataset_ids(client) == before
 
 
-def test_a_detached_job_is_followed_and_its_model_managed(shell, client, penguins, name):
-    queued = shell.run("train", penguins.id, "-m", name, "-t", "species", "--detach", "--json")
+def test_a_detached_job_is_followed_and_its_model_managed(shell, svmd, client, penguins, name):
+    queued = svmd("train", penguins.id, "-m", name, "-t", "species", "--detach", "--json")
     job = json.loads(queued.stdout)["id"]
-    assert "converged after" in shell.run("jobs", "wait", job).stdout
-    listed = shell.run("jobs", "--model", name).stdout.splitlines()[-1]
+    assert "converged after" in svmd("jobs", "wait", job).stdout
+    listed = svmd("jobs", "--model", name).stdout.splitlines()[-1]
     assert listed.split()[:4] == [job, "train", name, "succeeded"]
-    scores = shell.run("models", "evaluate", name, penguins.id, "--json")
+    scores = svmd("models", "evaluate", name, penguins.id, "--json")
     assert json.loads(scores.stdout)["metrics"] == client.models.evaluate(name, penguins).metrics
 
-    shell.run("models", "alias", name, "production", "latest")
-    listed = shell.run("models", "versions", name).stdout.splitlines()[-1]
+    svmd("models", "alias", name, "production", "latest")
+    listed = svmd("models", "versions", name).stdout.splitlines()[-1]
     assert listed.split()[:3] == ["1", "production", "c_svc"]
     client.models.delete_alias(name, "production")
 
     assert "--yes" in shell.error("models", "delete", name)
-    shell.run("models", "delete", name, "--yes")
+    svmd("models", "delete", name, "--yes")
     assert name not in [model.name for model in client.models.list()]
 
 
@@ -159,20 +164,87 @@ def test_a_server_that_is_down_is_one_line(shell):
         assert f"Cannot reach {url}" in shell.error("models", "--url", url)
 
 
-def test_searching_and_retraining(shell, name):
+def test_searching_and_retraining(svmd, tmp_path, name):
     header, *rows = (ROOT / "service/demo/penguins.csv").read_text().splitlines(keepends=True)
-    (shell.directory / "old.csv").write_text("".join([header, *rows[::2]]))
-    (shell.directory / "new.csv").write_text("".join([header, *rows[1::2]]))
+    (tmp_path / "old.csv").write_text("".join([header, *rows[::2]]))
+    (tmp_path / "new.csv").write_text("".join([header, *rows[1::2]]))
     common = ["--target", "species", "--model", name]
-    tuned = json.loads(shell.run("train", "old.csv", *common, "--tune", "--json").stdout)
+    tuned = json.loads(svmd("train", "old.csv", *common, "--tune", "--json").stdout)
     assert tuned["learner"]["C"] == tuned["cv"]["best"]["params"]["C"]
     assert len(tuned["cv"]["candidates"]) > 10
 
     more = ["--extends", tuned["dataset"], "--warm-start", 1, "--json"]
-    retrained = json.loads(shell.run("train", "new.csv", *common, *more).stdout)
+    retrained = json.loads(svmd("train", "new.csv", *common, *more).stdout)
     assert (retrained["n_rows"], retrained["warm_start"]) == (len(rows), 1)
 
     grid = ["--grid", "C=.5,4", "--grid", "kernel=linear,rbf", "--folds", "loo", "--outer-folds", 2]
-    shown = shell.run("crossval", "old.csv", "--target", "species", *grid).stdout
+    shown = svmd("crossval", "old.csv", "--target", "species", *grid).stdout
     assert "4 candidates: 4 scored" in shown and "nested" in shown
-    assert "stand alone" in shell.error("crossval", "old.csv", "--tune", "--grid", "C=1", status=2)
+    assert "stand alone" in svmd("crossval", "old.csv", "--tune", "--grid", "C=1", status=2).stderr
+
+
+def test_a_sheet_is_read_by_its_options_and_formulas_stay_text(svmd, name):
+    days = [f"0{day}/04/2025" for day in (1, 2, 8, 9)]
+    frame = pd.DataFrame({"day": days, "y": ["-early", "-early", "@late", "@late"]})
+    with pd.ExcelWriter("book.xlsx") as book:
+        pd.DataFrame({"other": [1]}).to_excel(book, sheet_name="cover")
+        frame.to_excel(book, sheet_name="days", index=False, startrow=2)
+    reading = ["book.xlsx", "--sheet", "days", "--skip-lines", 2, "--date-order", "dmy"]
+    version = json.loads(svmd("train", *reading, "-m", name, "-t", "y", "--json").stdout)
+    assert version["features"] == [{"name": "day", "type": "datetime", "date_order": "dmy"}]
+    header, *rows = svmd("predict", name, *reading, "--distance").stdout.split("\n")[:-1]
+    assert header == "prediction,distance"
+    assert [row.split(",")[0] for row in rows] == [f"'{label}" for label in frame.y]
+
+
+def test_predictions_on_a_terminal_are_a_short_table(shell, birds, penguins_csv):
+    screen, terminal = pty.openpty()
+    options = ["--keep", "sex", "--probability"]
+    shell.environment |= {"COLUMNS": "200"}
+    process = shell.start("predict", birds, penguins_csv, *options, stdout=terminal)
+    os.close(terminal)
+    lines = read_until_closed(screen).splitlines()
+    assert process.wait() == 0
+    assert len(lines) == 2 + 40 and "304 more" in process.stderr.read()
+    assert re.match(r"male +Adelie +0\.\d{1,6} ", lines[2])
+
+
+def test_a_version_is_exported_and_imported(svmd, client, birds, penguins, name):
+    assert svmd("export", birds).stdout == f"{birds}-1.svmd\n"
+    assert "--output" in svmd("export", birds, status=1).stderr
+    assert "imported from" in svmd("import", name, f"{birds}-1.svmd").stdout
+    ours, theirs = (client.predict(model, penguins).predictions for model in (birds, name))
+    assert ours == theirs
+
+    rows = [{"x": x, "y": int(x > 102)} for x in range(100, 106)]
+    client.train(client.datasets.create(rows), model=name, target="y")
+    assert "is a zip" in svmd("export", name, "--format", "libsvm", "-o", "m.model").stderr
+    with zipfile.ZipFile("m.model") as archive:
+        archive.extractall()
+    svmd("import", name, f"{name}-2.model", "--range", f"{name}-2.range")
+    assert client.predict(name, [{"1": 100}, {"1": 105}]).predictions == [0, 1]
+
+
+def test_diagnose_names_the_mislabelled_row(svmd, client, name):
+    rows = [{"x": x, "y": "high" if x >= 10 or x == 2 else "low"} for x in range(20)]
+    learner = {"kernel": {"type": "linear"}}
+    client.train(client.datasets.create(rows), model=name, target="y", learner=learner)
+    [machine] = client.models.diagnostics(name).machines
+    shown = svmd("diagnose", name, "--top", 1).stdout
+    assert re.search(r"separates +low from high", shown)
+    assert re.search(r"rows to check +2 \(", shown)
+    assert f"{machine.n_errors} of 20 rows" in shown and f"{machine.margin:.4g} wide" in shown
+
+    rows = [{"x": x, "y": "abcd"[x // 5]} for x in range(20)]
+    client.train(client.datasets.create(rows), model=name, target="y")
+    assert len(re.findall(r"(?m)^[a-d] from [a-d] +10 ", svmd("diagnose", name).stdout)) == 6
+
+
+def test_a_network_is_trained_and_updated(svmd, client, penguins, penguins_csv, name):
+    network = ["--learner", "rbf_network", "--n-centers", 7, "--fit", "delta_rule", "--epochs", 5]
+    shown = svmd("train", penguins.id, "-m", name, "-t", "species", *network).stdout
+    assert re.search(r"centres +7\n", shown)
+    svmd("models", "update", name, penguins_csv, "--epochs", 2, "--learning-rate", 0.5)
+    version = client.models.version(name)
+    assert (version.updated_from, version.learner["learning_rate"]) == (1, 0.5)
+    assert client.datasets.get(version.dataset).name == "penguins.csv"

@@ -6,6 +6,17 @@ import typer
 from svmd.cli.spec import SpecOptions
 
 RBF = {"type": "rbf", "gamma": 0.125}
+NETWORK = {
+    "task": "classification",
+    "n_centers": 9,
+    "centers": "som",
+    "sigma": 2,
+    "normalized": True,
+    "fit": "delta_rule",
+    "epochs": 3,
+    "learning_rate": 0.5,
+}
+DESCENT = {"n_centers": 4, "ridge": 0, "learn_centers": True, "learn_widths": True, "steps": 2}
 
 
 @pytest.mark.parametrize(
@@ -35,6 +46,8 @@ RBF = {"type": "rbf", "gamma": 0.125}
             {"learner": "one_class", "kernel": "poly", "gamma": "1", "degree": 2, "coef0": 0},
             {"type": "one_class", "kernel": {"type": "poly", "gamma": 1, "degree": 2, "coef0": 0}},
         ),
+        (NETWORK | {"target": "species", "learner": "rbf_network"}, NETWORK),
+        (DESCENT | {"target": "body_mass_g", "learner": "rbf_network"}, DESCENT),
     ],
     ids=lambda value: value.get("type", ""),
 )

@@ -1,0 +1,191 @@
+"""Predicting for any amount of data: in as many requests as it takes, all on one version."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeAlias, TypeVar
+
+import httpx
+
+from svmd._connection import Connection
+from svmd._datasets import Datasets, discard, upload_body
+from svmd._errors import APIError, SvmdError
+from svmd._files import File, FileBody, file_body, implied_types, is_file, read_query, with_text
+from svmd._models import Models, text_columns
+from svmd._tables import Rows, Table, table_of
+from svmd.results import CsvPrediction, Dataset, Notice, Prediction
+
+DEFAULT_PAGE_SIZE = 50_000
+
+Data: TypeAlias = Rows | File | Dataset
+Answer = TypeVar("Answer", Prediction, CsvPrediction)
+
+_MOST_CELLS_IN_A_PAGE = 1_000_000
+_TOO_MUCH = ("limit_exceeded", "body_too_large")
+_ROW_NUMBER = re.compile(r"^(Row|The result for row) (\d+)")
+_PER_ROW = ("predictions", "decision", "distance", "probability", "kept")
+_CSV_LINE = re.compile(r'((?:"[^"]*+"|[^"\r\n]++)*+)\r?\n')
+
+
+@dataclass(frozen=True)
+class Question:
+    """The fields that every request of one prediction has."""
+
+    model: str
+    version: int | str | None = None
+    keep: Sequence[str] | None = None
+    outputs: Sequence[str] | None = None
+    threshold: float | None = None
+
+
+@dataclass(frozen=True)
+class Form(Generic[Answer]):
+    """One of the forms that the server answers in."""
+
+    media_type: str
+    read: Callable[[Connection, httpx.Response], Answer]
+    rows_of: Callable[[Sequence[Answer]], dict[str, Any]]
+    """The fields that hold the rows of all these pages."""
+
+
+class Predictor(Generic[Answer]):
+    def __init__(self, connection: Connection, form: Form[Answer]) -> None:
+        self._connection = connection
+        self._form: Form[Answer] = form
+
+    def whole(
+        self,
+        question: Question,
+        data: Data,
+        columns: Sequence[str] | None,
+        page_size: int,
+        read_options: Mapping[str, Any],
+    ) -> Answer:
+        if is_file(data):
+            if columns is not None:
+                raise SvmdError("A file names its own columns; leave out `columns`.")
+            with file_body(data) as body, implied_types():
+                return self._of_file(question, body, page_size, read_options)
+        if read_options:
+            raise SvmdError(f"`{min(read_options)}` is no option for rows or a dataset; remove it.")
+        if isinstance(data, Dataset):
+            return self._joined(list(self.pages(question, data.id, page_size)))
+        table = table_of(data, columns)
+        return self._joined(list(self.pages(question, table, page_size)))
+
+    def pages(self, question: Question, source: Table | str, size: int) -> Iterator[Answer]:
+        """For rows, or for a dataset by its id. Pages shrink until the server takes them."""
+        if size < 1:
+            raise SvmdError("`page_size` must be at least 1.")
+        if isinstance(source, Table) and len(source.rows):
+            width = len(source.plain_rows(0, 1)[0]) or 1
+            size = min(size, len(source.rows), _MOST_CELLS_IN_A_PAGE // width or 1)
+        offset: int | None = 0
+        while offset is not None:
+            try:
+                page = self._ask(body=vars(question) | _page_of(source, offset, size))
+            except APIError as error:
+                if error.code not in _TOO_MUCH or size == 1:
+                    raise _counted_from(offset, error) from None
+                size //= 2
+                continue
+            yield page
+            question = replace(question, version=page.version)
+            if isinstance(source, Table):
+                offset = offset + size if offset + size < len(source.rows) else None
+            else:
+                offset = page.next_offset
+
+    def _of_file(
+        self, question: Question, body: FileBody, page_size: int, read_options: Mapping[str, Any]
+    ) -> Answer:
+        """In one request if the server takes that, else by way of a dataset."""
+        # In a query, a comma would split the name.
+        if any("," in name for name in question.keep or ()) or read_options.get("extends"):
+            return self._of_upload(question, body, page_size, read_options)
+        # Ids are echoed as text, at any size of file. A feature keeps the version's type.
+        query = vars(question) | read_query(**with_text(read_options, question.keep or ()))
+        try:
+            return self._ask(query=query, content=body)
+        except APIError as error:
+            if error.code != "limit_exceeded":
+                raise
+            too_large = error
+        try:
+            return self._of_upload(question, body, page_size, read_options)
+        except APIError as error:
+            if error.code != "insufficient_scope":
+                raise
+            detail = f"{too_large.detail.rstrip('.')}, or use a key with the scope train."
+            raise too_large.reworded(detail) from error
+
+    def _of_upload(
+        self, question: Question, body: FileBody, page_size: int, read_options: Mapping[str, Any]
+    ) -> Answer:
+        # No rows, so as to learn which version answers.
+        number = self._ask(body=vars(question) | {"rows": []}).version
+        version = Models(self._connection).version(question.model, number)
+        options = with_text(read_options, text_columns(version, question.keep or ()))
+        dataset: Dataset = upload_body(self._connection, body, **options)
+        try:
+            pages = list(self.pages(replace(question, version=number), dataset.id, page_size))
+        finally:
+            left: list[Notice] = discard(Datasets(self._connection), dataset)
+        return self._joined(pages, [*dataset.warnings, *left])
+
+    def _ask(self, **request: Any) -> Answer:
+        accept = self._form.media_type
+        response = self._connection.send("POST", "/predict", accept=accept, safe=True, **request)
+        return self._form.read(self._connection, response)
+
+    def _joined(self, pages: Sequence[Answer], more: Sequence[Notice] = ()) -> Answer:
+        warnings = [*more, *(warning for page in pages for warning in page.warnings)]
+        distinct = {warning.message: warning for warning in warnings}
+        update = self._form.rows_of(pages) | {"warnings": list(distinct.values())}
+        return pages[-1].model_copy(update=update)
+
+
+def _page_of(source: Table | str, offset: int, size: int) -> dict[str, Any]:
+    if isinstance(source, Table):
+        return {"columns": source.columns, "rows": source.plain_rows(offset, offset + size)}
+    return {"dataset": source, "offset": offset, "limit": size}
+
+
+def _counted_from(offset: int, error: APIError) -> APIError:
+    """The server counts rows from the start of a page, and the caller from that of the data."""
+    return error.reworded(_ROW_NUMBER.sub(lambda m: f"{m[1]} {int(m[2]) + offset}", error.detail))
+
+
+def _json_rows(pages: Sequence[Prediction]) -> dict[str, Any]:
+    return {
+        name: [value for page in pages for value in getattr(page, name)]
+        for name in _PER_ROW
+        if getattr(pages[-1], name) is not None
+    }
+
+
+def _read_csv(connection: Connection, response: httpx.Response) -> CsvPrediction:
+    headers = response.headers
+    with connection.expecting_svmd():
+        following = headers.get("Svmd-Next-Offset")
+        warnings = json.loads(headers.get("Svmd-Warnings", "[]"))
+        if untold := int(headers.get("Svmd-Warning-Count", 0)) - len(warnings):
+            message = f"{untold} more warning(s) did not fit beside the CSV; JSON has them all."
+            warnings.append(Notice(code="more_warnings", message=message))
+        return CsvPrediction(
+            model=headers["Svmd-Model"],
+            version=int(headers["Svmd-Version"]),
+            text=_CSV_LINE.sub("\\1\n", response.text),
+            next_offset=None if following is None else int(following),
+            warnings=warnings,
+        )
+
+
+def _csv_rows(pages: Sequence[CsvPrediction]) -> dict[str, Any]:
+    headless = (_CSV_LINE.sub("", page.text, count=1) for page in pages[1:])
+    return {"text": pages[0].text + "".join(headless)}
+
+
+JSON = Form("application/json", lambda connection, r: connection.read(Prediction, r), _json_rows)
+CSV = Form("text/csv", _read_csv, _csv_rows)

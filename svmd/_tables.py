@@ -1,0 +1,177 @@
+"""From rows, columns, arrays and frames in memory to the rows of a JSON body.
+
+NumPy, pandas and Polars are never imported: a caller who has their objects has loaded them.
+"""
+
+import math
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from itertools import count
+from typing import Any, Protocol, TypeAlias
+from uuid import UUID
+
+from svmd._errors import SvmdError
+
+
+class ArrayOrFrame(Protocol):
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+
+Rows: TypeAlias = Iterable[Mapping[Any, Any] | Sequence[Any]] | Mapping[Any, Any] | ArrayOrFrame
+PlainRow: TypeAlias = dict[str, Any] | list[Any]
+
+_AS_THEY_ARE = frozenset({type(None), bool, int, float, str})
+
+
+@dataclass(frozen=True)
+class Table:
+    rows: Sequence[Any]
+    columns: list[str] | None = None
+    categorical: Sequence[str] = ()
+    """The columns that a frame declares to be categories, whatever their values look like."""
+
+    def plain_rows(self, start: int = 0, stop: int | None = None) -> list[PlainRow]:
+        return [self._plain_row(n, row) for n, row in enumerate(self.rows[start:stop], start)]
+
+    def _plain_row(self, number: int, row: Any) -> PlainRow:
+        if isinstance(row, Mapping):
+            return {str(name): _plain(cell, number, name) for name, cell in row.items()}
+        if not _is_vector(row):
+            raise SvmdError(
+                f"Row {number} is a single {type(row).__name__}; give a list of rows, "
+                "each a dict or a list, or an array with two dimensions."
+            )
+        cells = list(row)
+        # Most rows are plain already, and these checks cost a fraction of a call for each cell.
+        if _AS_THEY_ARE.issuperset(map(type, cells)) and all(
+            math.isfinite(cell) for cell in cells if type(cell) is float
+        ):
+            return cells
+        names = self.columns if self.columns and len(self.columns) == len(cells) else count()
+        return [_plain(cell, number, name) for cell, name in zip(cells, names, strict=False)]
+
+
+def table_of(data: Any, columns: Iterable[object] | None) -> Table:
+    """`columns` names the values of rows that do not name their own."""
+    if isinstance(data, _loaded("polars", "LazyFrame")):
+        data = data.collect()
+    # Such as `frame.iloc[0]`.
+    if isinstance(data, _loaded("pandas", "Series")) and data.index.inferred_type == "string":
+        data = data.to_dict()
+    if isinstance(data, _loaded("pandas", "DataFrame")):
+        table = _of_pandas(data)
+    elif isinstance(data, _loaded("polars", "DataFrame")):
+        table = _of_polars(data)
+    elif isinstance(data, _loaded("numpy", "ndarray")):
+        table = _of_array(data)
+    elif isinstance(data, Mapping):
+        table = _of_columns(data) if any(map(_is_vector, data.values())) else Table([data])
+    elif isinstance(data, Iterable) and not isinstance(data, bytes):
+        table = Table(list(data))
+    else:
+        raise SvmdError(
+            f"A {type(data).__name__} has no rows; give a file, dicts, lists, an array or a frame."
+        )
+    if columns is None:
+        return table
+    if table.columns is not None:
+        raise SvmdError("The data names its own columns; leave out `columns`.")
+    return Table(table.rows, _names(columns))
+
+
+def _of_pandas(frame: Any) -> Table:
+    names = _names(frame.columns)
+    kinds = zip(names, frame.dtypes, strict=True)
+    categorical = [name for name, dtype in kinds if dtype.name == "category"]
+    # As objects, or whole numbers beside fractions would become floats and long ids lose digits.
+    return Table(frame.astype(object).to_numpy().tolist(), names, categorical)
+
+
+def _of_polars(frame: Any) -> Table:
+    polars = sys.modules["polars"]
+    kinds = polars.Categorical, polars.Enum
+    categorical = [name for name, dtype in frame.schema.items() if dtype in kinds]
+    return Table(frame.rows(), frame.columns, categorical)
+
+
+def _of_array(array: Any) -> Table:
+    if array.dtype.names:
+        return _of_columns({name: array[name] for name in array.dtype.names})
+    return Table(_in_python(array.reshape(array.shape or 1)))
+
+
+def _of_columns(columns: Mapping[Any, Any]) -> Table:
+    lengths = {name: len(cells) if _is_vector(cells) else None for name, cells in columns.items()}
+    first, length = next((name, n) for name, n in lengths.items() if n is not None)
+    for name in columns:
+        if lengths[name] != length:
+            raise SvmdError(
+                f"The columns {first!r} and {name!r} differ in length; give each as a list with "
+                "a value for every row."
+            )
+    return Table(list(zip(*columns.values(), strict=True)), _names(columns))
+
+
+def _plain(cell: Any, row: int, column: object) -> Any:
+    """Dates become ISO-8601 text, and durations and times of day seconds."""
+    match cell:
+        case float():
+            if math.isinf(cell):
+                raise SvmdError(
+                    f"Row {row}, column {column!r} is infinite; give a finite number, or None."
+                )
+            return None if math.isnan(cell) else cell
+        case None | str() | int():
+            return cell
+        case _ if _is_gap(cell):
+            return None
+        case date():
+            return cell.isoformat()
+        case timedelta():
+            return cell.total_seconds()
+        case time():
+            return 3600 * cell.hour + 60 * cell.minute + cell.second + cell.microsecond / 1e6
+        case Decimal():
+            whole = cell.is_finite() and cell == cell.to_integral_value()
+            return int(cell) if whole else _plain(float(cell), row, column)
+        case Enum():
+            return _plain(cell.value, row, column)
+    if isinstance(cell, _loaded("numpy", "generic")):
+        return _plain(_in_python(cell), row, column)
+    if isinstance(cell, (UUID, _loaded("pandas", "Interval"), _loaded("pandas", "Period"))):
+        return str(cell)
+    raise SvmdError(
+        f"A {type(cell).__name__} cannot be sent (row {row}, column {column!r}); "
+        "give a number, text, a boolean, a date or None."
+    )
+
+
+def _in_python(values: Any) -> Any:
+    """An array as lists, or a scalar as Python's own. Nanoseconds would come out as integers."""
+    dtype = {"M": "datetime64[us]", "m": "timedelta64[us]", "f": "float64"}.get(values.dtype.kind)
+    return (values.astype(dtype) if dtype else values).tolist()
+
+
+def _is_gap(cell: object) -> bool:
+    gaps = ("pandas", "NA"), ("pandas", "NaT"), ("numpy.ma", "masked")
+    return any(cell is _loaded(*gap) for gap in gaps)
+
+
+def _is_vector(value: object) -> bool:
+    if isinstance(value, Sequence):
+        return not isinstance(value, str | bytes)
+    return len(getattr(value, "shape", ())) == 1
+
+
+def _names(columns: Iterable[object]) -> list[str]:
+    return [str(name) for name in columns]
+
+
+def _loaded(module: str, name: str) -> Any:
+    """Something of a library's, or if that is not loaded the empty tuple, which no value is of."""
+    return getattr(sys.modules.get(module), name, ())

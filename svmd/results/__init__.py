@@ -1,0 +1,63 @@
+"""The server's replies. The HTTP API's reference explains each field.
+
+So that a newer server does not break this client, unknown fields are kept as attributes, and
+fields whose values may grow in number (types, codes, statuses, metrics) are plain strings.
+"""
+
+from svmd.results._base import Failure, Label, Notice, Result
+from svmd.results._datasets import Column, Dataset, ReadAs
+from svmd.results._jobs import Job, Progress
+from svmd.results._models import Alias, Feature, Model, ModelFile, Training, Version
+from svmd.results._parameters import Basis, LibsvmRules, Machine, Parameters
+from svmd.results._predictions import CsvPrediction, Prediction
+from svmd.results._scores import Candidate, ClassFigures, CrossValidation, Evaluation, Nested
+from svmd.results._server import Health, Key
+from svmd.results._theory import (
+    ColumnWeight,
+    Diagnostics,
+    MachineDiagnostics,
+    Mercer,
+    OriginalUnits,
+    Shattering,
+    Slack,
+    VcBound,
+)
+
+__all__ = [
+    "Alias",
+    "Basis",
+    "Candidate",
+    "ClassFigures",
+    "Column",
+    "ColumnWeight",
+    "CrossValidation",
+    "CsvPrediction",
+    "Dataset",
+    "Diagnostics",
+    "Evaluation",
+    "Failure",
+    "Feature",
+    "Health",
+    "Job",
+    "Key",
+    "Label",
+    "LibsvmRules",
+    "Machine",
+    "MachineDiagnostics",
+    "Mercer",
+    "Model",
+    "ModelFile",
+    "Nested",
+    "Notice",
+    "OriginalUnits",
+    "Parameters",
+    "Prediction",
+    "Progress",
+    "ReadAs",
+    "Result",
+    "Shattering",
+    "Slack",
+    "Training",
+    "VcBound",
+    "Version",
+]

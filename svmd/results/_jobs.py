@@ -1,0 +1,38 @@
+"""Jobs."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from svmd.results._base import Failure, Notice, Result
+from svmd.results._models import Version
+from svmd.results._scores import CrossValidation
+
+
+class Progress(Result):
+    fraction: float
+    message: str
+
+
+class Job(Result):
+    id: str
+    kind: str
+    status: str
+    dataset: str
+    model: str | None
+    progress: Progress
+    result: Annotated[
+        Version | CrossValidation | dict[str, Any] | None, Field(union_mode="left_to_right")
+    ]
+    """A dict only for a kind of job that this client does not know."""
+    error: Failure | None
+    warnings: list[Notice]
+    attempts: int
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+    @property
+    def ended(self) -> bool:
+        return self.status in ("succeeded", "failed", "cancelled")

@@ -1,0 +1,85 @@
+"""Models, their versions and their aliases."""
+
+import os
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from svmd.results._base import Label, Notice, Result
+from svmd.results._scores import CrossValidation
+
+
+class Feature(Result):
+    name: str
+    type: str
+    categories: list[str] | None = None
+    date_order: str | None = None
+
+
+class Training(Result):
+    """A network has no gap or violation, and its objective is its loss."""
+
+    converged: bool
+    iterations: int
+    objective: float | None = None
+    duality_gap: float | None = None
+    kkt_violation: float | None = None
+    seconds: float
+
+
+class Version(Result):
+    model: str
+    version: int
+    created_at: datetime
+    # An imported model has no job, dataset or training run to describe.
+    job: str | None = None
+    dataset: str | None = None
+    imported_from: str | None = None
+    task: str
+    target: str | None = None
+    weight: str | None = None
+    learner: dict[str, Any]
+    preprocess: dict[str, Any]
+    seed: int | None = None
+    warm_start: int | None = None
+    updated_from: int | None = None
+    sparse: bool
+    features: list[Feature]
+    classes: list[Label] | None = None
+    positive: Label | None = None
+    n_rows: int | None = None
+    n_support: int
+    training: Training | None = None
+    cv: CrossValidation | None = None
+    warnings: list[Notice]
+
+
+class Model(Result):
+    name: str
+    latest_version: int
+    n_versions: int
+    aliases: dict[str, int]
+    created_at: datetime
+    updated_at: datetime
+
+
+class Alias(Result):
+    model: str
+    alias: str
+    version: int
+    previous_version: int | None
+
+
+class ModelFile(Result):
+    """An exported version. The suffix of `name` tells its kind: .svmd, .model or .zip."""
+
+    name: str
+    content: bytes = Field(repr=False)
+
+    def save(self, path: str | os.PathLike[str] = ".") -> Path:
+        """Write it to a file, or under its own name into a folder, and return the file's path."""
+        file = Path(path, self.name) if Path(path).is_dir() else Path(path)
+        file.write_bytes(self.content)
+        return file

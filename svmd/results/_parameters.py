@@ -1,0 +1,44 @@
+"""A version's numbers."""
+
+from typing import Any
+
+from svmd.results._base import Label, Result
+
+
+class Machine(Result):
+    """f(x) = Σ alphas·signs·k(support_vectors[support], x) + b"""
+
+    positive: Label | None
+    negative: Label | None
+    support: list[int]
+    alphas: list[float]
+    signs: list[int]
+    b: float
+    calibration: dict[str, float] | None = None
+
+
+class LibsvmRules(Result):
+    """What else a model that LIBSVM trained answers by."""
+
+    labels: list[Label]
+    counts_unseen: bool
+    density_marks: list[float] | None = None
+    noise_scale: float | None = None
+
+
+class Basis(Result):
+    """A network's Gaussians, whose centres are the `support_vectors`."""
+
+    sigmas: list[float]
+    normalized: bool
+
+
+class Parameters(Result):
+    kernel: dict[str, Any] | None
+    basis: Basis | None = None
+    preprocess: dict[str, Any]
+    support_vectors: list[list[float]] | list[dict[str, float]]
+    support_rows: list[int] | None = None
+    class_weight: list[float] | None = None
+    machines: list[Machine]
+    libsvm: LibsvmRules | None = None

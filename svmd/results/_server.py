@@ -1,0 +1,22 @@
+"""The server's keys and health."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from svmd.results._base import Result
+
+
+class Key(Result):
+    id: str
+    name: str | None
+    scope: str
+    created_at: datetime
+    revoked_at: datetime | None
+    secret: str | None = Field(default=None, repr=False)
+    """Only from the call that makes the key."""
+
+
+class Health(Result):
+    status: str
+    """ok, or degraded while the server predicts from its cache alone."""
