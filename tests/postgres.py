@@ -24,14 +24,13 @@ def free_port():
 
 
 class Postgres:
-    def __init__(self, parent=None):
+    def __init__(self):
         self.programs = find_programs()
-        self.directory = Path(tempfile.mkdtemp(prefix="svmd-postgres-", dir=parent))
+        self.directory = Path(tempfile.mkdtemp(prefix="svmd-postgres-"))
         self.port = free_port()
         # PostgreSQL refuses to run as root.
         self._user = "nobody" if os.geteuid() == 0 else None
-        if self._user:
-            shutil.chown(self.directory, self._user)
+        self._own(self.directory)
         self._run("initdb", "-D", "data", "-U", "svmd", "-A", "trust", "-E", "UTF8", "--no-sync")
 
     def start(self):
@@ -48,11 +47,19 @@ class Postgres:
             self.stop()
         shutil.rmtree(self.directory)
 
-    def new_database(self):
+    def new_database(self, disk=None):
+        """Its tables go into the folder `disk`, if one is given."""
         name = f"svmd_{uuid.uuid4().hex[:12]}"
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            if disk:
+                self._own(disk)
+                connection.execute(f"CREATE TABLESPACE {name} LOCATION '{disk}'")
+            connection.execute(f"CREATE DATABASE {name} TABLESPACE {name if disk else 'DEFAULT'}")
         return self._url(name)
+
+    def _own(self, directory):
+        if self._user:
+            shutil.chown(directory, self._user)
 
     def _url(self, name):
         return f"postgresql://svmd@127.0.0.1:{self.port}/{name}"

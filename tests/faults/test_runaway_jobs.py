@@ -1,0 +1,43 @@
+"""Jobs that would never end by themselves are stopped, say why, and leave their worker usable."""
+
+import signal
+
+import pytest
+
+from tests.faults.cluster import alive
+from tests.faults.jobs import ENDLESS, audit, await_training, cancel, noise, start_training
+from tests.service.api import eventually
+
+pytestmark = pytest.mark.slow
+
+MOST_BYTES = 550 * 2**20
+
+
+def assert_failed(job, attempts, code, mention):
+    assert (job["status"], job["attempts"]) == ("failed", attempts), job
+    assert job["error"]["code"] == code and mention in job["error"]["detail"], job
+
+
+def test_cancel_crashes_and_limits(cluster):
+    api = cluster.start(job_max_attempts=2, job_max_memory_bytes=MOST_BYTES)
+    (worker,), dataset = cluster.workers, noise(api, 5000)
+
+    job_id = start_training(api, dataset)
+    solver = worker.solver
+    cancel(api, job_id)
+    eventually(lambda: not alive(solver), seconds=2)
+
+    job_id = start_training(api, dataset)
+    worker.solver.send_signal(signal.SIGABRT)
+    await_training(api, job_id, attempt=2)
+    worker.solver.kill()
+    assert_failed(api.job(job_id, wait=60), 2, "attempts_exhausted", "when memory runs out")
+
+    # Its kernel cache alone would grow to 512 MiB.
+    assert_failed(api.run(noise(api), **ENDLESS), 1, "out_of_memory", f"{MOST_BYTES} bytes")
+    assert api.train(noise(api, 20))["version"] == 1
+
+    worker.kill()
+    cluster.add_worker(job_max_seconds=1)
+    assert_failed(api.run(dataset, **ENDLESS), 1, "out_of_time", "limit of 1 seconds")
+    audit(cluster, api)
