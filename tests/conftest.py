@@ -133,6 +133,16 @@ def server(tmp_path_factory, new_database):
 @pytest.fixture
 def start_server(tmp_path_factory, new_database):
     """Starts servers with their own databases and settings, and stops them after the test."""
+    yield from _starter(tmp_path_factory, new_database)
+
+
+@pytest.fixture(scope="module")
+def start_module_server(tmp_path_factory, new_database):
+    """`start_server`, for a server that a file's tests share."""
+    yield from _starter(tmp_path_factory, new_database)
+
+
+def _starter(tmp_path_factory, new_database):
     servers = []
 
     def start(**settings):

@@ -5,6 +5,7 @@ import uuid
 
 import httpx
 import numpy as np
+from prometheus_client.parser import text_string_to_metric_families
 
 LINEAR = {"type": "linear"}
 
@@ -28,6 +29,10 @@ def warnings_of(reply):
     return {warning["code"]: warning["message"] for warning in reply["warnings"]}
 
 
+def bearer(key):
+    return {"Authorization": f"Bearer {key}"}
+
+
 def unique_name():
     return f"m{uuid.uuid4().hex[:12]}"
 
@@ -41,8 +46,9 @@ def eventually(condition, seconds=60):
 
 
 class Api(httpx.Client):
-    def __init__(self, url):
-        super().__init__(base_url=url, timeout=120, trust_env=False)
+    def __init__(self, url, key=None):
+        headers = bearer(key) if key else None
+        super().__init__(base_url=url, timeout=120, trust_env=False, headers=headers)
 
     def upload(self, content, **options):
         return ok(self.post("/datasets", content=content, params=options), 201)
@@ -98,6 +104,14 @@ class Api(httpx.Client):
 
     def decision(self, trained, rows=None, **fields):
         return np.array(self.predict(trained, rows, outputs=["decision"], **fields)["decision"])
+
+    def metric(self, name, **labels):
+        """The sum of the samples that have those labels."""
+        families = text_string_to_metric_families(self.get("/metrics").text)
+        samples = (sample for family in families for sample in family.samples)
+        return sum(
+            s.value for s in samples if s.name == name and labels.items() <= s.labels.items()
+        )
 
     def parameters(self, version):
         return ok(self.get(f"{path_of(version)}/parameters"))
