@@ -68,7 +68,7 @@ def test_every_route_needs_the_scope_in_the_manual(admin, anyone):
 
 def test_a_predict_key_reads_no_stored_rows(admin, anyone):
     version = admin.train(admin.table(x=[0, 1], y="ab"))
-    anyone.headers |= bearer(new_key(admin, "predict")["secret"])
+    anyone.headers.update(bearer(new_key(admin, "predict")["secret"]))
     assert anyone.predict(version, [[1]])["predictions"] == ["b"]
     refused(anyone.ask(version, dataset=version["dataset"]), 403, "insufficient_scope", "train")
 

@@ -24,7 +24,7 @@ def servers(start_module_server):
 @pytest.fixture(scope="module")
 def here(servers):
     with Api(servers[0].url, ADMIN) as client:
-        client.headers |= CLOSE
+        client.headers.update(CLOSE)
         yield client
 
 
