@@ -1,5 +1,7 @@
 """Decision values: f_m(x) = Σ_i coefficients[m, i]·k(vectors[i], x) + b[m], in float64."""
 
+from functools import cached_property
+
 import numpy as np
 
 from solver.arrays import Floats, Matrix, Sparse
@@ -9,6 +11,7 @@ from solver.simd import aligned_empty
 from solver.threads import Team
 from solver.tiles.formulas import formula_of
 from solver.tiles.loops import kernel_block, kernel_products
+from solver.tiles.panels import panel_products, panels_of
 from solver.tiles.rows import DENSE_CELL_LIMIT, Rows, rows_for, rows_of
 
 _FEW_ROWS = 4
@@ -46,14 +49,22 @@ class Expansion:
     def _from_kernel(self, x: Matrix, team: Team) -> Floats:
         n_rows, sparse = x.shape[0], self._vectors.sparse
         if n_rows <= _FEW_ROWS:
-            return self._few(rows_of(x, sparse))
+            return self._few_sparse(rows_of(x, sparse)) if sparse else self._few_dense(x)
         out = np.empty((n_rows, len(self._b)))
         batch = n_rows if sparse else max(1, DENSE_CELL_LIMIT // max(1, x.shape[1]))
         for start in range(0, n_rows, batch):
             self._many(rows_of(x[start : start + batch], sparse), out[start : start + batch], team)
         return out
 
-    def _few(self, rows: Rows) -> Floats:
+    @cached_property
+    def _for_few_dense(self) -> tuple[Floats, Rows]:
+        return panels_of(self._vectors), rows_of(self._coefficients, sparse=True)
+
+    def _few_dense(self, x: Matrix) -> Floats:
+        dense = np.array(x if isinstance(x, np.ndarray) else x.toarray(), np.float64, order="C")
+        return panel_products(self._formula, *self._for_few_dense, dense)
+
+    def _few_sparse(self, rows: Rows) -> Floats:
         queries, vectors = np.arange(len(rows.norms)), np.arange(len(self._vectors.norms))
         block = aligned_empty(len(queries), len(vectors), np.float64)
         kernel_block(self._formula, rows, queries, self._vectors, vectors, block, 0)

@@ -43,8 +43,7 @@ class Team:
         self.size = size
         self._idle = size - 1
         self._lock = threading.Lock()
-        # A thread that waits lends its place, so more than `size` may be alive.
-        self._pool = ThreadPoolExecutor(size * size, thread_name_prefix="solver")
+        self._pool: ThreadPoolExecutor | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -52,7 +51,8 @@ class Team:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
-        self._pool.shutdown()
+        if self._pool is not None:
+            self._pool.shutdown()
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """`work(item)` for each item, started in order. The first error ends the rest."""
@@ -75,7 +75,9 @@ class Team:
         with self._lock:
             n_helpers = max(0, min(self._idle, len(items) - 1))
             self._idle -= n_helpers
-        helpers = [self._pool.submit(drain) for _ in range(n_helpers)]
+            # A thread that waits lends its place, so more than `size` may be alive.
+            pool = self._pool = self._pool or ThreadPoolExecutor(self.size**2, "solver")
+        helpers = [pool.submit(drain) for _ in range(n_helpers)]
         try:
             drain()
         finally:

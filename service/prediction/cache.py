@@ -20,6 +20,7 @@ from service.models.storage_format import load_pipeline
 from service.models.store import read_pipeline_bytes
 from service.monitoring.metrics import MODEL_LOADS
 from service.storage.database import Database
+from solver.arrays import csr_array
 
 Reference = str | int | None
 
@@ -37,7 +38,9 @@ def load_version(database: Database, name: str, number: int) -> LoadedVersion:
     with database.read() as connection:
         data = read_pipeline_bytes(connection, name, number)
     pipeline = load_pipeline(data)
-    return LoadedVersion(name, number, pipeline, _footprint(pipeline, pipeline.predictor))
+    # A first prediction lays the model out, and that is part of its size.
+    pipeline.predictor.decision(csr_array((1, pipeline.model.support_vectors.shape[1])))
+    return LoadedVersion(name, number, pipeline, _footprint(pipeline))
 
 
 class ModelCache:
@@ -113,10 +116,10 @@ class ModelCache:
                     del self._entries[name, number]
 
 
-def _footprint(*roots: object) -> int:
-    """Bytes reachable from the roots. A sparse model can take many times its stored size."""
+def _footprint(root: object) -> int:
+    """Bytes reachable from the root. A sparse model can take many times its stored size."""
     seen: set[int] = set()
-    pending, total = list(roots), 0
+    pending, total = [root], 0
     while pending:
         item = pending.pop()
         if id(item) not in seen and not isinstance(item, type | ModuleType | FunctionType):
