@@ -116,11 +116,11 @@ class StartupError(Exception):
     """The server or a worker cannot start. The message is fit to print as it is."""
 
 
-def body_too_large(limit: int) -> ServiceError:
+def body_too_large(limit: int, *, adjustable: bool = True) -> ServiceError:
+    remedy = "send less, or raise SVMD_MAX_BODY_BYTES" if adjustable else "send less"
     return ServiceError(
         Code.BODY_TOO_LARGE,
-        f"The body, uncompressed, exceeds the limit of {limit} bytes; "
-        "send less, or raise SVMD_MAX_BODY_BYTES.",
+        f"The body, uncompressed, exceeds the limit of {limit} bytes; {remedy}.",
     )
 
 

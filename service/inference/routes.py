@@ -18,10 +18,11 @@ from service.inference.schemas import (
     ServerMetadata,
 )
 from service.models.routes import ModelName, Reference
+from service.monitoring.metrics import count_predicted
 from service.prediction.cache import LoadedVersion
 from service.prediction.dispatch import parsed, predicted
 from service.schemas import NAME_PATTERN
-from service.web.requests import lean_route, new_router
+from service.web.requests import BoundedRequest, lean_route, new_router
 from service.web.resources import AppResources, Resources
 
 router = new_router("inference")
@@ -84,19 +85,21 @@ async def v2_version_ready(
 
 @lean_route(router, f"{_VERSION}/infer", name="v2_version_infer", **describe_infer(versioned=True))
 @lean_route(router, f"{_MODEL}/infer", name="v2_model_infer", **describe_infer(versioned=False))
-async def infer(request: Request) -> Response:
+async def infer(request: BoundedRequest) -> Response:
     """Predict for tensors. Without a version, `production` answers, else the latest."""
     resources: Resources = request.app.state.resources
     settings, path = resources.settings, request.path_params
     _require_names(path)
     body = await request.body()
     call = await parsed(
-        len(body), read_call, body, request.headers.get(JSON_LENGTH_HEADER), settings
+        len(body), read_call, body, request.header(JSON_LENGTH_HEADER.lower()), settings
     )
     loaded = await resources.cache.fetch(path["name"], path.get("version"))
     n_rows = call.inputs[0].shape[0]
     loaded.pipeline.require_room(n_rows, settings.max_dense_cells)
-    return await predicted(loaded, n_rows, _answer, loaded, call)
+    response = await predicted(loaded, n_rows, _answer, loaded, call)
+    count_predicted(loaded.model, n_rows)
+    return response
 
 
 def _require_names(path: dict[str, str]) -> None:

@@ -10,6 +10,7 @@ from types import FunctionType, ModuleType
 from weakref import WeakValueDictionary
 
 import numpy as np
+import sqlalchemy as sa
 from anyio.to_thread import run_sync
 
 from service.errors import Code, ServiceError
@@ -34,9 +35,10 @@ class LoadedVersion:
     """In memory, laid out for prediction."""
 
 
-def load_version(database: Database, name: str, number: int) -> LoadedVersion:
-    with database.read() as connection:
-        data = read_pipeline_bytes(connection, name, number)
+def load_version(connection: sa.Connection, name: str, number: int) -> LoadedVersion:
+    data = read_pipeline_bytes(connection, name, number)
+    # Unpacking may take longer than PostgreSQL lets a transaction idle.
+    connection.rollback()
     pipeline = load_pipeline(data)
     # A first prediction lays the model out, and that is part of its size.
     pipeline.predictor.decision(csr_array((1, pipeline.model.support_vectors.shape[1])))
@@ -99,7 +101,8 @@ class ModelCache:
         with loading:
             if loaded := self._find(name, number):
                 return loaded
-            loaded = load_version(self._database, name, number)
+            with self._database.read() as connection:
+                loaded = load_version(connection, name, number)
             MODEL_LOADS.inc()
             with self._lock:
                 held = sum(entry.n_bytes for entry in self._entries.values())

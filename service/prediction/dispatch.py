@@ -5,7 +5,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar, TypeVarTuple
 
-from service.monitoring.metrics import count_predicted
 from service.prediction.cache import LoadedVersion
 from solver import available_cpus
 
@@ -31,10 +30,7 @@ async def parsed(n_bytes: int, work: Callable[[*Arguments], T], *args: *Argument
 async def predicted(
     loaded: LoadedVersion, n_rows: int, work: Callable[[*Arguments], T], *args: *Arguments
 ) -> T:
-    """Run `work`, which predicts `n_rows`, and count them. Each row reads the whole model."""
+    """Run `work`, which predicts `n_rows`. Each row reads the whole model."""
     if n_rows * (loaded.n_bytes + _BYTES_A_ROW_COSTS_ANYWAY) <= _INLINE_MODEL_BYTES:
-        result = work(*args)
-    else:
-        result = await asyncio.get_running_loop().run_in_executor(_THREADS, work, *args)
-    count_predicted(loaded.model, n_rows)
-    return result
+        return work(*args)
+    return await asyncio.get_running_loop().run_in_executor(_THREADS, work, *args)

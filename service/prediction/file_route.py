@@ -2,16 +2,17 @@
 
 from typing import Any
 
+from anyio.to_thread import run_sync
 from fastapi import Request
 from pydantic import ValidationError
 
 from service.datasets.reading import reading_cost
-from service.monitoring.metrics import count_predicted
-from service.prediction.files import predict_file
+from service.prediction.files import predict_file, predict_file_uncached
 from service.prediction.replies import Rendered
 from service.prediction.schemas import FileQuery
 from service.validation import invalid_request
 from service.web.files import receive_file
+from service.web.offloading import IN_THREAD_BYTES
 from service.web.resources import Resources
 
 _LISTS = ("keep", "outputs")
@@ -32,8 +33,8 @@ async def predict_file_body(request: Request, resources: Resources, as_csv: bool
         raise invalid_request(error.errors()) from error
     loaded = await resources.cache.fetch(query.model, query.version)
     async with receive_file(request) as file:
-        reply = await resources.offloader.run(
-            reading_cost(file.path), predict_file, file, query, loaded.version, as_csv
+        if (cost := reading_cost(file.path)) <= IN_THREAD_BYTES:
+            return await run_sync(predict_file, resources.settings, loaded, file, query, as_csv)
+        return await resources.offloader.run(
+            cost, predict_file_uncached, file, query, loaded.version, as_csv
         )
-    count_predicted(loaded.model, reply.n_rows)
-    return reply

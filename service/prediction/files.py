@@ -3,7 +3,7 @@
 from service.datasets.readers.source import Expected
 from service.datasets.reading import read_file
 from service.prediction.batch import answer, batch_of_table
-from service.prediction.cache import load_version
+from service.prediction.cache import LoadedVersion, load_version
 from service.prediction.replies import Rendered, render
 from service.prediction.schemas import FileQuery
 from service.received import ReceivedFile
@@ -11,7 +11,7 @@ from service.settings import Settings
 from service.storage.database import Database
 
 
-def predict_file(
+def predict_file_uncached(
     database: Database,
     settings: Settings,
     received: ReceivedFile,
@@ -19,7 +19,19 @@ def predict_file(
     version: int,
     as_csv: bool,
 ) -> Rendered:
-    loaded = load_version(database, query.model, version)
+    """For a reader process."""
+    with database.read() as connection:
+        loaded = load_version(connection, query.model, version)
+    return predict_file(settings, loaded, received, query, as_csv)
+
+
+def predict_file(
+    settings: Settings,
+    loaded: LoadedVersion,
+    received: ReceivedFile,
+    query: FileQuery,
+    as_csv: bool,
+) -> Rendered:
     schema = loaded.pipeline.schema
     expected = Expected(
         types={feature.name: feature.type for feature in schema.features},

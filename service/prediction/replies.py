@@ -21,6 +21,7 @@ _WARNINGS_BYTES = 3000
 class Rendered:
     body: bytes
     headers: dict[str, str]
+    model: str
     n_rows: int
 
 
@@ -40,7 +41,7 @@ def render(result: Prediction, as_csv: bool) -> Rendered:
     n_rows = len(result.predictions)
     if not as_csv:
         body = result.model_dump_json().encode()
-        return Rendered(body, {"Content-Type": "application/json"}, n_rows)
+        return Rendered(body, {"Content-Type": "application/json"}, result.model, n_rows)
     headers = {
         "Content-Type": "text/csv; charset=utf-8",
         "Svmd-Model": result.model,
@@ -51,7 +52,7 @@ def render(result: Prediction, as_csv: bool) -> Rendered:
     if result.warnings:
         headers["Svmd-Warning-Count"] = str(len(result.warnings))
         headers["Svmd-Warnings"] = _first_warnings(result)
-    return Rendered(_csv(result).encode(), headers, n_rows)
+    return Rendered(_csv(result).encode(), headers, result.model, n_rows)
 
 
 def _csv(result: Prediction) -> str:

@@ -1,20 +1,24 @@
-from typing import Any, cast
+from typing import Any
 
 from anyio.to_thread import run_sync
-from fastapi import Request, Response
-from pydantic import ValidationError
+from fastapi import Response
 
+from service.access.scopes import Scope
 from service.datasets.routes import FILE_BODY
+from service.monitoring.metrics import count_predicted
 from service.prediction import file_route
-from service.prediction.predict import predict as answer
-from service.prediction.replies import render, wants_csv
+from service.prediction.dispatch import parsed, predicted
+from service.prediction.predict import predict, predict_uncached, read_request
+from service.prediction.replies import Rendered, render, wants_csv
 from service.prediction.schemas import Prediction, PredictRequest
 from service.schemas import EXAMPLE_DATASET_ID
-from service.validation import invalid_request
-from service.web.requests import BoundedRequest, lean_route, new_router
+from service.web.requests import BoundedRequest, key_scope, lean_route, new_router
 from service.web.resources import Resources
 
 router = new_router("prediction")
+
+_MOST_BYTES_IN_PROCESS = 8 * 2**20
+"""Parsing holds the interpreter's lock, and this much takes some 50 ms."""
 
 _EXAMPLES: dict[str, Any] = {
     "objects": {"value": {"model": "fruit", "rows": [{"grams": 160, "colour": "red"}]}},
@@ -36,6 +40,7 @@ _JSON_BODY = {"schema": PredictRequest.model_json_schema(), "examples": _EXAMPLE
 @lean_route(
     router,
     "/predict",
+    name="predict",
     response_model=Prediction,
     responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
     openapi_extra={
@@ -43,17 +48,30 @@ _JSON_BODY = {"schema": PredictRequest.model_json_schema(), "examples": _EXAMPLE
         "requestBody": {"required": True, "content": {"application/json": _JSON_BODY} | FILE_BODY},
     },
 )
-async def predict(request: Request) -> Response:
+async def answer_prediction(request: BoundedRequest) -> Response:
     """Predict for the given rows or a stored dataset; with `?model=`, for the file in the body."""
     resources: Resources = request.app.state.resources
-    as_csv = wants_csv(request.headers.get("accept"))
-    if "model" in request.query_params:
+    as_csv = wants_csv(request.header("accept"))
+    if request.scope["query_string"] and "model" in request.query_params:
         reply = await file_route.predict_file_body(request, resources, as_csv)
     else:
-        await cast(BoundedRequest, request).read_json(resources.settings.max_json_depth)
-        try:
-            asked = PredictRequest.model_validate(await request.json())
-        except ValidationError as error:
-            raise invalid_request(error.errors()) from error
-        reply = await run_sync(lambda: render(answer(resources, asked), as_csv))
+        reply = await _predict_json(
+            await request.json_text(), resources, key_scope(request), as_csv
+        )
+    count_predicted(reply.model, reply.n_rows)
     return Response(reply.body, headers=reply.headers)
+
+
+async def _predict_json(body: bytes, resources: Resources, scope: Scope, as_csv: bool) -> Rendered:
+    if len(body) > _MOST_BYTES_IN_PROCESS:
+        return await resources.offloader.run(len(body), predict_uncached, body, scope, as_csv)
+    asked = await parsed(len(body), read_request, body, resources.settings, scope)
+    loaded = await resources.cache.fetch(asked.model, asked.version)
+
+    def answer() -> Rendered:
+        return render(predict(resources.database, resources.settings, loaded, asked), as_csv)
+
+    # A version's first distance costs as much as predicting all its support vectors.
+    if asked.rows is None or "distance" in asked.outputs:
+        return await run_sync(answer)
+    return await predicted(loaded, len(asked.rows), answer)

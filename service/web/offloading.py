@@ -17,7 +17,7 @@ from service.workers.reader_process import ReaderProcess
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_IN_THREAD_BYTES = 2**18
+IN_THREAD_BYTES = 2**18
 _MOST_READERS = 2
 
 
@@ -35,7 +35,7 @@ class Offloader:
         **kwargs: P.kwargs,
     ) -> T:
         """Run a module-level function on about `n_bytes` of input."""
-        if n_bytes <= _IN_THREAD_BYTES:
+        if n_bytes <= IN_THREAD_BYTES:
             return await run_sync(lambda: work(self._database, self._settings, *args, **kwargs))
         async with self._turns:
             reader = self._take_reader()

@@ -20,6 +20,7 @@ from service.web.problems import PROBLEM_RESPONSES
 from service.web.resources import Resources
 
 Handler: TypeAlias = Callable[[Request], Coroutine[Any, Any, Response]]
+LeanHandler: TypeAlias = Callable[["BoundedRequest"], Coroutine[Any, Any, Response]]
 
 IdempotencyHeader: TypeAlias = Annotated[
     str | None,
@@ -32,15 +33,16 @@ IdempotencyHeader: TypeAlias = Annotated[
 ]
 
 _MULTIPART_FRAMING_BYTES = 16 * 1024
+_MOST_BYTES_WITHOUT_ROWS = 16 * 2**20
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
 def is_multipart(request: Request) -> bool:
-    return media_type(request) == "multipart/form-data"
+    return _media_type(request.headers.get("content-type")) == "multipart/form-data"
 
 
-def media_type(request: Request) -> str:
-    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+def _media_type(content_type: str | None) -> str:
+    return (content_type or "").partition(";")[0].strip().lower()
 
 
 class BoundedRequest(Request):
@@ -70,13 +72,19 @@ class BoundedRequest(Request):
         coding = (self.header("content-encoding") or "identity").lower()
         return body if coding == "identity" else await run_sync(self._inflate, body, coding)
 
-    async def read_json(self, max_depth: int) -> None:
+    async def json_text(self) -> bytes:
         body = await self.body()
-        if body and media_type(self) != "application/json":
+        if body and _media_type(self.header("content-type")) != "application/json":
             raise ServiceError(
                 Code.UNSUPPORTED_FORMAT,
                 "This route takes JSON; send it with Content-Type: application/json.",
             )
+        return body
+
+    async def read_json(self, max_depth: int) -> None:
+        """For a body without rows, which FastAPI validates on the event loop."""
+        self._limit = min(self._limit, _MOST_BYTES_WITHOUT_ROWS)
+        body = await self.json_text()
         self._document = parse_json(body, max_depth) if body else None
 
     async def json(self) -> Any:
@@ -85,7 +93,7 @@ class BoundedRequest(Request):
     def _require_room(self, n_bytes: int) -> None:
         excess = n_bytes - self._limit
         if excess > 0 and not (is_multipart(self) and excess <= _MULTIPART_FRAMING_BYTES):
-            raise body_too_large(self._limit)
+            raise body_too_large(self._limit, adjustable=self._limit != _MOST_BYTES_WITHOUT_ROWS)
 
     def _inflate(self, body: bytes, coding: str) -> bytes:
         if coding not in ("gzip", "deflate"):
@@ -162,10 +170,12 @@ def new_router(tag: str) -> APIRouter:
     )
 
 
-def lean_route(router: APIRouter, path: str, **description: Any) -> Callable[[Handler], Handler]:
+def lean_route(
+    router: APIRouter, path: str, **description: Any
+) -> Callable[[LeanHandler], LeanHandler]:
     """`router.post` for a hot path. `description` takes the same arguments, for OpenAPI only."""
 
-    def register(endpoint: Handler) -> Handler:
+    def register(endpoint: LeanHandler) -> LeanHandler:
         router.add_api_route(
             path, endpoint, methods=["POST"], route_class_override=LeanRoute, **description
         )

@@ -29,7 +29,8 @@ def test_every_example_works_in_the_order_given(api, document):
     dataset = None
     for method, path, operation in operations(document):
         # A key would lock the other tests out; test_keys.py sends that example.
-        if not operation.get("requestBody", {}).get("required") or path == "/keys":
+        body = operation.get("requestBody", {})
+        if not body.get("required") or "application/json" not in body["content"] or path == "/keys":
             continue
         parameters = {p["name"]: p for p in operation.get("parameters", [])}
         for name in re.findall(r"{(\w+)}", path):
