@@ -11,7 +11,12 @@ from tests.service.api import Api, ok
 pytestmark = pytest.mark.slow
 
 KEY = "the-admin-key"
-CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+CHECKS = [
+    "not_a_server_error",
+    "status_code_conformance",
+    "content_type_conformance",
+    "response_schema_conformance",
+]
 
 
 def test_generated_requests(start_server, tmp_path):
@@ -30,7 +35,7 @@ def test_generated_requests(start_server, tmp_path):
         '[parameters]\n"query.wait" = 0\n'
     )
     command = [sys.executable, "-m", "schemathesis.cli", "run", "openapi.json", "--url", server.url]
-    command += ["--header", f"Authorization: Bearer {KEY}", "--checks", CHECKS]
+    command += ["--header", f"Authorization: Bearer {KEY}", "--checks", ",".join(CHECKS)]
     command += ["--phases", "examples,coverage,fuzzing", "--max-examples", "20", "--seed", "1"]
     command += ["--generation-database", "none", "--suppress-health-check", "all"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
