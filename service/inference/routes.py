@@ -27,7 +27,8 @@ from service.web.resources import AppResources, Resources
 
 router = new_router("inference")
 router.responses = {
-    status: response | {"model": InferError} for status, response in router.responses.items()
+    status: {"description": response["description"], "model": InferError}
+    for status, response in router.responses.items()
 }
 
 _MODEL = "/v2/models/{name}"

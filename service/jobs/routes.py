@@ -25,6 +25,7 @@ _LEARNER = {"type": "c_svc", "C": 10, "kernel": {"type": "rbf", "gamma": 0.5}, "
 _TRAIN_EXAMPLES: dict[str, Example] = {
     "defaults": {"value": _DATA | {"model": "fruit"}},
     "explicit": {"value": _DATA | {"model": "fruit", "learner": _LEARNER, "cv": {"folds": 4}}},
+    "network": {"value": _DATA | {"model": "fruit-network", "learner": {"type": "rbf_network"}}},
     "tuned": {"value": _DATA | {"model": "fruit", "cv": {"folds": 4, "grid": "auto"}}},
 }
 _CROSSVAL_EXAMPLES: dict[str, Example] = {

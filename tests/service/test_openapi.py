@@ -51,8 +51,9 @@ def test_every_reply_is_typed(document):
     references = set(re.findall(r'"#/components/schemas/([^"]+)"', json.dumps(document)))
     assert references <= document["components"]["schemas"].keys()
     assert "HTTPValidationError" not in references and "$defs" not in json.dumps(document)
-    for _, _, operation in operations(document):
-        assert "application/problem+json" in operation["responses"]["4XX"]["content"]
+    for _, path, operation in operations(document):
+        of_errors = "application/json" if path.startswith("/v2") else "application/problem+json"
+        assert list(operation["responses"]["4XX"]["content"]) == [of_errors]
         for status, response in operation["responses"].items():
             for media_type, content in ({} if status == "204" else response["content"]).items():
                 assert "$ref" in content["schema"] or "json" not in media_type
