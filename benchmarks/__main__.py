@@ -1,26 +1,8 @@
-import argparse
-import os
-from pathlib import Path
+import sys
+from importlib import import_module
 
-from benchmarks import searching, training
-from benchmarks.tasks import TASKS
+_NAMES = ("training", "searching", "uploading", "serving", "networks")
 
-parser = argparse.ArgumentParser(prog="scripts/benchmark", description="svmd beside its peers.")
-commands = parser.add_subparsers(dest="command", required=True)
-train = commands.add_parser("training", help=training.__doc__)
-train.add_argument("names", nargs="*", help=f"by default all: {', '.join(TASKS)}")
-train.add_argument("--chart", type=Path, help="write a chart of the main tasks to this file")
-search = commands.add_parser("searching", help=searching.__doc__)
-search.add_argument("names", nargs="*", help=f"by default all: {', '.join(searching.PARTS)}")
-arguments = parser.parse_args()
-
-if "SVMD_DATA_DIR" not in os.environ:
-    parser.error("set SVMD_DATA_DIR to the folder of datasets that docs/benchmarks.md lists")
-if unknown := set(arguments.names) - set(
-    TASKS if arguments.command == "training" else searching.PARTS
-):
-    parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")
-if arguments.command == "training":
-    training.run(arguments.names, arguments.chart)
-else:
-    searching.run(arguments.names)
+if len(sys.argv) < 2 or sys.argv[1] not in _NAMES:
+    sys.exit(f"Usage: scripts/benchmark {'|'.join(_NAMES)} [--help]")
+import_module(f"benchmarks.{sys.argv[1]}").main(sys.argv[2:])

@@ -19,6 +19,7 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 
 from benchmarks import tasks
+from benchmarks.arguments import parser_for, require_data
 from benchmarks.contenders import median_seconds
 from svmd import Client
 from svmd.results import Dataset
@@ -56,7 +57,10 @@ def _splits() -> dict[str, tuple[_Rows, _Rows]]:
     }
 
 
-def run(parts: list[str]) -> None:
+def main(argv: list[str]) -> None:
+    parser = parser_for("searching", __doc__, PARTS)
+    parts = parser.parse_args(argv).names
+    require_data(parser)
     splits = _splits()
     with _server() as client:
         for name, part in PARTS.items():

@@ -22,6 +22,7 @@ import orjson
 from numpy.typing import NDArray
 
 from benchmarks import servers, tasks
+from benchmarks.arguments import parser_for, require_data
 from benchmarks.load import Call, Result
 
 _DATA = "dense/magic04.data.gz"
@@ -63,18 +64,14 @@ class _Bench:
 
 
 def main(argv: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog="scripts/benchmark serving", description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"by default all: {', '.join(PARTS)}")
+    parser = parser_for("serving", __doc__, PARTS)
     parser.add_argument("--seconds", type=int, default=10, help="the length of a run (10)")
     parser.add_argument("--runs", type=int, default=3, help="runs to take the median of (3)")
     parser.add_argument("--soak-seconds", type=int, default=300, help="the soak's length (300)")
     options = parser.parse_args(argv)
-    if unknown := set(options.parts) - set(PARTS):
-        parser.error(f"no such part: {', '.join(sorted(unknown))}")
     if min(options.seconds, options.runs, options.soak_seconds) < 1:
         parser.error("lengths and counts must be at least 1")
-    if "SVMD_DATA_DIR" not in os.environ:
-        parser.error("set SVMD_DATA_DIR to the folder of datasets that docs/benchmarks.md lists")
+    require_data(parser)
     if shutil.which("wrk") is None:
         parser.error("install wrk")
 
@@ -89,7 +86,7 @@ def main(argv: list[str]) -> None:
         print(f"magic04, C = {_C}, gamma = {_GAMMA}: {version['n_support']:,} support vectors\n")
         bench = _Bench(options, Path(folder), x, labels, dataset)
         for name, part in PARTS.items():
-            if name in options.parts or not options.parts:
+            if name in options.names or not options.names:
                 part(bench)
                 print(flush=True)
 
@@ -298,6 +295,3 @@ def _soak(bench: _Bench) -> None:
 
 
 PARTS = {"throughput": _throughput, "busy": _busy, "soak": _soak}
-
-if __name__ == "__main__":
-    main(sys.argv[1:])

@@ -7,6 +7,7 @@ from statistics import geometric_mean
 import numpy as np
 from scipy.sparse import csr_array
 
+from benchmarks.arguments import parser_for, require_data
 from benchmarks.contenders import Measurement, measure
 from benchmarks.tasks import GROWTH, MAIN, TASKS
 from solver import warm_up
@@ -16,7 +17,12 @@ Results = dict[str, dict[str, Measurement]]
 _PEERS = ("scikit-learn", "intelex")
 
 
-def run(names: list[str], chart: Path | None) -> None:
+def main(argv: list[str]) -> None:
+    parser = parser_for("training", __doc__, TASKS)
+    parser.add_argument("--chart", type=Path, help="write a chart of the main tasks to this file")
+    arguments = parser.parse_args(argv)
+    require_data(parser)
+    names, chart = arguments.names, arguments.chart
     warm_up()  # Compiling would count towards the first task's memory.
     print("| Task | Solver | Train, s | Predict, ms | Peak, MB | Objective | Score |")
     print("|---|---|--:|--:|--:|--:|--:|")
