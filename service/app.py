@@ -6,6 +6,7 @@ from fastapi import FastAPI
 
 from service.access.routes import router as keys
 from service.access.scopes import scope_for
+from service.console.mounting import mount_console
 from service.datasets.routes import router as datasets
 from service.exchange.routes import router as exchange
 from service.health.routes import router as health
@@ -39,10 +40,13 @@ The examples build on each other: run `POST /datasets`, put the `id` it answers 
 
 
 def create_app(resources: Resources) -> FastAPI:
-    app = FastAPI(title="svmd", version="1", description=_DESCRIPTION, redoc_url=None)
+    app = FastAPI(
+        title="svmd", version="1", description=_DESCRIPTION, docs_url=None, redoc_url=None
+    )
     app.state.resources = resources
     for router in _ROUTERS:
         app.include_router(router)
+    mount_console(app)
     install_problem_replies(app)
     _describe_keys(app.openapi())
     return app

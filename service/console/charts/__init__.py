@@ -1,0 +1,1 @@
+"""The geometry of the charts. `templates/charts.html` draws it."""

@@ -1,0 +1,124 @@
+"""A picture of the model: its true regions with two features, and otherwise a projection."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+import solver
+from service.console.charts.axes import Axis, Frame, number_axis
+from service.console.charts.plane import Plane
+from service.console.charts.sample import Sample, affordable_rows
+from service.console.formats import cell, number
+from service.models.pipeline import Pipeline
+from solver.arrays import Floats, Ints, Matrix
+from solver.blas import serial_blas
+
+_LANDMARKS = 200
+_MOST_CENTRES = 100
+_LEAST_GRID_POINTS = 500
+_BANDS = 5
+_MOST_LABELS = 30
+
+
+@dataclass(frozen=True)
+class Mark:
+    x: float
+    y: float
+    group: int
+    is_support: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    frame: Frame
+    sample: Sample
+    groups: list[str]
+    """The classes or, in a regression, bands of values from low to high."""
+    ordered: bool
+    marks: list[Mark]
+    centres: list[list[float]]
+    labels: list[Mark]
+    """Where a projection writes each class's name."""
+    regions: dict[int, str]
+    margins: str
+
+    @property
+    def projected(self) -> bool:
+        return not self.regions
+
+
+def picture(pipeline: Pipeline, sample: Sample) -> Picture | None:
+    if len(sample.predicted) < 2:
+        return None
+    model, values = pipeline.model, sample.predicted if sample.truth is None else sample.truth
+    bands = _bands(values) if pipeline.target.task == "regression" else None
+    codes = (values if bands is None else np.digitize(values, bands)).astype(np.int64)
+    regions, margins = {}, ""
+    if len(pipeline.schema.features) == 2 and affordable_rows(pipeline) >= _LEAST_GRID_POINTS:
+        plane = Plane(pipeline, sample.x)
+        frame, regions, margins = plane.frame, plane.regions(bands), plane.margins()
+        coordinates: Callable[[Matrix], Floats] = plane.coordinates
+    else:
+        coordinates = _projection(model.kernel, sample.x)
+        first, second = coordinates(sample.x).T
+        frame = Frame(_bare_axis("First", first), _bare_axis("Second", second))
+    places = frame.place(coordinates(sample.x))
+    marks = zip(places.tolist(), codes.tolist(), sample.is_support.tolist(), strict=True)
+    centres = model.support_vectors[:_MOST_CENTRES] if model.basis and sample.from_dataset else None
+    return Picture(
+        frame=frame,
+        sample=sample,
+        groups=_groups(pipeline, bands),
+        ordered=bands is not None,
+        # Backwards, so that the sample's first rows, which cover every class, lie on top.
+        marks=[Mark(x, y, code, support) for (x, y), code, support in marks][::-1],
+        centres=[] if centres is None else frame.place(coordinates(centres)).tolist(),
+        labels=_labels(places, codes) if model.n_classes and not regions else [],
+        regions=regions,
+        margins=margins,
+    )
+
+
+def _bands(values: Floats) -> Floats:
+    """The borders of bands that hold equally many values."""
+    borders = np.unique(np.quantile(values, np.arange(1, _BANDS) / _BANDS))
+    return np.asarray(borders, np.float64)
+
+
+def _groups(pipeline: Pipeline, bands: Floats | None) -> list[str]:
+    if pipeline.target.task == "one_class":
+        return ["Outlier", "Inlier"]
+    if bands is None:
+        return [cell(label) for label in pipeline.target.classes]
+    borders = [number(border, 3) for border in bands.tolist()]
+    return [f"under {borders[0]}", *(f"from {border}" for border in borders)]
+
+
+def _projection(kernel: solver.Kernel, x: Matrix) -> Callable[[Matrix], Floats]:
+    """Kernel PCA: the two directions in feature space along which the rows `x` differ most."""
+    features = solver.FeatureMap(kernel, x[:_LANDMARKS], n_features=_LANDMARKS)
+    directions = np.zeros((len(features.eigenvalues), 2))
+    with serial_blas():
+        mapped = features(x)
+        mean = mapped.mean(axis=0)
+        leading = np.linalg.svd(mapped - mean, full_matrices=False).Vh[:2]
+    directions[:, : len(leading)] = leading.T
+    return lambda rows: np.einsum("ij,jk->ik", features(rows) - mean, directions)
+
+
+def _bare_axis(ordinal: str, values: Floats) -> Axis:
+    """Without ticks, since a kernel feature has no unit."""
+    span = number_axis("", values)
+    return Axis(f"{ordinal} kernel feature", span.low, span.high, [])
+
+
+def _labels(places: Floats, codes: Ints) -> list[Mark]:
+    """At each class's middle, unless another name is already there."""
+    labels: list[Mark] = []
+    present = np.unique(codes).tolist()
+    for code in present if len(present) <= _MOST_LABELS else ():
+        x, y = np.median(places[codes == code], axis=0).round(1).tolist()
+        if all(abs(x - other.x) > 32 or abs(y - other.y) > 21 for other in labels):
+            labels.append(Mark(x, y, code))
+    return labels

@@ -1,0 +1,50 @@
+"""The pages that need no key: logging in and out, and the API's reference."""
+
+import re
+
+from fastapi import Request, Response
+
+from service.access import scopes
+from service.console.rendering import redirect, render
+from service.console.routing import KEY_COOKIE, Fields, OpenRoute, new_router
+from service.errors import Code, ServiceError
+from service.web.resources import AppResources
+
+router = new_router(OpenRoute)
+
+_OWN_PAGE = re.compile(r"/console/[\w./-]*", re.ASCII)
+
+
+@router.get("/docs")
+def api_reference(request: Request) -> Response:
+    return render(request, "docs")
+
+
+@router.get("/console/login")
+def login_page(request: Request, resources: AppResources, next: str = "/") -> Response:
+    return render(request, "login", next=next) if resources.guard.keys_on else redirect("/")
+
+
+@router.post("/console/login")
+async def log_in(request: Request, resources: AppResources, fields: Fields) -> Response:
+    secret, wanted = fields.get("key", "").strip(), fields.get("next", "/")
+    if not resources.guard.keys_on:
+        return redirect("/")
+    try:
+        if not secret:
+            raise ServiceError(Code.UNAUTHENTICATED, "No key was given; paste yours.")
+        scopes.require(await resources.guard.scope_of(secret), "train", "The console")
+    except ServiceError as error:
+        return render(request, "login", error, next=wanted)
+    response = redirect(wanted if _OWN_PAGE.fullmatch(wanted) else "/")
+    # Behind a proxy that ends TLS, only the browser's Origin may tell of it.
+    secure = "https" in (request.url.scheme, request.headers.get("origin", "").partition(":")[0])
+    response.set_cookie(KEY_COOKIE, secret, httponly=True, samesite="lax", secure=secure)
+    return response
+
+
+@router.post("/console/logout")
+def log_out() -> Response:
+    response = redirect("/console/login")
+    response.delete_cookie(KEY_COOKIE, httponly=True)
+    return response

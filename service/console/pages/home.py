@@ -1,0 +1,31 @@
+"""The first page, and the one for an address that does not exist."""
+
+from fastapi import Request, Response
+
+from service.console.rendering import redirect, render
+from service.console.routing import new_router
+from service.datasets.store import list_datasets
+from service.errors import Code, ServiceError
+from service.jobs.schemas import JobsQuery
+from service.jobs.store import list_jobs
+from service.schemas import PageQuery
+from service.web.resources import AppResources
+
+router = new_router()
+
+_RECENT = 4
+
+
+@router.get("/")
+def home(request: Request, resources: AppResources) -> Response:
+    with resources.database.read() as connection:
+        datasets = list_datasets(connection, PageQuery(limit=_RECENT)).items
+        jobs = list_jobs(connection, JobsQuery(limit=_RECENT)).items
+    return render(request, "home", datasets=datasets, jobs=jobs)
+
+
+@router.get("/console/{rest:path}")
+def elsewhere(rest: str) -> Response:
+    if not rest:
+        return redirect("/")
+    raise ServiceError(Code.ROUTE_NOT_FOUND, "The console has no such page; check the address.")

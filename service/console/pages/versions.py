@@ -1,0 +1,158 @@
+"""One version: how good it is, trying it, its diagnostics and its export."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeAlias
+
+from fastapi import Depends, Query, Request, Response
+
+from service.console.charts.heat_map import heat_map
+from service.console.charts.mistakes import against_actual, held_out_confusion, sample_confusion
+from service.console.charts.picture import picture
+from service.console.charts.sample import take_sample
+from service.console.rendering import PAGE_SIZE, render
+from service.console.routing import REFUSALS, Fields, new_router, refusal
+from service.console.row_form import RowForm, curl_line, example_row
+from service.console.verdict import judge
+from service.datasets.store import read_table
+from service.datasets.table import Table
+from service.errors import Code, ServiceError
+from service.exchange.routes import ExportOptions, export_model
+from service.models import store
+from service.models.pipeline import Pipeline
+from service.models.routes import ModelName, Reference
+from service.models.schemas import Model, Version
+from service.prediction.predict import predict
+from service.prediction.rows import Record
+from service.prediction.schemas import PredictRequest
+from service.theory.diagnostics import diagnose
+from service.theory.schemas import DiagnosticsQuery
+from service.web.resources import AppResources, Resources
+from solver import SolverError
+
+router = new_router()
+
+_VERSION = "/console/models/{name}/versions/{version}"
+_WORST_ROWS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class _Subject:
+    request: Request
+    resources: Resources
+    model: Model
+    version: Version
+    pipeline: Pipeline
+
+    def table(self) -> Table | None:
+        """None if the version was imported, or its dataset has been deleted."""
+        try:
+            dataset = self.version.dataset
+            return None if dataset is None else read_table(self.resources.database, dataset)
+        except ServiceError as error:
+            if error.code is not Code.UNKNOWN_DATASET:
+                raise
+            return None
+
+    def render(self, template: str, error: ServiceError | None = None, **context: Any) -> Response:
+        return render(
+            self.request, template, error, model=self.model, version=self.version, **context
+        )
+
+    def prediction_body(self, row: Record) -> dict[str, Any]:
+        body = {"model": self.model.name, "version": self.version.version, "rows": [row]}
+        with_probability = self.pipeline.calibrated and self.version.classes
+        return body | ({"outputs": ["probability"]} if with_probability else {})
+
+    def curl(self, row: Record) -> str:
+        url, keys_on = f"{self.request.base_url}predict", self.resources.guard.keys_on
+        return curl_line(url, self.prediction_body(row), keys_on)
+
+
+def _subject(
+    request: Request, resources: AppResources, name: ModelName, version: Reference
+) -> _Subject:
+    with resources.database.read() as connection:
+        model = store.get_model(connection, name)
+        described = store.get_version(connection, name, store.resolve(connection, name, version))
+    pipeline = resources.cache.get(name, described.version).pipeline
+    return _Subject(request, resources, model, described, pipeline)
+
+
+Subject: TypeAlias = Annotated[_Subject, Depends(_subject)]
+
+
+@router.get(_VERSION)
+def overview(subject: Subject) -> Response:
+    pipeline, cv, table = subject.pipeline, subject.version.cv, subject.table()
+    confusion, drawn, scatter, no_picture = held_out_confusion(cv), None, None, None
+    try:
+        sample = take_sample(pipeline, table)
+        confusion = confusion or sample_confusion(pipeline, sample)
+        scatter = against_actual(pipeline, sample)
+        drawn = picture(pipeline, sample)
+    except (ServiceError, SolverError) as error:  # Such as a kernel that overflows.
+        no_picture = str(error)
+    return subject.render(
+        "overview",
+        cv=cv,
+        verdict=judge(cv),
+        confusion=confusion,
+        scatter=scatter,
+        heat_map=heat_map(cv),
+        picture=drawn,
+        no_picture=no_picture,
+        has_dataset=table is not None,
+    )
+
+
+@router.get(f"{_VERSION}/try")
+def try_page(subject: Subject, row: Annotated[int, Query(ge=0)] = 0) -> Response:
+    form, table = RowForm(subject.pipeline.schema), subject.table()
+    values = form.show(example_row(subject.pipeline, table, row))
+    curl = subject.curl(form.read(values, subject.resources.settings.max_json_depth))
+    n_rows = table.n_rows if table else None
+    return subject.render(
+        "try", form=form, values=values, curl=curl, answer=None, row=row, n_rows=n_rows
+    )
+
+
+@router.post(f"{_VERSION}/try")
+def try_row(subject: Subject, fields: Fields) -> Response:
+    form, curl, answer, problem = RowForm(subject.pipeline.schema), None, None, None
+    try:
+        row = form.read(fields, subject.resources.settings.max_json_depth)
+        answer = predict(subject.resources, PredictRequest(**subject.prediction_body(row)))
+        curl = subject.curl(row)
+    except (*REFUSALS, SolverError) as error:
+        problem = refusal(subject.request, error)
+    return subject.render(
+        "try", problem, form=form, values=fields, curl=curl, answer=answer, n_rows=None
+    )
+
+
+@router.get(f"{_VERSION}/diagnostics")
+def diagnostics_page(subject: Subject, cursor: Annotated[int, Query(ge=0)] = 0) -> Response:
+    found = diagnose(subject.version, subject.pipeline, DiagnosticsQuery())
+    slacks = (each for machine in found.machines for each in machine.largest_slacks or ())
+    worst = {each.row: each.slack for each in sorted(slacks, key=lambda each: each.slack)}
+    worst.pop(None, None)
+    stop = cursor + PAGE_SIZE
+    return subject.render(
+        "diagnostics",
+        found=found,
+        worst=Counter(worst).most_common(_WORST_ROWS),
+        machines=found.machines[cursor:stop],
+        next=stop if stop < len(found.machines) else None,
+    )
+
+
+@router.get(f"{_VERSION}/export")
+async def export(
+    resources: AppResources,
+    name: ModelName,
+    version: Reference,
+    options: Annotated[ExportOptions, Query()],
+) -> Response:
+    """The API's own download, which does not take the console's cookie."""
+    return await export_model(resources, name, version, options)

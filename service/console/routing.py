@@ -1,0 +1,118 @@
+"""What stands before every page: the origin check, the key, the size limit and HTML errors."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Annotated, TypeAlias
+from urllib.parse import urlencode, urlsplit
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import ValidationError
+from starlette.datastructures import FormData
+
+from service.access import scopes
+from service.access.guard import bearer
+from service.console.rendering import redirect, render
+from service.errors import Code, ServiceError
+from service.storage.database import DatabaseUnavailableError
+from service.validation import invalid_request
+from service.web.problems import as_service_error
+from service.web.requests import BoundedRequest, Handler, key_scope
+from service.web.resources import Resources
+
+logger = logging.getLogger(__name__)
+
+KEY_COOKIE = "svmd_key"
+
+
+class OpenRoute(APIRoute):
+    """A page that needs no key."""
+
+    async def admit(self, request: Request, resources: Resources) -> None:
+        if request.method != "GET":
+            _require_own_origin(request)
+
+    def get_route_handler(self) -> Handler:
+        handle = super().get_route_handler()
+
+        async def handle_page(request: Request) -> Response:
+            resources: Resources = request.app.state.resources
+            request = BoundedRequest(
+                request.scope, request.receive, resources.settings.max_body_bytes
+            )
+            try:
+                await self.admit(request, resources)
+                response = await handle(request)
+            except Exception as error:
+                return _error_page(request, error)
+            # So that this process never predicts from an older state than it has shown.
+            with suppress(DatabaseUnavailableError):
+                await resources.mirror.catch_up()
+            return response
+
+        return handle_page
+
+
+class _KeyedRoute(OpenRoute):
+    async def admit(self, request: Request, resources: Resources) -> None:
+        await super().admit(request, resources)
+        secret = bearer(request.headers.get("authorization")) or request.cookies.get(KEY_COOKIE)
+        request.scope["key_scope"] = await resources.guard.scope_of(secret)
+        scopes.require(key_scope(request), "train", "The console")
+
+
+def new_router(route_class: type[OpenRoute] = _KeyedRoute) -> APIRouter:
+    return APIRouter(route_class=route_class, include_in_schema=False)
+
+
+async def _require_admin(request: Request) -> None:
+    scopes.require(key_scope(request), "admin", "This action")
+
+
+async def _form(request: Request) -> AsyncIterator[FormData]:
+    # Not FastAPI's own forms, which turn the size limit's error into a bare 400.
+    async with request.form() as form:
+        yield form
+
+
+async def _fields(form: Annotated[FormData, Depends(_form)]) -> dict[str, str]:
+    return {name: value for name, value in form.items() if isinstance(value, str) and value}
+
+
+ADMIN_ONLY = (Depends(_require_admin),)
+Form: TypeAlias = Annotated[FormData, Depends(_form)]
+Fields: TypeAlias = Annotated[dict[str, str], Depends(_fields)]
+"""The text fields that were filled in."""
+
+REFUSALS = (ServiceError, ValidationError)
+
+
+def refusal(request: Request, error: Exception) -> ServiceError:
+    if isinstance(error, ValidationError):
+        return invalid_request(error.errors())
+    return as_service_error(request, error)
+
+
+def _require_own_origin(request: Request) -> None:
+    """Browsers send one of these headers with every post; other callers carry no one's cookie."""
+    site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
+    if site is not None:
+        own = site in ("same-origin", "none")
+    else:  # Sec-Fetch-Site is sent only to https and to loopback.
+        own = origin is None or origin.partition("://")[2] == urlsplit(str(request.url)).netloc
+    if not own:
+        raise ServiceError(
+            Code.FOREIGN_REQUEST,
+            "The form was sent from another site, so nothing was done; use the console's own page.",
+        )
+
+
+def _error_page(request: Request, exception: Exception) -> Response:
+    error = refusal(request, exception)
+    if error.code is Code.UNAUTHENTICATED:
+        wanted = request.scope["path"] if request.method == "GET" else "/"
+        return redirect(f"/console/login?{urlencode({'next': wanted})}")
+    if error.code is Code.INTERNAL_ERROR:
+        logger.error("The page failed", exc_info=exception)
+    return render(request, "error", error=error)

@@ -1,0 +1,101 @@
+"""A form for one row, made from a version's schema, and the curl line that sends the same row."""
+
+import json
+import math
+import shlex
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from service.console.formats import cell
+from service.datasets.table import Column, Table, as_number
+from service.errors import Code, ServiceError
+from service.models.pipeline import Pipeline
+from service.prediction.rows import Record
+from service.preprocessing.inputs import Feature, InputSchema
+from service.received import parse_json
+from service.schemas import Label
+
+_MOST_FIELDS = 60
+"""A wider row is edited as one JSON object."""
+
+
+@dataclass(frozen=True)
+class Field:
+    key: str
+    """By position, as are the values of a list: browsers alter line breaks in text."""
+    feature: Feature
+
+    @property
+    def options(self) -> Mapping[str, Label] | None:
+        if self.feature.type == "boolean":
+            return {"0": False, "1": True}
+        if self.feature.categories is None:
+            return None
+        return {str(at): category for at, category in enumerate(self.feature.categories)}
+
+    def show(self, value: Label | None) -> str:
+        if (options := self.options) is None:
+            return cell(value)
+        return next((key for key, option in options.items() if option == value), "")
+
+    def read(self, text: str) -> Label | None:
+        """Text that is no number is passed on, for prediction to read or to refuse."""
+        if (options := self.options) is not None:
+            return options.get(text)
+        with suppress(ValueError):
+            if self.feature.type == "number" and math.isfinite(value := float(text)):
+                return as_number(value)
+        return text.strip() or None
+
+
+class RowForm:
+    def __init__(self, schema: InputSchema) -> None:
+        self._schema = schema
+        narrow = schema.features if len(schema.features) <= _MOST_FIELDS else ()
+        self.fields = [Field(f"f{at}", feature) for at, feature in enumerate(narrow)]
+
+    def show(self, row: Record) -> dict[str, str]:
+        """The form's values for the features among a row's cells."""
+        if not self.fields:
+            known = {name: value for name, value in row.items() if name in self._schema.positions}
+            return {"json": json.dumps(known, ensure_ascii=False)}
+        absent = 0 if self._schema.sparse else None
+        return {f.key: f.show(row.get(f.feature.name, absent)) for f in self.fields}
+
+    def read(self, values: Mapping[str, str], max_depth: int) -> Record:
+        if self.fields:
+            return {f.feature.name: f.read(values.get(f.key, "")) for f in self.fields}
+        row = parse_json(values.get("json", "{}").encode(), max_depth)
+        if not isinstance(row, dict):
+            raise ServiceError(
+                Code.INVALID_ROW, 'The row is not a JSON object; write it as {"column": value}.'
+            )
+        return row
+
+
+def example_row(pipeline: Pipeline, table: Table | None, number: int) -> Record:
+    """A row of the dataset or, without it, the training medians and first categories."""
+    if table is not None:
+        start = number % table.n_rows
+        return table.slice(start, start + 1).records()[0]
+    if pipeline.schema.sparse:
+        return {}
+    fills = dict(zip(pipeline.encoder.source.tolist(), pipeline.encoder.fill.tolist(), strict=True))
+    return {
+        feature.name: next(iter(feature.categories), None)
+        if feature.categories is not None
+        else Column(feature.name, feature.type, pipeline.encoder.fill).label(fills.get(at, 0.0))
+        for at, feature in enumerate(pipeline.schema.features)
+    }
+
+
+def curl_line(url: str, body: dict[str, Any], keys_on: bool) -> str:
+    parts = [
+        f"curl {shlex.quote(url)}",
+        *(['-H "Authorization: Bearer $SVMD_KEY"'] if keys_on else []),
+        "-H 'Content-Type: application/json'",
+        f"-d {shlex.quote(json.dumps(body, ensure_ascii=False))}",
+    ]
+    return " \\\n  ".join(parts)

@@ -1,0 +1,78 @@
+"""From the Train form to a job's spec, with the choices that a newcomer should not have to make."""
+
+import re
+import unicodedata
+from typing import Any, Literal
+
+from service.datasets.schemas import Dataset
+from service.datasets.table import Column, Table
+from service.errors import Code, ServiceError
+from service.schemas import QueryOptions
+from service.training.learners import UntypedLearner
+from service.training.spec import TrainSpec
+from service.training.targets import choose_learner
+
+LEAVE_OUT = "leave_out."
+"""With a column's position, the name of its checkbox. Browsers alter line breaks in names."""
+
+_NESTED_ROWS = range(25, 2001)
+"""With more rows, the best candidate's luck is slight and repeating the search is slow."""
+_MOST_ROWS_FOR_FIVE_FOLDS = 10_000
+
+
+class _Choices(QueryOptions):
+    target: int
+    model: str
+    answer: Literal["auto", "c_svc", "epsilon_svr"] = "auto"
+    kernel: Literal["rbf", "linear"] = "rbf"
+    time_limit: float = 120
+    balanced: bool = False
+    probability: bool = False
+
+
+def train_spec(dataset: str, table: Table, fields: dict[str, str]) -> TrainSpec:
+    given = {name: value for name, value in fields.items() if not name.startswith(LEAVE_OUT)}
+    choices = _Choices.model_validate(given)
+    if not 0 <= choices.target < len(table.columns):
+        raise ServiceError(Code.UNKNOWN_COLUMN, "The dataset has no such column; choose another.")
+    target = table.columns[choices.target]
+    learner = _learner(choices, target)
+    n_rows = int((~target.missing).sum())
+    return TrainSpec.model_validate(
+        {
+            "dataset": dataset,
+            "model": choices.model,
+            "target": target.name,
+            "exclude": [
+                c.name for at, c in enumerate(table.columns) if f"{LEAVE_OUT}{at}" in fields
+            ],
+            "learner": learner,
+            "cv": {
+                "grid": "auto",
+                "folds": max(2, min(n_rows, 5)) if n_rows <= _MOST_ROWS_FOR_FIVE_FOLDS else 3,
+                "outer_folds": 5 if n_rows in _NESTED_ROWS else None,
+                "metric": "balanced_accuracy" if "class_weight" in learner else None,
+            },
+            "time_limit": choices.time_limit or None,
+        }
+    )
+
+
+def suggested_name(dataset: Dataset) -> str:
+    stem = (dataset.name or "").partition(".")[0]
+    plain = unicodedata.normalize("NFKD", stem).encode("ascii", "ignore").decode()
+    return "-".join(re.findall(r"[a-z0-9_]+", plain.lower())).lstrip("_-")[:64] or "model"
+
+
+def _learner(choices: _Choices, target: Column) -> dict[str, Any]:
+    learner: dict[str, Any] = {"kernel": {"type": choices.kernel}}
+    if choices.answer == "auto":
+        # The type itself is left to the plan, which warns when it has to guess.
+        kind: str = choose_learner(UntypedLearner(), target)[0].type
+    else:
+        kind = learner["type"] = choices.answer
+    if kind == "c_svc":
+        learner["probability"] = choices.probability
+        if choices.balanced:
+            learner["class_weight"] = "balanced"
+    return learner

@@ -1,0 +1,32 @@
+"""Files from a form. Unlike the API's, these forms carry text fields beside them."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from shutil import copyfileobj
+from tempfile import NamedTemporaryFile
+
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import FormData, UploadFile
+
+from service.errors import Code, ServiceError
+from service.received import ReceivedFile
+
+
+@asynccontextmanager
+async def chosen_file(form: FormData, field: str) -> AsyncIterator[ReceivedFile | None]:
+    """On disk until the block ends; None if the input was left blank."""
+    file = form.get(field)
+    if not isinstance(file, UploadFile) or not file.filename:
+        yield None
+        return
+    with NamedTemporaryFile(prefix="svmd-upload-") as spool:
+        await run_in_threadpool(copyfileobj, file.file, spool)
+        spool.flush()
+        yield ReceivedFile(Path(spool.name), file.filename)
+
+
+def required(file: ReceivedFile | None) -> ReceivedFile:
+    if file is None:
+        raise ServiceError(Code.INVALID_REQUEST, "No file was chosen; choose one.")
+    return file
