@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
-from itertools import count
 from typing import Any, Protocol, TypeAlias
 from uuid import UUID
 
@@ -24,8 +23,6 @@ class ArrayOrFrame(Protocol):
 
 Rows: TypeAlias = Iterable[Mapping[Any, Any] | Sequence[Any]] | Mapping[Any, Any] | ArrayOrFrame
 PlainRow: TypeAlias = dict[str, Any] | list[Any]
-
-_AS_THEY_ARE = frozenset({type(None), bool, int, float, str})
 
 
 @dataclass(frozen=True)
@@ -46,14 +43,8 @@ class Table:
                 f"Row {number} is a single {type(row).__name__}; give a list of rows, "
                 "each a dict or a list, or an array with two dimensions."
             )
-        cells = list(row)
-        # Most rows are plain already, and these checks cost a fraction of a call for each cell.
-        if _AS_THEY_ARE.issuperset(map(type, cells)) and all(
-            math.isfinite(cell) for cell in cells if type(cell) is float
-        ):
-            return cells
-        names = self.columns if self.columns and len(self.columns) == len(cells) else count()
-        return [_plain(cell, number, name) for cell, name in zip(cells, names, strict=False)]
+        names = self.columns if self.columns and len(self.columns) == len(row) else range(len(row))
+        return [_plain(cell, number, name) for cell, name in zip(row, names, strict=True)]
 
 
 def table_of(data: Any, columns: Iterable[object] | None) -> Table:

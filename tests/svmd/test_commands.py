@@ -21,14 +21,14 @@ def dataset_ids(client):
     return {dataset.id for dataset in client.datasets.list()}
 
 
-def test_train_sends_its_options_and_keeps_the_dataset(shell, client, penguins_csv, name):
-    (shell.directory / "penguins.csv").write_text(penguins_csv.read_text().replace("NA", ""))
+def test_train_sends_its_options_and_keeps_the_dataset(svmd, tmp_path, client, penguins_csv, name):
+    (tmp_path / "penguins.csv").write_text(penguins_csv.read_text().replace("NA", ""))
     options = (
         "--target sex --features body_mass_g,bill_depth_mm --weight year --positive female -C 0.01 "
         "--class-weight female=2 --probability --scale minmax --folds 3 --metric f1 --seed 7 "
         "--time-limit 60 --types island:category --delimiter , --header --json"
     )
-    done = shell.run("train", "penguins.csv", "--model", name, *options.split())
+    done = svmd("train", "penguins.csv", "--model", name, *options.split())
     version = client.models.version(name)
     assert json.loads(done.stdout) == version.model_dump(mode="json", exclude_unset=True)
     assert {feature.name for feature in version.features} == {"body_mass_g", "bill_depth_mm"}
@@ -142,14 +142,15 @@ def test_a_failed_job_is_one_line_and_leaves_nothing(shell, client, name):
     assert dataset_ids(client) == before
 
 
-def test_a_missing_feature_is_named(shell, client, penguins, name):
+def test_a_missing_feature_is_named(svmd, tmp_path, client, penguins, name):
     client.train(penguins, model=name, target="species", features=["island", "year"])
-    line = shell.error("predict", name, "-", stdin="year,other\n2007,1\n")
+    (tmp_path / "new.csv").write_text("year,other\n2007,1\n")
+    [line] = svmd("predict", name, "new.csv", status=1).stderr.splitlines()
     assert "island" in line and "types" not in line
 
 
-def test_a_missing_file_is_one_line(shell):
-    line = shell.error("crossval", "[b]absent.csv", "-t", "y")
+def test_a_missing_file_is_one_line(svmd):
+    [line] = svmd("crossval", "[b]absent.csv", "-t", "y", status=1).stderr.splitlines()
     assert line == "error: [b]absent.csv: No such file or directory."
 
 

@@ -98,9 +98,9 @@ def test_for_keys_a_flag_beats_a_variable_and_a_database_a_server(monkeypatch, t
     assert (chosen(), chosen(url=server.url, database=database)) == (server.url, database)
 
 
-def test_migrate_creates_the_database_that_the_variable_names(shell, tmp_path):
-    shell.environment["SVMD_DATABASE_URL"] = "sqlite:///named.db"
-    shell.run("migrate")
+def test_migrate_creates_the_database_that_the_variable_names(svmd, monkeypatch, tmp_path):
+    monkeypatch.setenv("SVMD_DATABASE_URL", "sqlite:///named.db")
+    svmd("migrate")
     with closing(sqlite3.connect(tmp_path / "named.db")) as database:
         assert database.execute("SELECT count(*) FROM jobs").fetchall() == [(0,)]
 
