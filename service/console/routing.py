@@ -3,8 +3,8 @@
 import logging
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from typing import Annotated, TypeAlias
-from urllib.parse import urlencode, urlsplit
+from typing import Annotated, ClassVar, TypeAlias
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.routing import APIRoute
@@ -27,7 +27,9 @@ KEY_COOKIE = "svmd_key"
 
 
 class OpenRoute(APIRoute):
-    """A page that needs no key."""
+    """A page that needs no key, and so takes no large body."""
+
+    most_bytes: ClassVar[int | None] = 2**16
 
     async def admit(self, request: Request, resources: Resources) -> None:
         if request.method != "GET":
@@ -38,9 +40,8 @@ class OpenRoute(APIRoute):
 
         async def handle_page(request: Request) -> Response:
             resources: Resources = request.app.state.resources
-            request = BoundedRequest(
-                request.scope, request.receive, resources.settings.max_body_bytes
-            )
+            limit = self.most_bytes or resources.settings.max_body_bytes
+            request = BoundedRequest(request.scope, request.receive, limit)
             try:
                 await self.admit(request, resources)
                 response = await handle(request)
@@ -55,6 +56,8 @@ class OpenRoute(APIRoute):
 
 
 class _KeyedRoute(OpenRoute):
+    most_bytes = None
+
     async def admit(self, request: Request, resources: Resources) -> None:
         await super().admit(request, resources)
         secret = bearer(request.headers.get("authorization")) or request.cookies.get(KEY_COOKIE)
@@ -100,7 +103,7 @@ def _require_own_origin(request: Request) -> None:
     if site is not None:
         own = site in ("same-origin", "none")
     else:  # Sec-Fetch-Site is sent only to https and to loopback.
-        own = origin is None or origin.partition("://")[2] == urlsplit(str(request.url)).netloc
+        own = origin is None or origin.partition("://")[2] == request.headers.get("host")
     if not own:
         raise ServiceError(
             Code.FOREIGN_REQUEST,

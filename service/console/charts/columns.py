@@ -24,9 +24,11 @@ def profile(column: Column) -> Profile:
     if column.type in ("category", "boolean"):
         sizes = np.bincount(values.astype(np.int64))
         commonest = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-        summary = ", ".join(short(column.label(float(code)), 24) for code in commonest[:3])
-        if len(commonest) > 3:
-            summary += f" and {count(len(commonest) - 3, 'other')}"
+        names = [short(column.label(float(code)), 24) for code in commonest[:3]]
+        names = names if sum(map(len, names)) <= 40 else names[:1]
+        summary = ", ".join(names)
+        if others := len(commonest) - len(names):
+            summary += f" and {count(others, 'other')}"
         sizes = sizes[commonest[:_BINS]]
     else:
         low, high = float(values.min()), float(values.max())

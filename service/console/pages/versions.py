@@ -22,6 +22,7 @@ from service.models import store
 from service.models.pipeline import Pipeline
 from service.models.routes import ModelName, Reference
 from service.models.schemas import Model, Version
+from service.prediction.cache import LoadedVersion
 from service.prediction.predict import predict
 from service.prediction.rows import Record
 from service.prediction.schemas import PredictRequest
@@ -42,7 +43,11 @@ class _Subject:
     resources: Resources
     model: Model
     version: Version
-    pipeline: Pipeline
+    loaded: LoadedVersion
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return self.loaded.pipeline
 
     def table(self) -> Table | None:
         """None if the version was imported, or its dataset has been deleted."""
@@ -75,8 +80,8 @@ def _subject(
     with resources.database.read() as connection:
         model = store.get_model(connection, name)
         described = store.get_version(connection, name, store.resolve(connection, name, version))
-    pipeline = resources.cache.get(name, described.version).pipeline
-    return _Subject(request, resources, model, described, pipeline)
+    loaded = resources.cache.get(name, described.version)
+    return _Subject(request, resources, model, described, loaded)
 
 
 Subject: TypeAlias = Annotated[_Subject, Depends(_subject)]
@@ -120,9 +125,11 @@ def try_page(subject: Subject, row: Annotated[int, Query(ge=0)] = 0) -> Response
 @router.post(f"{_VERSION}/try")
 def try_row(subject: Subject, fields: Fields) -> Response:
     form, curl, answer, problem = RowForm(subject.pipeline.schema), None, None, None
+    database, settings = subject.resources.database, subject.resources.settings
     try:
-        row = form.read(fields, subject.resources.settings.max_json_depth)
-        answer = predict(subject.resources, PredictRequest(**subject.prediction_body(row)))
+        row = form.read(fields, settings.max_json_depth)
+        asked = PredictRequest.model_validate(subject.prediction_body(row))
+        answer = predict(database, settings, subject.loaded, asked)
         curl = subject.curl(row)
     except (*REFUSALS, SolverError) as error:
         problem = refusal(subject.request, error)
