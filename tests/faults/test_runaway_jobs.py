@@ -2,6 +2,7 @@
 
 import signal
 
+import numpy as np
 import pytest
 
 from tests.faults.cluster import alive
@@ -33,8 +34,10 @@ def test_cancel_crashes_and_limits(cluster):
     worker.solver.kill()
     assert_failed(api.job(job_id, wait=60), 2, "attempts_exhausted", "when memory runs out")
 
-    # Its kernel cache alone would grow to 512 MiB.
-    assert_failed(api.run(noise(api), **ENDLESS), 1, "out_of_memory", f"{MOST_BYTES} bytes")
+    # Rows this wide get a kernel matrix, here of 488 MiB.
+    cells = np.random.default_rng(0).integers(2, size=(8000, 129))
+    wide = api.matrix(cells[:, 1:], cells[:, 0])
+    assert_failed(api.run(wide), 1, "out_of_memory", f"{MOST_BYTES} bytes")
     assert api.train(noise(api, 20))["version"] == 1
 
     worker.kill()
