@@ -100,7 +100,10 @@ class Predictor(Generic[Answer]):
     def _of_file(
         self, question: Question, body: FileBody, page_size: int, read_options: Mapping[str, Any]
     ) -> Answer:
-        """In one request if the server takes that, else by way of a dataset."""
+        """In one request if the server takes that, else by way of a dataset.
+
+        A dataset may be of any length, and its few stray cells become missing, with a warning.
+        """
         # In a query, a comma would split the name.
         if any("," in name for name in question.keep or ()) or read_options.get("extends"):
             return self._of_upload(question, body, page_size, read_options)
@@ -109,16 +112,16 @@ class Predictor(Generic[Answer]):
         try:
             return self._ask(query=query, content=body)
         except APIError as error:
-            if error.code != "limit_exceeded":
+            if error.code not in ("limit_exceeded", "invalid_value"):
                 raise
-            too_large = error
+            refusal = error
         try:
             return self._of_upload(question, body, page_size, read_options)
         except APIError as error:
             if error.code != "insufficient_scope":
                 raise
-            detail = f"{too_large.detail.rstrip('.')}, or use a key with the scope train."
-            raise too_large.reworded(detail) from error
+            detail = f"{refusal.detail.rstrip('.')}, or use a key with the scope train."
+            raise refusal.reworded(detail) from error
 
     def _of_upload(
         self, question: Question, body: FileBody, page_size: int, read_options: Mapping[str, Any]

@@ -249,3 +249,8 @@ def test_a_network_is_trained_and_updated(svmd, client, penguins, penguins_csv, 
     version = client.models.version(name)
     assert (version.updated_from, version.learner["learning_rate"]) == (1, 0.5)
     assert client.datasets.get(version.dataset).name == "penguins.csv"
+
+
+def test_a_stray_cell_in_a_file_to_predict_on_is_a_warning(shell, birds, penguins_csv):
+    done = shell.run("predict", birds, "-", stdin=penguins_csv.read_text().replace("3750", "3?", 1))
+    assert len(done.stdout.splitlines()) == 1 + 344 and "'3?'" in done.stderr
