@@ -1,15 +1,16 @@
 from typing import Annotated, Any, TypeAlias
 
-from fastapi import Body, Query, Response
+from fastapi import Body, Path, Query, Response
 from fastapi.openapi.models import Example
 from starlette.concurrency import run_in_threadpool
 
 from service.jobs import store
 from service.jobs.schemas import Job, JobsQuery, WaitQuery
-from service.jobs.submission import submit, wait_for_job
+from service.jobs.submission import submit, submit_update, wait_for_job
 from service.jobs.transitions import UNFINISHED
-from service.schemas import EXAMPLE_DATASET_ID, Page
-from service.training.spec import Spec, TrainSpec
+from service.models.routes import Reference
+from service.schemas import EXAMPLE_DATASET_ID, NAME_PATTERN, Page
+from service.training.spec import Spec, TrainSpec, UpdateRequest
 from service.web.requests import IdempotencyHeader, new_router
 from service.web.resources import AppResources, Resources
 
@@ -32,6 +33,7 @@ _CROSSVAL_EXAMPLES: dict[str, Example] = {
     "fruit": {"value": _DATA | {"cv": {"folds": 4, "metric": "f1"}, "positive": "plum"}},
     "grid": {"value": _DATA | {"cv": {"folds": 4, "grid": {"kernel": ["linear", "rbf"]}}}},
 }
+_UPDATE_EXAMPLES: dict[str, Example] = {"fruit": {"value": {"dataset": EXAMPLE_DATASET_ID}}}
 
 
 @router.post("/jobs", status_code=202, responses=_ENDED)
@@ -43,7 +45,8 @@ async def train(
     idempotency_key: IdempotencyHeader = None,
 ) -> Job:
     """Train and store a new version of `model`."""
-    return await _accept(resources, response, spec, query.wait, idempotency_key)
+    job_id = await run_in_threadpool(submit, resources, spec, idempotency_key)
+    return await _accepted(resources, response, job_id, query.wait)
 
 
 @router.post("/crossval", status_code=202, responses=_ENDED)
@@ -55,7 +58,25 @@ async def crossval(
     idempotency_key: IdempotencyHeader = None,
 ) -> Job:
     """Score a learner on held-out folds. No model is stored."""
-    return await _accept(resources, response, spec, query.wait, idempotency_key)
+    job_id = await run_in_threadpool(submit, resources, spec, idempotency_key)
+    return await _accepted(resources, response, job_id, query.wait)
+
+
+@router.post("/models/{name}/versions/{version}/update", status_code=202, responses=_ENDED)
+async def update_version(
+    resources: AppResources,
+    response: Response,
+    name: Annotated[str, Path(pattern=NAME_PATTERN, examples=["fruit-network"])],
+    version: Reference,
+    request: Annotated[UpdateRequest, Body(openapi_examples=_UPDATE_EXAMPLES)],
+    query: Wait,
+    idempotency_key: IdempotencyHeader = None,
+) -> Job:
+    """Go on training an `rbf_network` on these rows alone, and store it as a new version."""
+    job_id = await run_in_threadpool(
+        submit_update, resources, name, version, request, idempotency_key
+    )
+    return await _accepted(resources, response, job_id, query.wait)
 
 
 @router.get("/jobs")
@@ -77,10 +98,7 @@ def cancel_job(resources: AppResources, id: str) -> Job:
         return store.cancel_job(connection, id)
 
 
-async def _accept(
-    resources: Resources, response: Response, spec: Spec, wait: float, idempotency_key: str | None
-) -> Job:
-    job_id = await run_in_threadpool(submit, resources, spec, idempotency_key)
+async def _accepted(resources: Resources, response: Response, job_id: str, wait: float) -> Job:
     job = await wait_for_job(resources, job_id, wait)
     response.headers["Location"] = f"/jobs/{job.id}"
     if wait and job.status not in UNFINISHED:

@@ -1,7 +1,7 @@
 from typing import Annotated
 
 import numpy as np
-from fastapi import APIRouter, Body, Query
+from fastapi import Body, Query
 from fastapi.openapi.models import Example
 
 import solver
@@ -16,11 +16,10 @@ from service.theory.schemas import (
     VcBoundRequest,
 )
 from service.training.kernels import derive_gamma, needs_gamma
-from service.training.routes import router as updates
 from service.web.requests import new_router
 from service.web.resources import AppResources
 
-_theory = new_router("theory")
+router = new_router("theory")
 
 _BOUND_EXAMPLES: dict[str, Example] = {
     "lines in the plane": {"value": {"h": 3, "m": 1000, "delta": 0.05, "empirical_risk": 0.02}}
@@ -32,7 +31,7 @@ _SHATTER_EXAMPLES: dict[str, Example] = {
 }
 
 
-@_theory.get("/models/{name}/versions/{version}/diagnostics")
+@router.get("/models/{name}/versions/{version}/diagnostics")
 def get_diagnostics(
     resources: AppResources,
     name: ModelName,
@@ -44,7 +43,7 @@ def get_diagnostics(
     return diagnose(described, resources.cache.get(name, described.version).pipeline, query)
 
 
-@_theory.post("/theory/vc-bound")
+@router.post("/theory/vc-bound")
 def vc_bound(request: Annotated[VcBoundRequest, Body(openapi_examples=_BOUND_EXAMPLES)]) -> VcBound:
     """How far the error on new rows can be above that on `m` training rows."""
     confidence = solver.vc_confidence(request.h, request.m, request.delta)
@@ -52,7 +51,7 @@ def vc_bound(request: Annotated[VcBoundRequest, Body(openapi_examples=_BOUND_EXA
     return VcBound(confidence=confidence, bound=bound, vacuous=bound >= 1)
 
 
-@_theory.post("/theory/shatter")
+@router.post("/theory/shatter")
 def shatter(
     request: Annotated[ShatterRequest, Body(openapi_examples=_SHATTER_EXAMPLES)],
 ) -> Shattering:
@@ -67,8 +66,3 @@ def shatter(
         n_labellings=found.n_labellings,
         n_separable=found.n_separable,
     )
-
-
-router = APIRouter()
-router.include_router(_theory)
-router.include_router(updates)
