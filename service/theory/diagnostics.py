@@ -16,6 +16,8 @@ from service.theory.linear import has_room_for_w, weights_of
 from service.theory.schemas import Diagnostics, DiagnosticsQuery, MachineDiagnostics, Mercer, Slack
 from solver.arrays import Floats
 from solver.theory.bounds import feature_dimension
+from solver.theory.mercer import can_be_indefinite
+from solver.theory.radius import EXACT_UP_TO
 from solver.theory.record import at_bound
 
 _Figures: TypeAlias = dict[str, Any]
@@ -58,6 +60,10 @@ class _Diagnosis:
     def converged(self) -> bool:
         return self.version.training is None or self.version.training.converged
 
+    @property
+    def machines_see_all_rows(self) -> bool:
+        return self.model.scheme != "ovo" or self.model.n_classes == 2
+
     @cached_property
     def tolerance(self) -> float:
         """How far a row that is not at its bound may fall short of the margin."""
@@ -93,8 +99,7 @@ class _Diagnosis:
     def _n_rows(self, index: int) -> int | None:
         if record := self.pipeline.record:
             return int(record.n_rows[index])
-        sees_all_rows = self.model.scheme != "ovo" or self.model.n_classes == 2
-        return self.version.n_rows if sees_all_rows else None
+        return self.version.n_rows if self.machines_see_all_rows else None
 
     def _of_network(self, index: int) -> _Figures:
         """Over fixed centres, an output is a hyperplane in the space of the activations."""
@@ -188,6 +193,8 @@ class _Diagnosis:
         names = ["vc_dimension", "vc_confidence", "vc_bound"]
         if self.pipeline.record is None:
             names += ["radius"] + (["n_free", "n_bounded"] if self._known_bound is None else [])
+        elif not self.machines_see_all_rows or self.pipeline.record.n_rows[0] > EXACT_UP_TO:
+            names.append("radius")
         if not self.converged or self.version.learner.type == "nu_svr":
             names += ["slack_sum", "largest_slacks"]
         if self.version.learner.type in ("nu_svc", "one_class"):
@@ -211,6 +218,9 @@ class _Diagnosis:
             "are seen, and here it is measured on them.": any(m.vc_dimension for m in machines),
             "The kernel is not positive semi-definite on these rows, so there is no feature "
             "space: no margin, radius or bound.": not self.pipeline.geometry.semidefinite,
+            "The kernel is positive semi-definite on a sample, but need not be on other rows; the "
+            "margin and the bounds assume it.": can_be_indefinite(self.model.kernel)
+            and self.pipeline.geometry.semidefinite,
             f"w is 0{among(n_flat)}, so the decision is a constant and has no margin.": n_flat,
             "The fit did not converge, so rows other than the support vectors may have slack; "
             "`evaluate` scores the version on any dataset.": svm and not self.converged,

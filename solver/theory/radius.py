@@ -19,7 +19,7 @@ from solver.tiles.formulas import Formula, formula_of
 from solver.tiles.loops import kernel_product
 from solver.tiles.rows import Rows, rows_for
 
-_EXACT_UP_TO = 512
+EXACT_UP_TO = 512
 _NEW_ROWS, _ROUNDS = 64, 6
 _CHEAP_COLUMN = 1e5
 """Multiply-adds for one row's kernel values with all others."""
@@ -34,7 +34,7 @@ def enclosing_radius(kernel: Kernel, x: Matrix, team: Team) -> float:
     formula = formula_of(kernel)
     rows = rows_for(formula, x)
     lengths = _squared_lengths(kernel, rows.norms)
-    exact = len(lengths) <= _EXACT_UP_TO
+    exact = len(lengths) <= EXACT_UP_TO
     core = np.arange(0, len(lengths), 1 if exact else len(lengths) // _NEW_ROWS)
     excess = _EXCESS_IF_CHEAP if len(lengths) * rows.cost <= _CHEAP_COLUMN else _EXCESS
     upper = float(lengths.max())  # The ball around the origin.

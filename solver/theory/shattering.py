@@ -24,7 +24,8 @@ from solver.kernels import Gaussian, Kernel, Linear, Polynomial, Sigmoid
 MOST_POINTS = 12
 HIGHEST_DEGREE = 12
 """The whole numbers grow with the degree, and degree 11 already shatters any 12 points."""
-_DIGITS = 15
+_DIGITS = 30
+"""Kept of a column, from its largest value down. More would only make extreme inputs slow."""
 
 _Vector: TypeAlias = list[int]
 
@@ -62,7 +63,7 @@ def shatter(kernel: Kernel, points: Floats) -> Shattering:
 
 
 def _feature_rows(kernel: Kernel, points: Floats) -> list[_Vector]:
-    """A matrix of whole numbers that has the kernel matrix's null space."""
+    """A matrix of whole numbers whose null space holds the λ with Σ λ_i·φ(x_i) = 0."""
     match kernel:
         case Gaussian():
             # Its matrix is regular on distinct points, however ill-conditioned.
@@ -75,14 +76,14 @@ def _feature_rows(kernel: Kernel, points: Floats) -> list[_Vector]:
         case Linear():
             degree, offset = 1, 0
         case Polynomial(_, degree, coef0):
-            # Gamma, coef0's size and each column's unit only stretch the monomials.
+            # Gamma, a coef0 other than 0 and each column's unit only scale the monomials.
             offset = int(coef0 != 0)
     whole = np.array([_as_whole_numbers(column) for column in points.T], object)
     return list(((whole.T @ whole + offset) ** degree).tolist())
 
 
 def _as_whole_numbers(column: Floats) -> _Vector:
-    """As written in decimal, to `_DIGITS` digits of the largest: 0.1 + 0.2 is then 0.3."""
+    """As written in decimal, so that 0.1, 0.2 and 0.3 are evenly spaced."""
     values = [Decimal(repr(value)) for value in column.tolist()]
     shift = _DIGITS - 1 - max(values, key=abs).adjusted()
     return _reduced([round(value.scaleb(shift)) for value in values])

@@ -61,6 +61,7 @@ def test_the_worked_hard_margin(api):
     assert reply["mercer"]["positive_semidefinite"]
     assert sum(reply["mercer"]["eigenvalues"]) == pytest.approx(2 + 13 + 2 + 20)
     assert "vacuous" in reply["notes"][0] and "vc_bound" in reply["estimates"]
+    assert "radius" not in reply["estimates"]
 
 
 @pytest.mark.parametrize(
@@ -141,8 +142,8 @@ def test_a_flipped_label_has_the_largest_slack_and_the_bound_says_something(api)
     y = [None, *(x[1:, 0] > 0).tolist()]
     y[(flipped := int(x[:, 0].argmax()))] = False
     version = api.train(api.matrix(x, y), learner={"kernel": LINEAR})
-    [machine] = diagnostics(api, version)["machines"]
-    assert machine["largest_slacks"][0]["row"] == flipped
+    [machine] = (reply := diagnostics(api, version))["machines"]
+    assert machine["largest_slacks"][0]["row"] == flipped and "radius" in reply["estimates"]
     assert machine["vc_confidence"] == pytest.approx(0.16398, abs=5e-6)
     assert machine["vc_bound"] == machine["empirical_risk"] + machine["vc_confidence"]
     assert machine["vc_vacuous"] is False
@@ -159,6 +160,14 @@ def test_an_indefinite_kernel_has_no_margin(api):
     assert reply["mercer"]["positive_semidefinite"] is False
     assert reply["mercer"]["min_eigenvalue"] == pytest.approx(-0.1214, abs=5e-5)
     assert {reply["machines"][0][k] for k in ("margin", "w_norm", "loo_bound", *CAPACITY)} == {None}
+
+
+def test_what_rests_on_a_sample_or_on_other_rows_says_so(api):
+    passing = api.train_unscaled(api.table(x=[-1, 1], y="ab"), kernel={"type": "sigmoid"})
+    assert any("on a sample" in note for note in diagnostics(api, passing)["notes"])
+    pairs = diagnostics(api, api.train(api.matrix(X, CLASSES)))
+    assert "radius" in pairs["estimates"]
+    assert not any("on a sample" in note for note in pairs["notes"])
 
 
 def test_models_without_a_hyperplane(api):

@@ -56,9 +56,12 @@ def test_lines_shatter_three_points_but_not_xor():
 
 
 def test_shattering_is_exact():
-    on_a_line = np.array([[0.1, 0.7], [0.2, 0.8], [0.1 + 0.2, 0.9]])
+    on_a_line = np.array([[0.1, 0.7], [0.2, 0.8], [0.3, 0.9]])
     assert shatter(Linear(), on_a_line).counterexample.tolist() == [-1, 1, -1]
     assert shatter(Linear(), on_a_line + np.array([[0, 0], [0, 1e-13], [0, 0]])).n_separable == 8
+    # Both need more than 15 digits.
+    assert shatter(Linear(), np.array([[0, 0], [1 / 3, 1], [2 / 3, 2]])).n_separable == 6
+    assert shatter(Linear(), 1.76e15 + np.array([[1], [2]])).n_separable == 4
     twelve = np.arange(12.0)[:, None]
     assert shatter(Gaussian(1e-9), twelve).n_separable == 4096
     assert shatter(Polynomial(1, 11), twelve).n_separable == 4096
