@@ -37,7 +37,7 @@ class _Axis:
 
 
 def search_automatically(search: Search, budget: Budget) -> None:
-    axes = _axes(search)
+    axes = _axes(search, budget.with_share_of_time(0.2).seconds_left())
     centre: Params = {axis.name: axis.centre for axis in axes}
     # Alone, and with all the time it needs, so that there is an answer however short time is.
     search.try_out([centre], range(len(search.folds)), budget.stretch(0, 0.05, "Trying defaults"))
@@ -50,13 +50,13 @@ def search_automatically(search: Search, budget: Budget) -> None:
         _race(search, _neighbours(axes, leader), stretch, to_beat=leader)
 
 
-def _axes(search: Search) -> list[_Axis]:
+def _axes(search: Search, time_limit: float | None) -> list[_Axis]:
     learner, axes = search.design.plan.learner, []
     if isinstance(learner, RbfNetwork):
-        sigma = learner.sigma or float(f"{search.derived_sigma(learner):.2g}")
+        sigma = learner.sigma or float(f"{search.derived_sigma(learner, time_limit):.2g}")
         axes.append(_Axis("sigma", sigma, (1 / 2, 1, 2, 4), *SIGMA_RANGE))
-        if learner.ridge:
-            axes.append(_Axis("ridge", learner.ridge, (1 / 4096, 1 / 64, 1, 64), step=8))
+        if ridge := learner.build().penalty:
+            axes.append(_Axis("ridge", ridge, (1 / 4096, 1 / 64, 1, 64), step=8))
         return axes
     if applies(learner, {}, "C"):
         # Without a kernel width to trade against, a large C only takes longer.

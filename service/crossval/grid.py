@@ -114,7 +114,7 @@ def complexity(learner: Learner) -> tuple[Any, ...]:
     """Orders learners from the smoothest model to the most flexible."""
     if isinstance(learner, RbfNetwork):
         learnt = learner.learn_centers + learner.learn_widths
-        return learnt, learner.n_centers or 0, -(learner.sigma or 0), -learner.ridge
+        return learnt, learner.n_centers or 0, -(learner.sigma or 0), -learner.build().penalty
     kernel = learner.kernel
     gamma = getattr(kernel, "gamma", 0.0)
     return (

@@ -47,10 +47,10 @@ class Search:
         """Gamma "scale" on this search's rows. It only suggests where to look."""
         return self._prepared().scale_gamma or 1.0
 
-    def derived_sigma(self, learner: RbfNetwork) -> float:
+    def derived_sigma(self, learner: RbfNetwork, time_limit: float | None) -> float:
         """Likewise, a network's default width."""
-        rows = self._prepared()
-        return default_sigma(learner.build(), rows.x, rows.weights, self.design.plan.seed)
+        rows, seed = self._prepared(), self.design.plan.seed
+        return default_sigma(learner.build(), rows.x, rows.weights, seed, time_limit)
 
     def _prepared(self) -> Prepared:
         plan = self.design.plan

@@ -145,7 +145,11 @@ def _train_network(prepared: Prepared, learner: RbfNetwork, budget: Budget) -> T
         threads=budget.threads(),
         seed=prepared.plan.seed,
     )
-    return trained_network(prepared.plan.schema, prepared.encoder, prepared.target, learner, fit)
+    trained = trained_network(prepared.plan.schema, prepared.encoder, prepared.target, learner, fit)
+    if fit.learner.n_centers == 1 and learner.n_centers != 1:
+        message = "No feature varies between rows, so the network has one centre and is a constant."
+        trained.warnings.append(notice(WarningCode.CONSTANT_FEATURES, message))
+    return trained
 
 
 def trained_network(

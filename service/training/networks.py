@@ -33,7 +33,12 @@ class RbfNetwork(Body):
     )
     normalized: bool = Field(default=False, description="Divide each Gaussian by the sum of all.")
     fit: Method = "least_squares"
-    ridge: float = Field(default=1e-3, ge=0, le=1e100, description="The penalty on ½‖a‖².")
+    ridge: float | None = Field(
+        default=None,
+        ge=0,
+        le=1e100,
+        description="The penalty on ½‖a‖²; by default 0.001, or 0.00001 if normalised.",
+    )
     epochs: Epochs | None = Field(
         default=None, description="Passes of the delta rule; by default two million rows' worth."
     )

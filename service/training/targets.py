@@ -17,6 +17,7 @@ from service.training.learners import (
     SoftClassifier,
     UntypedLearner,
 )
+from service.training.networks import RbfNetwork
 from solver.arrays import Floats, Ints
 
 _MOST_VALUES_AS_CLASSES = 10
@@ -93,13 +94,17 @@ def with_positive(target: Target, positive: Label | None) -> Target:
 
 
 def warn_of_imbalance(learner: Learner, target: Target, y: Ints, weights: Floats) -> list[Notice]:
-    if not isinstance(learner, SoftClassifier) or learner.class_weight is not None:
+    if isinstance(learner, RbfNetwork):
+        remedy = "a `weight` column, or an SVM with `class_weight`"
+    elif isinstance(learner, SoftClassifier) and learner.class_weight is None:
+        remedy = '`class_weight`: "balanced"'
+    else:
         return []
     sizes = np.bincount(y, weights)
     if sizes.max() < _IMBALANCE_RATIO * sizes.min():
         return []
     message = (
         f"Class {quoted(target.classes[sizes.argmin()])} has only {sizes.min() / sizes.sum():.2%} "
-        'of the rows and may seldom be predicted; consider `class_weight`: "balanced".'
+        f"of the rows and may seldom be predicted; consider {remedy}."
     )
     return [notice(WarningCode.IMBALANCED_CLASSES, message)]

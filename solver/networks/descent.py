@@ -14,8 +14,8 @@ from solver.qp.optimiser import Watch
 _LARGEST_LOG_CHANGE = 20.0
 
 
-class _TimeIsUpError(Exception):
-    pass
+class _StopError(Exception):
+    """Time is up, or the next step cannot be computed."""
 
 
 def descend(
@@ -53,9 +53,11 @@ def descend(
 
     def evaluate(changes: Floats) -> tuple[float, Floats]:
         nonlocal best
+        if not np.isfinite(changes).all():  # Around a needle of a Gaussian, the slope overflows.
+            raise _StopError
         layers = layers_at(changes)
         if watch.expired():
-            raise _TimeIsUpError
+            raise _StopError
         loss, gradient = objective.gradient(layers)
         if loss < min(losses, default=np.inf):
             best = layers
@@ -66,7 +68,7 @@ def descend(
         unit = losses[0] or 1.0
         return loss / unit, flat / unit
 
-    with contextlib.suppress(_TimeIsUpError):
+    with contextlib.suppress(_StopError):
         minimize(
             evaluate,
             np.zeros(sizes.sum()),

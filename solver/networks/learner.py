@@ -28,7 +28,8 @@ class Network:
     """By default from the spacing of the centres."""
     normalized: bool = False
     fit: Method = "least_squares"
-    ridge: float = 1e-3
+    ridge: float | None = None
+    """By default 1e-3, or 1e-5 if normalised."""
     epochs: int | None = None
     """Passes of the delta rule; by default enough to see two million rows."""
     learning_rate: float = 1.0
@@ -42,13 +43,20 @@ class Network:
         valid = {
             "n_centers": self.n_centers is None or 1 <= self.n_centers <= MOST_CENTERS,
             "sigma": self.sigma is None or SIGMA_RANGE[0] <= self.sigma <= SIGMA_RANGE[1],
-            "ridge": 0 <= self.ridge < math.inf,
+            "ridge": 0 <= self.penalty < math.inf,
             "epochs": self.epochs is None or self.epochs >= 1,
             "learning_rate": 0 < self.learning_rate <= 1,
             "steps": self.steps >= 1,
         }
         for name in (name for name, holds in valid.items() if not holds):
             raise SolverError(f"{name} is out of range: {getattr(self, name)}.")
+
+    @property
+    def penalty(self) -> float:
+        """`ridge`, or its default. Normalised activations are small, so their weights are large."""
+        if self.ridge is not None:
+            return self.ridge
+        return 1e-5 if self.normalized else 1e-3
 
     @property
     def descends(self) -> bool:

@@ -18,8 +18,8 @@ _LEAST_SAMPLE, _SAMPLE_PER_CENTER = 10_000, 40
 _ROUNDS = 20
 _LAST_REACH = 0.3
 """Of a map's neighbourhood, in grid steps: a neighbour then has 0.4% of the winner's pull."""
-_WIDTH, _NORMALIZED_WIDTH = 1.5, 1.0
-"""In spacings. Plain Gaussians must overlap to cover the gaps; normalised ones always do."""
+_WIDTH = 1.5
+"""In spacings. Narrower Gaussians leave gaps between the centres, or steps if normalised."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +28,9 @@ class Centers:
     spacing: float
     """From a centre to the next, or from a row to its centre, whichever is typically longer."""
 
-    def default_sigma(self, normalized: bool) -> float:
-        sigma = self.spacing * (_NORMALIZED_WIDTH if normalized else _WIDTH) or 1.0
-        return float(np.clip(sigma, *SIGMA_RANGE))
+    @property
+    def default_sigma(self) -> float:
+        return float(np.clip(self.spacing * _WIDTH or 1.0, *SIGMA_RANGE))
 
 
 def place_centers(

@@ -66,7 +66,7 @@ def _left_out(objective: Objective, found: NetworkFit, outputs: Floats) -> Float
     if not found.learner.can_leave_one_out or len(outputs) != len(objective.y):
         raise SolverError("Leaving one out needs least squares, fixed centres and no weight 0.")
     assert basis is not None and gram is not None
-    equations = NormalEquations(gram, np.empty((len(gram), 0)), found.learner.ridge)
+    equations = NormalEquations(gram, np.empty((len(gram), 0)), found.learner.penalty)
 
     def leverages(some: Ints, distances: Floats) -> Floats:
         return equations.leverages(activations(distances, basis), objective.weights[some])

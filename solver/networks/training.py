@@ -90,7 +90,7 @@ def update_network(
     layers, watch = _layers_of(model, model.basis), clock.watch(0, 1)
     with serial_blas(), Team(threads or available_cpus()) as team:
         objective = _objective(x, y, weights, model.n_classes, team)
-        objective = replace(objective, ridge=learner.ridge)
+        objective = replace(objective, ridge=learner.penalty)
         if gram is None:
             learner = replace(learner, epochs=(epochs := learner.epochs or UPDATE_EPOCHS))
             theta, steps = delta_rule(objective, layers, epochs, learner.learning_rate, seed, watch)
@@ -101,13 +101,14 @@ def update_network(
         return _finish(learner, objective, replace(layers, theta=theta), gram, steps, clock)
 
 
-def default_sigma(learner: Network, x: Matrix, weights: Floats, seed: int) -> float:
+def default_sigma(
+    learner: Network, x: Matrix, weights: Floats, seed: int, time_limit: float | None
+) -> float:
     """The width that `fit_network` would choose."""
     learner = replace(learner, task="regression")  # Centres are placed without the targets.
     with serial_blas(), Team() as team:
         trainer = NetworkTrainer(learner, x, np.zeros(len(weights)), weights, team, seed)
-        centers = trainer.centers(learner, Clock(Deadline.after(None), None), 1)
-    return centers.default_sigma(learner.normalized)
+        return trainer.centers(learner, Clock(Deadline.after(time_limit), None), 1).default_sigma
 
 
 @dataclass(eq=False)
@@ -167,11 +168,11 @@ class NetworkTrainer:
         return centers
 
     def fit(self, learner: Network, clock: Clock) -> NetworkFit:
-        objective = replace(self.objective, ridge=learner.ridge)
+        objective = replace(self.objective, ridge=learner.penalty)
         placed_at, weighted_at = (0.05, 0.1) if learner.descends else (0.5, 1.0)
         centers = self.centers(learner, clock, placed_at)
-        count, sigma = len(centers.at), learner.sigma or centers.default_sigma(learner.normalized)
-        learner = replace(learner, n_centers=count, sigma=sigma)
+        count, sigma = len(centers.at), learner.sigma or centers.default_sigma
+        learner = replace(learner, n_centers=count, sigma=sigma, ridge=learner.penalty)
         basis = Basis(np.full(count, sigma), learner.normalized)
         layers = Layers(centers.at, basis, np.zeros((count + 1, objective.n_outputs)))
 

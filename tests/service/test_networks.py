@@ -107,6 +107,14 @@ def test_a_time_limit_ends_a_long_fit(api):
     assert not version["training"]["converged"] and "time_limit" in warnings_of(version)
 
 
+def test_a_network_warns_of_a_rare_class_and_of_constant_features(api):
+    rare = api.train(api.matrix(X, np.arange(200) < 3), learner=NETWORK)
+    assert list(warnings_of(rare)) == ["imbalanced_classes"]
+    assert "`weight`" in warnings_of(rare)["imbalanced_classes"]
+    constant = api.train(api.table(x=[1, 1, 1, 1], y="aabb"), learner=NETWORK)
+    assert list(warnings_of(constant)) == ["constant_features"]
+
+
 def test_what_does_not_suit_a_network_is_refused_at_submit(api):
     dataset = api.matrix(X, LABELS)
     for learner, spec, mention in (

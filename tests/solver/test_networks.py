@@ -70,6 +70,17 @@ def test_least_squares_is_ridge_regression_on_the_activations(centers, normalize
     assert (outputs(found, X).argmax(axis=1) == CLASSES).mean() > 0.85
 
 
+def test_the_defaults_suit_a_normalised_network_as_well_as_a_plain_one():
+    x = np.random.default_rng(0).normal(size=(3000, 8))
+    y = x[:, 0] * x[:, 1] + x[:, 2] * x[:, 3] + x[:, 4]
+
+    def error(normalized):
+        found = fit_network(Network(task="regression", normalized=normalized), x[:2000], y[:2000])
+        return np.mean(np.square(outputs(found, x[2000:])[:, 0] - y[2000:]))
+
+    assert error(normalized=True) < error(normalized=False) < y.var() / 4
+
+
 def test_each_way_of_placing_centres_does_what_it_says():
     def centers(how, k=16):
         return fit_network(replace(REGRESSOR, centers=how, n_centers=k), X, VALUES).model
@@ -147,6 +158,14 @@ def test_descent_moves_only_what_it_is_asked_to(fit, learnt):
     assert moved.loss < 0.9 * fixed.loss
     same_centers = np.array_equal(moved.model.support_vectors, fixed.model.support_vectors)
     assert same_centers != moved.model.basis.has_one_width == (learnt == "learn_centers")
+
+
+@pytest.mark.parametrize("fit", ["least_squares", "delta_rule"])
+@pytest.mark.parametrize("normalized", [False, True])
+def test_descent_from_the_narrowest_width_leaves_a_model(fit, normalized):
+    learner = replace(REGRESSOR, sigma=1e-150, fit=fit, epochs=1, normalized=normalized)
+    moved = fit_network(replace(learner, learn_centers=True, learn_widths=True), X, VALUES)
+    assert moved.loss <= fit_network(learner, X, VALUES).loss
 
 
 @pytest.mark.parametrize("memory", [1, 0.25, 0])
