@@ -70,7 +70,7 @@ def test_least_squares_is_ridge_regression_on_the_activations(centers, normalize
     assert (outputs(found, X).argmax(axis=1) == CLASSES).mean() > 0.85
 
 
-def test_the_defaults_suit_a_normalised_network_as_well_as_a_plain_one():
+def test_the_defaults_let_a_normalised_network_follow_a_smooth_function():
     x = np.random.default_rng(0).normal(size=(3000, 8))
     y = x[:, 0] * x[:, 1] + x[:, 2] * x[:, 3] + x[:, 4]
 
@@ -78,7 +78,7 @@ def test_the_defaults_suit_a_normalised_network_as_well_as_a_plain_one():
         found = fit_network(Network(task="regression", normalized=normalized), x[:2000], y[:2000])
         return np.mean(np.square(outputs(found, x[2000:])[:, 0] - y[2000:]))
 
-    assert error(normalized=True) < error(normalized=False) < y.var() / 4
+    assert error(normalized=True) < error(normalized=False) / 2 < y.var() / 20
 
 
 def test_each_way_of_placing_centres_does_what_it_says():
