@@ -1,5 +1,6 @@
 """Scores of predictions against the truth. Every row counts once, whatever its weight."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from solver.arrays import Bools, Floats, Ints
 MINIMISED: tuple[Metric, ...] = ("rmse", "mae")
 RANKING: tuple[Metric, ...] = ("roc_auc", "average_precision")
 _MULTICLASS: tuple[Metric, ...] = ("accuracy", "balanced_accuracy", "f1_macro")
+_LARGEST = sys.float_info.max
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,13 +112,21 @@ def _ranking(is_positive: Bools, leaning: Floats) -> dict[str, float]:
 
 
 def _regression(outcome: Outcome) -> dict[str, float]:
-    # In units of the largest value, so that squares neither overflow nor vanish.
-    unit = float(max(np.abs(outcome.truth).max(), np.abs(outcome.predicted).max())) or 1.0
-    truth = outcome.truth / unit
-    errors = outcome.predicted / unit - truth
-    squared, variance = float(np.mean(errors**2)), float(truth.var()) * bool(np.ptp(truth))
+    """A score beyond the range of a float is given as the nearest one, since JSON has no other."""
+    truth, predicted = outcome.truth, outcome.predicted
+    unit = _unit(truth, predicted)
+    errors = predicted / unit - truth / unit
+    rmse = min(unit * float(np.mean(errors**2)) ** 0.5, _LARGEST)
+    # In the truth's own unit, or it would vanish beside predictions that dwarf it.
+    spread = _unit(truth) * float(np.std(truth / _unit(truth)))
+    ratio = rmse / spread if spread else float(rmse != 0)
     return {
-        "rmse": unit * squared**0.5,
-        "mae": unit * float(np.abs(errors).mean()),
-        "r2": 1 - squared / variance if variance else float(squared == 0),
+        "rmse": rmse,
+        "mae": min(unit * float(np.abs(errors).mean()), _LARGEST),
+        "r2": max(1 - ratio * ratio, -_LARGEST),
     }
+
+
+def _unit(*arrays: Floats) -> float:
+    """The largest size, in units of which squares neither overflow nor vanish."""
+    return max(float(np.abs(array).max()) for array in arrays) or 1.0

@@ -18,6 +18,13 @@ def splits(n_rows, n_folds, seed, classes=None):
     return list(PredefinedSplit(fold_of).split())
 
 
+@pytest.mark.parametrize(("far", "r2"), [(1e100, -1e200), (1e160, None), (1e300, None)])
+def test_predictions_that_dwarf_the_targets_get_finite_scores(far, r2):
+    outcome = Outcome(np.array([1.0, 3.0]), np.full(2, far), np.full(2, far))
+    scores = measure(Target("regression", "y"), outcome)
+    assert (scores.rmse, scores.r2) == pytest.approx((far, r2 or np.finfo(float).min))
+
+
 def test_folds_are_a_shuffled_stratified_partition():
     classes = np.repeat([0, 1, 2], [50, 11, 3])
     fold_of = deal_rows(classes, 5, 0)
