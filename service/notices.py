@@ -12,11 +12,13 @@ class WarningCode(StrEnum):
     AMBIGUOUS_DECIMAL = auto()
     AMBIGUOUS_DATE = auto()
     AMBIGUOUS_HEADER = auto()
+    AMBIGUOUS_ENCODING = auto()
     DATES_AS_CATEGORY = auto()
     SIMILAR_CATEGORIES = auto()
     SKIPPED_LINES = auto()
     OTHER_SHEETS = auto()
     LONG_INTEGERS = auto()
+    LEADING_ZEROS = auto()
 
     MISSING_TARGET = auto()
     SUSPICIOUS_CLASS = auto()

@@ -20,9 +20,11 @@ from solver.arrays import Bools, Floats, Ints
 
 UNKNOWN_MARK = "?"
 """Missing in a column of any type."""
-MISSING_MARKERS = ("", UNKNOWN_MARK, "na", "n/a", "#n/a", "null", "none")
-"""In any letter case, but not among text: there NA may be North America."""
-UPLOAD_MISSING_MARKERS = (*MISSING_MARKERS, "nan")
+MISSING_MARKERS = ("", UNKNOWN_MARK, "na", "n/a", "#n/a", "null", "none", "<na>", ".", "\\n")
+"""In any letter case, but not among text: there NA may be North America. pandas writes
+<NA>, Stata and SAS a point, and database dumps \\N."""
+_SHEET_ERRORS = ("#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!", "#nv")
+UPLOAD_MISSING_MARKERS = (*MISSING_MARKERS, "nan", "nat", *_SHEET_ERRORS)
 """Exporters write NaN for a gap; in a row to predict on, it is more likely a fault upstream."""
 
 NUMBER_TYPES = frozenset({int, float, type(None)})

@@ -27,14 +27,16 @@ _MONTHS = {
     for length in (3, 4, None)
 }
 _TIME = (
-    r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?P<fraction>[.,]\d+)?)?"
-    r" ?(?P<half>[AP]M)? ?(?:Z|UTC|(?P<sign>[-+])(?P<hours>\d\d)(?::?(?P<minutes>\d\d))?)?)?"
+    r"(?:(?:[T:]|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?P<fraction>[.,]\d+)?)?"
+    r" ?(?P<half>[AP]M)? ?(?:Z|UTC|GMT)?"
+    r"(?:(?P<sign>[-+])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)?)?"
 )
 _PLAIN_ORDER = [
     re.compile(date + _TIME, re.ASCII | re.IGNORECASE)
     for date in (
         r"(?P<y>\d{4})(?P<by>[-/.])(?P<m>\d\d?)(?P=by)(?P<d>\d\d?)",
         r"(?P<d>\d\d?)\.?[- ](?P<m>[a-z]{3,9})\.?,?[- ](?P<y>\d{4}|\d\d)",
+        r"(?P<d>\d\d)(?P<m>[a-z]{3})(?P<y>\d{4})",
         r"(?P<m>[a-z]{3,9})\.? (?P<d>\d\d?),? (?P<y>\d{4})",
     )
 ]

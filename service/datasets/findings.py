@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import polars as pl
 
 from service.datasets.cells import Reading
 from service.datasets.names import fold
@@ -15,9 +16,13 @@ SUSPICIOUS_SHARE = 0.5
 """Text with more than this share of numbers or dates was probably meant as such."""
 
 _MOST_CATEGORIES_TO_COMPARE = 1000
+_CURRENCY = r"(?:[A-Z]{0,2}\$|[£¥\u20a0-\u20bf]|USD|EUR|GBP|CHF|kr\.?)"
 _QUANTITY = re.compile(
-    r"[-+−(<>~]?\s?[$€£¥]?\s?[-+]?\d[\d.,'\s]*?\s?(?:[%$€£¥)-]|\s[^\W\d][\w/]{0,4}|°\w?|[kmc]?[gml])?"
+    rf"[-+−(<>~]?\s?{_CURRENCY}?\s?[-+]?\d[\d.,'\s]*?\s?"
+    rf"(?:[%)-]|{_CURRENCY}|\s[^\W\d][\w/]{{0,4}}|°\w?|[kmc]?[gml])?"
 )
+_ZERO_FIRST = re.compile(r"\n *(0[0-9]+) *\n")
+_PROBED_CODES = 1000
 
 
 def of_reading(reading: Reading) -> list[Notice]:
@@ -62,6 +67,12 @@ def mostly(reading: Reading) -> Notice:
     )
 
 
+def has_few_words(numbers: Reading) -> bool:
+    """Whether many numbers stand beside a word or two, which may mark gaps however often."""
+    words = np.unique(numbers.text.values[numbers.strays])
+    return 10 * len(words) <= len(numbers.text.categories)
+
+
 def is_quantity(text: str) -> bool:
     """Whether the text is a number, perhaps with a unit or a currency."""
     return len(text) < 40 and _QUANTITY.fullmatch(text) is not None
@@ -103,6 +114,18 @@ def similar_categories(column: Column) -> list[Notice]:
             )
             return [notice(WarningCode.SIMILAR_CATEGORIES, message)]
     return []
+
+
+def leading_zeros(name: str, cells: pl.Series) -> list[Notice]:
+    """For a column that is read as numbers: 007 may be a code, or a count that was padded."""
+    sample = cells.gather_every(len(cells) // _PROBED_CODES + 1).to_list()
+    if not (code := _ZERO_FIRST.search("\n".join(["", *filter(None, sample), ""]))):
+        return []
+    message = (
+        f"Column {quoted(name)} is read as numbers, though {quoted(code[1])} starts with "
+        f"a zero; pass types={name}:category if these are codes, or else types={name}:number."
+    )
+    return [notice(WarningCode.LEADING_ZEROS, message)]
 
 
 def long_integers(column: Column) -> list[Notice]:

@@ -54,6 +54,13 @@ def type_text(name: str, cells: pl.Series, rules: Rules) -> Typed:
     """Type a column of a text file or a sheet."""
     if rules.role == "echoed":
         return _numbers_if_lossless(text_column(name, cells)), []
+    column, warnings = _read_cells(name, cells, rules)
+    if column.type == "number" and rules.type is None:
+        warnings += findings.leading_zeros(name, cells)
+    return column, warnings
+
+
+def _read_cells(name: str, cells: pl.Series, rules: Rules) -> Typed:
     if column := _in_bulk(name, cells, rules):
         return column, findings.long_integers(column)
     text = text_column(name, cells)
@@ -66,7 +73,7 @@ def type_text(name: str, cells: pl.Series, rules: Rules) -> Typed:
         return numbers.column, findings.of_reading(numbers)
     if numbers.share == 0 and (booleans := read_text(text, "boolean", rules.notation)).share == 1:
         return booleans.column, []
-    if numbers.share > SUSPICIOUS_SHARE:
+    if numbers.share > SUSPICIOUS_SHARE or findings.has_few_words(numbers):
         return _as_category(text, rules, findings.mostly(numbers))
     return _as_dates(text, rules) or _as_category(text, rules, *findings.quantities(numbers))
 
@@ -131,10 +138,13 @@ def _may_hold_values(text: Column) -> bool:
     """False for plain text, which is then not tried as each type in turn."""
     if len(text.categories) <= _PROBED_CELLS:
         return all(marked_missing(text.categories)) or any(map(_is_value, text.categories))
-    rows = np.random.default_rng(0).choice(np.flatnonzero(~text.missing), _PROBED_CELLS)
-    probes = [str(cell) for cell in text.take(rows).cells()]
+    rng = np.random.default_rng(0)
+    rows = rng.choice(np.flatnonzero(~text.missing), _PROBED_CELLS // 2)
+    # By row and by category, since either the words or the values may be the ones that repeat.
+    codes = [*text.values[rows], *rng.choice(len(text.categories), _PROBED_CELLS // 2)]
+    probes = [text.categories[int(code)] for code in codes]
     found = sum(map(_is_value, probes)) + int(marked_missing(probes).sum())
-    return found > _PROBED_CELLS * SUSPICIOUS_SHARE / 2
+    return found > _PROBED_CELLS * SUSPICIOUS_SHARE / 3
 
 
 def _is_value(text: str) -> bool:

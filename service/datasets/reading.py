@@ -1,6 +1,8 @@
 """From a file to a table: decompress, decode, pick a reader."""
 
 import gzip
+import io
+import math
 import re
 import zlib
 from collections.abc import Callable
@@ -19,6 +21,7 @@ from service.datasets.readers.xlsx import read_xlsx
 from service.datasets.readers.xlsx_size import is_workbook
 from service.datasets.schemas import FileFormat, FileOptions
 from service.errors import Code, ServiceError, body_too_large, quoted
+from service.notices import Notice, WarningCode, notice
 from service.settings import Settings
 
 _TEXT_READERS: dict[FileFormat, Callable[[Source], Parsed]] = {
@@ -40,28 +43,32 @@ _OTHER_TEXT = re.compile(
     rb"|svm_type \w+\n|\{\\rtf"
 )
 _PACKING_RATIO = 1000
+_MOST_CHAOS = 0.2
+"""From here charset-normalizer would by default take a decoding for nonsense."""
 
 
 def read_file(
     file: IO[bytes], options: FileOptions, settings: Settings, expected: Expected | None = None
 ) -> Parsed:
     expected = expected or Expected()
-    compression = "gzip" if file.read(len(_GZIP_MAGIC)) == _GZIP_MAGIC else None
-    file.seek(0)
-    data = _gunzip(file, settings.max_body_bytes + 1) if compression else file.read()
+    data, compression = file.read(), None
+    if data.startswith(_GZIP_MAGIC):
+        data, compression = _gunzip(data, settings.max_body_bytes + 1), "gzip"
     if len(data) > settings.max_body_bytes:
         raise body_too_large(settings.max_body_bytes)
     if not data or data.isspace():
         raise no_rows()
 
     format_, encoding = options.format or _binary_format(data), None
+    warnings: list[Notice] = []
     if format_ is None or format_ in _TEXT_READERS:
         earlier = expected.read_as.encoding if expected.read_as else None
-        data, encoding = _as_utf8(data, options.encoding, earlier)
+        data, encoding, warnings = _as_utf8(data, options.encoding, earlier)
+        data = _plain_lines(data)
         format_ = format_ or _text_format(data)
     read = (_TEXT_READERS | _BINARY_READERS)[format_]
     parsed = read(Source(data, options, settings, expected))
-    return parsed.noting(compression=compression, encoding=encoding)
+    return parsed.noting(warnings, compression=compression, encoding=encoding)
 
 
 def reading_cost(path: Path) -> int:
@@ -71,9 +78,9 @@ def reading_cost(path: Path) -> int:
     return path.stat().st_size * (_PACKING_RATIO if is_packed else 1)
 
 
-def _gunzip(file: IO[bytes], most: int) -> bytes:
+def _gunzip(data: bytes, most: int) -> bytes:
     try:
-        with gzip.GzipFile(fileobj=file, mode="rb") as stream:
+        with gzip.GzipFile(fileobj=io.BytesIO(data), mode="rb") as stream:
             return stream.read(most)
     except (OSError, EOFError, zlib.error) as error:
         raise ServiceError(
@@ -81,38 +88,47 @@ def _gunzip(file: IO[bytes], most: int) -> bytes:
         ) from error
 
 
-def _as_utf8(data: bytes, given: str | None, earlier: str | None) -> tuple[bytes, str]:
-    """The text in UTF-8 with LF line ends, and the encoding that it came in."""
-    encoding = given or "utf-8"
-    if given or b"\0" in data or not _is_utf8(data):
-        data, encoding = _decode(data, given, earlier)
-    if b"\0" in data:
-        raise _unsupported_format()
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return data.removeprefix("\ufeff".encode()), encoding
-
-
-def _is_utf8(data: bytes) -> bool:
-    """Asked first, because the detector takes some short UTF-8, such as wÖw, for Windows-1252."""
-    return data.isascii() or len(data.decode(errors="ignore").encode()) == len(data)
-
-
-def _decode(data: bytes, given: str | None, earlier: str | None) -> tuple[bytes, str]:
+def _as_utf8(
+    data: bytes, given: str | None, earlier: str | None
+) -> tuple[bytes, str, list[Notice]]:
+    """The text in UTF-8, the encoding that it came in, and any doubt about that."""
     if given is not None:
         try:
-            return data.decode(given).encode(), given
+            return data.decode(given).encode(), given, []
         except (LookupError, ValueError) as error:
             raise ServiceError(
                 Code.INVALID_FILE,
                 f"The file cannot be decoded as {quoted(given)} ({error}); correct `encoding`.",
             ) from error
     code_page = "cp1252" if earlier is None or earlier.lower().startswith("utf") else earlier
-    # Left free to choose, the library takes Western European text for other code pages.
-    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", code_page]).best()
+    # Left free to choose, the library takes Western European text for other code pages. And a
+    # table is no prose, so no match is dropped or ranked for looking odd: bytes that join into
+    # longer characters do not do so by chance.
+    matches = charset_normalizer.from_bytes(
+        data, cp_isolation=["utf_8", "utf_16", code_page], threshold=math.inf
+    )
+    match = max(matches, key=lambda match: match.multi_byte_usage, default=None)
     if match is None:
         raise _unsupported_format()
-    return str(match).encode(), match.encoding.replace("_", "-")
+    if "utf_8" in match.could_be_from_charset:
+        return data, "utf-8", []
+    encoding, warnings = match.encoding.replace("_", "-"), []
+    if match.chaos >= _MOST_CHAOS and not match.bom and code_page != earlier:
+        message = (
+            f"The text looks odd when read as {encoding}; if its letters come out wrong, pass "
+            "`encoding`, such as cp1250 or cp1251."
+        )
+        warnings.append(notice(WarningCode.AMBIGUOUS_ENCODING, message))
+    return str(match).encode(), encoding, warnings
+
+
+def _plain_lines(text: bytes) -> bytes:
+    """With LF line ends and no byte order mark."""
+    if b"\0" in text:
+        raise _unsupported_format()
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return text.removeprefix("\ufeff".encode())
 
 
 def _binary_format(data: bytes) -> FileFormat | None:

@@ -10,6 +10,7 @@ from io import BytesIO
 
 import polars as pl
 import pytest
+import xlsxwriter
 
 from service.settings import Settings
 from tests.service.files import delimited, notes, parquet, read, refusal, workbook
@@ -74,9 +75,11 @@ def test_every_form_gives_the_same_table(name):
         (f"{HEADER}\n,EUR,pieces,,\n{BODY}", "EUR"),
         (CSV.replace("Oslo", f"{HEADER}\nOslo"), "town"),
         (f"{CSV}Total,1240,13,,\n", "Total"),
+        (f'{CSV}Gesamtergebnis,"1,240.00",,,\n', "Gesamt"),
+        (f"{CSV}Total,$1240,13,,\nAverage,248,3.25,,\n", "Average"),
         (workbook(s=[["Sales"], [], NAMES, *ROWS, ["Total", 1240]]), "Sales"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_what_surrounds_a_table_is_left_out_and_quoted(content, quoted):
     parsed = read(content)
@@ -103,6 +106,19 @@ def test_what_surrounds_a_table_is_left_out_and_quoted(content, quoted):
         ('pipe,n\n5" wide,1\n6" wide,2\n', {}, ['5" wide', 1], 2, []),
         ('n,kind\n1, "p"\n2, "q, r"\n', {}, [1, "p"], 2, []),
         ("x,n\nwÖw,1\n", {}, ["wÖw", 1], 1, []),
+        ("Größe;Maß\n1;ÄÖÜ\n2;éàü\n".encode("cp1252"), {}, [1, "ÄÖÜ"], 2, ["ambiguous_encoding"]),
+        ("zip,n\n10115,1\n01067,2\n", {}, [10115, 1], 2, ["leading_zeros"]),
+        ("zip,n\n01067,1\n", {"types": "zip:category"}, ["01067", 1], 1, []),
+        ("month,n\n01,0\n", {"types": "month:number"}, [1, 0], 1, []),
+        ("a,b,c,d\n.,\\N,<NA>,#DIV/0!\n1,2,3,4\n", {}, [None] * 4, 2, []),
+        ("x,n\nCHF 1.50,1\nR$ 2,2\n₹3,3\n", {}, ["CHF 1.50", 1], 3, ["numbers_as_category"]),
+        ('"x" "y"\n' + "".join(f'"{n}" 1.5 "a"\n' for n in range(12)), {}, [0, 1.5, "a"], 12, []),
+        ('"x"\t"y"\n"Fiat 128"\t1\t2\n"Volvo"\t3\t4\n', {}, ["Fiat 128", 1, 2], 2, []),
+        ('"x","y"\n"a",1,\n"b",2,\n', {}, ["a", 1], 2, []),
+        ("c2,,y\n1,2,3\n", {}, [1, 2, 3], 1, []),
+        ("k,x,y\n" + "a,1,2\n" * 5 + ",5,10\n", {}, ["a", 1, 2], 5, ["skipped_lines"]),
+        ("k,x,y\n" + "a,1,2\n" * 5 + ",5,11\n", {}, ["a", 1, 2], 6, []),
+        ("k,x\n" + "a,1\n" * 5 + "b,5\n", {}, ["a", 1], 6, []),
         ("x^2,y\n1,2\n", {}, [1, 2], 1, []),
         ("1,2,\n3,4,\n", {}, [1, 2], 2, []),
         ("0,1,2\n0.5,1.5,a\n0.7,1.1,b\n", {}, [0.5, 1.5, "a"], 2, []),
@@ -129,6 +145,9 @@ def test_layouts(text, options, first, n_rows, codes):
     [
         (["2025-04-03T12:30:00+02:00"], None, "2025-04-03T10:30:00Z"),
         (["2025-04-03 12:30:00.25", "2025-04-03 12:30:01"], None, "2025-04-03T12:30:00.250000Z"),
+        (["2025/04/03 3:04:05 PM GMT+1"], None, "2025-04-03T14:04:05Z"),
+        (["03apr2025"], None, "2025-04-03"),
+        (["03APR2025:10:00:00"], None, "2025-04-03T10:00:00Z"),
         (["2025/4/3"], None, "2025-04-03"),
         (["03.04.2025"], None, "2025-04-03"),
         (["03/04/2025", "04/23/2025"], None, "2025-03-04"),
@@ -160,6 +179,32 @@ def test_dates_are_never_guessed():
 def test_a_sheets_numbers_are_not_read_by_the_mark_of_its_text():
     parsed = read(workbook(s=[["x", "y"], [1.234, "1.234"], ["2,5", "007"]]), types="y:category")
     assert parsed.table.records() == [{"x": 1.234, "y": "1.234"}, {"x": 2.5, "y": "007"}]
+
+
+@pytest.mark.parametrize("n_numbers", [20, 2000])
+def test_numbers_among_many_gaps_of_an_unknown_spelling_are_named(n_numbers):
+    text = "x,n\n" + "".join(f"{x},1\n" + "refused,1\n" * 9 for x in range(n_numbers))
+    assert "'refused' in row 1" in notes(read(text))["numbers_as_category"]
+
+
+def test_another_code_page_is_doubted_until_it_is_named():
+    data = "город;цена\nМосква;1\nКазань;2\n".encode("cp1251")
+    assert "`encoding`" in notes(read(data))["ambiguous_encoding"]
+    named = read(data, encoding="cp1251")
+    assert (named.table.names, named.warnings) == (["город", "цена"], [])
+
+
+def test_a_cell_merged_down_a_column_counts_in_each_row():
+    buffer = BytesIO()
+    with xlsxwriter.Workbook(buffer, {"in_memory": True}) as book:
+        book.add_worksheet("cover").merge_range("B5:B6", "Sales")
+        sheet = book.add_worksheet("data")
+        sheet.write_row("B3", ["group", "x"])
+        sheet.write_column("C4", range(6))
+        sheet.merge_range("B4:B5", "a")
+        sheet.merge_range("B7:B9", "b")
+    table = read(buffer.getvalue(), sheet="data").table
+    assert table.find("group").cells() == ["a", "a", None, "b", "b", "b"]
 
 
 def test_choosing_a_sheet():
@@ -222,11 +267,12 @@ def test_other_formats_are_told_the_supported_ones(content):
         ("a,b\n1,5,2,5\n3,5,4,5\n", "Line 2 has 4 cells"),
         ('a,b\n1,"x\n2,y\n3,"z"\n', "Line 2"),
         ('{"x": 1}\n\n{"x": 2}\n{"x": NaN}\n', "Line 4"),
+        ('{"x": {"0": 1}, "y": {"0": 2}}', "records"),
         ("// rows\n[{}]", "line 1"),
         (FILES["xlsx"][:-30], "workbook"),
         (FILES["parquet"][:-30], "Parquet"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_broken_file_is_refused_by_place(content, mention):
     error = refusal(content)

@@ -20,6 +20,7 @@ from service.notices import Notice, WarningCode, notice
 from solver.arrays import Bools
 
 _QUOTED_OR_SPACES = re.compile(rb'("[^"]*")|^ +| +$|( ) +', re.MULTILINE)
+_QUOTED_FIRST_CELLS = re.compile(rb'".*"\n"')
 _ZLIB_MAGIC = (b"x\x01", b"x^", b"x\xda")
 """Polars takes text that starts like this for compressed data."""
 _BATCH_CELLS = 2**20
@@ -36,6 +37,10 @@ def read_delimited(source: Source) -> Parsed:
     dialect = find_dialect(source)
     if not any(map(any, dialect.head)):
         raise _unsplittable(source.data, dialect)
+    if _lacks_name_for_row_labels(source.data, dialect):
+        at, name = line_offset(source.data, dialect.skip_lines), f'""{dialect.delimiter}'.encode()
+        source = replace(source, data=source.data[:at] + name + source.data[at:])
+        dialect = replace(dialect, head=[["", *dialect.head[0]], *dialect.head[1:]])
     width = _width(dialect)
     # Each line takes memory, blank or not; the header and a last line end are not rows.
     check_size(max(0, source.count("\n") - dialect.skip_lines - 1), width, source.settings)
@@ -47,6 +52,18 @@ def read_delimited(source: Source) -> Parsed:
         skipped_titles(dialect.titles) + split.warnings,
         delimiter=dialect.delimiter,
         skip_lines=dialect.skip_lines or None,
+    )
+
+
+def _lacks_name_for_row_labels(data: bytes, dialect: Dialect) -> bool:
+    """R's write.table starts each row with a label in quotes, for which the header has no cell."""
+    names, *rows = filter(any, dialect.head)
+    return (
+        bool(_QUOTED_FIRST_CELLS.match(data, line_offset(data, dialect.skip_lines)))
+        and all(map(is_word, names))
+        and {len(row) for row in rows} == {len(names) + 1}
+        and len({row[0] for row in rows}) == len(rows)
+        and any(row[-1] for row in rows)
     )
 
 

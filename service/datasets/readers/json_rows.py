@@ -34,6 +34,12 @@ def json_format(data: bytes) -> FileFormat | None:
 
 def read_json(source: Source) -> Parsed:
     document = parse_json(source.data, source.settings.max_json_depth)
+    if _is_by_column(document):
+        raise ServiceError(
+            Code.INVALID_REQUEST,
+            "The JSON has no `rows`; send an array with an object for each row, as pandas does "
+            'with orient="records".',
+        )
     try:
         inline = InlineDataset.model_validate(
             {"rows": document} if isinstance(document, list) else document
@@ -41,6 +47,12 @@ def read_json(source: Source) -> Parsed:
     except ValidationError as error:
         raise invalid_request(error.errors()) from error
     return _read_rows(inline, "json", source)
+
+
+def _is_by_column(document: object) -> bool:
+    if not isinstance(document, dict) or "rows" in document:
+        return False
+    return len(document) > 1 and all(isinstance(cells, dict | list) for cells in document.values())
 
 
 def read_json_lines(source: Source) -> Parsed:

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TypeAlias
 
+import polars as pl
+
 from service.datasets.cells import UPLOAD_MISSING_MARKERS
 from service.datasets.dates import is_date
 from service.datasets.numbers import is_number
@@ -18,6 +20,10 @@ SAMPLE_RECORDS = 100
 _JUDGED_CELLS = 200
 _MOST_LINES_ABOVE_A_GAP = 20
 _HAS_DIGIT = re.compile(r"\d").search
+
+
+def records_of(cells: pl.DataFrame) -> list[Record]:
+    return [[(cell or "").strip() for cell in row] for row in cells.rows()]
 
 
 def is_value(cell: str) -> bool:

@@ -3,10 +3,11 @@
 import fastexcel
 import polars as pl
 
-from service.datasets.readers.grid import blank_rows, find_decimals, read_grid, records_of
-from service.datasets.readers.layout import SAMPLE_RECORDS, find_top, skipped_titles
+from service.datasets.readers.grid import blank_rows, find_decimals, read_grid
+from service.datasets.readers.layout import SAMPLE_RECORDS, find_top, records_of, skipped_titles
 from service.datasets.readers.parsed import Parsed, no_rows
 from service.datasets.readers.source import Source
+from service.datasets.readers.xlsx_merged import fill_merged
 from service.datasets.readers.xlsx_size import check_workbook, damaged_workbook
 from service.errors import Code, ServiceError, listed, quoted
 from service.notices import Notice, WarningCode, notice
@@ -17,10 +18,11 @@ def read_xlsx(source: Source) -> Parsed:
     try:
         book = fastexcel.read_excel(source.data)
         sheet, warnings = _choose_sheet(book, source)
-        texts, numbers, flags = (
-            book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+        loaded = [
+            book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
             for dtype in ("string", "float", "boolean")
-        )
+        ]
+        texts, numbers, flags = (typed.to_polars() for typed in loaded)
     except (fastexcel.FastExcelError, pl.exceptions.PanicException) as error:
         raise damaged_workbook(error) from error
     if texts.is_empty():
@@ -48,7 +50,8 @@ def read_xlsx(source: Source) -> Parsed:
         head = records_of(cells[first : first + SAMPLE_RECORDS])
         top = first + find_top(head)
         warnings += skipped_titles(head[: top - first])
-    cells = cells[top:]
+    left = loaded[0].selected_columns[0].absolute_index
+    cells = fill_merged(cells[top:], source.data, sheet, top, left)
     parsed = read_grid(cells, blank_rows(cells), decimals, "xlsx", source)
     return parsed.noting(warnings, sheet=sheet, skip_lines=top or None)
 

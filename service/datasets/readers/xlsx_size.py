@@ -53,6 +53,16 @@ def damaged_workbook(error: BaseException) -> ServiceError:
     )
 
 
+def cell_position(reference: str) -> tuple[int, int]:
+    """The row and column, from 1, of a reference such as B7."""
+    if not (match := _REFERENCE.fullmatch(reference.upper())):
+        raise ValueError(f"{reference} is no cell")
+    column = 0
+    for letter in match[1]:
+        column = 26 * column + ord(letter) - ord("A") + 1
+    return int(match[2]), column
+
+
 class _Survey:
     """Follows the XML of the shared strings and of each sheet."""
 
@@ -86,7 +96,7 @@ class _Survey:
                 self._column += 1
                 self._is_shared = attributes.get("t") == "s"
                 if "r" in attributes:
-                    self._move_to(attributes["r"])
+                    self._row, self._column = cell_position(attributes["r"])
             case "v" | "is":
                 self._n_values += 1
                 self._height = max(self._height, self._row)
@@ -96,13 +106,6 @@ class _Survey:
             case "si":
                 self._in_strings = True
                 self._string_lengths.append(0)
-
-    def _move_to(self, reference: str) -> None:
-        if not (match := _REFERENCE.fullmatch(reference.upper())):
-            raise ValueError(f"{reference} is no cell")
-        self._row, self._column = int(match[2]), 0
-        for letter in match[1]:
-            self._column = 26 * self._column + ord(letter) - ord("A") + 1
 
     def _text(self, text: str) -> None:
         if self._in_strings:
