@@ -1,9 +1,6 @@
 """RBF networks beside the SVM on magic04, and what diagnostics add to a fit."""
 
-import argparse
-import os
 import statistics
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,6 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 import solver
+from benchmarks.arguments import parser_for, require_data
 from benchmarks.contenders import PREDICTED_ROWS
 from benchmarks.tasks import MAIN, SPECIAL, raw_table
 from service.models.pipeline import Pipeline
@@ -99,18 +97,10 @@ PARTS = {"compare": compare, "diagnostics": diagnostics}
 
 
 def main(argv: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.networks", description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"by default all: {', '.join(PARTS)}")
+    parser = parser_for("networks", __doc__, PARTS)
     names = parser.parse_args(argv).names
-    if unknown := set(names) - set(PARTS):
-        parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")
-    if "SVMD_DATA_DIR" not in os.environ:
-        parser.error("set SVMD_DATA_DIR to the folder of datasets that docs/benchmarks.md lists")
+    require_data(parser)
     solver.warm_up()
     for name in names or PARTS:
         PARTS[name]()
         print()
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])
