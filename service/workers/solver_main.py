@@ -45,8 +45,6 @@ def main() -> None:
         while True:
             _send(worker, Update(state="idle"))
             _run(database, settings, assignments.get(), worker)
-    except BrokenPipeError:
-        pass  # The worker has died.
     except Exception:
         logger.exception("The solver process failed")
     # An orderly exit would abort on the lock that the listener holds on sys.stdin.
@@ -83,4 +81,8 @@ def _run(database: Database, settings: Settings, assignment: Assignment, worker:
 
 
 def _send(worker: TextIO, update: Update) -> None:
-    print(update.model_dump_json(), file=worker, flush=True)
+    try:
+        print(update.model_dump_json(), file=worker, flush=True)
+    except BrokenPipeError:
+        # The worker has died. Raised inside a fit, this would be recorded as the job's failure.
+        os._exit(0)

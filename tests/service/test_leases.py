@@ -19,6 +19,8 @@ from service.settings import Settings
 from service.storage.database import Database
 from service.training.budget import Budget
 from service.training.spec import TrainSpec
+from service.workers.children import kill, send_line, start_child
+from service.workers.messages import Assignment
 
 BUDGET = Budget(report=lambda *_: None, threads=lambda: 1)
 
@@ -99,3 +101,22 @@ def test_a_job_that_was_dequeued_and_never_claimed_is_queued_again(database, spe
 def test_a_wrong_statement_is_not_waited_out_as_an_outage(database):
     with pytest.raises(sa.exc.DBAPIError), database.read() as connection:
         connection.exec_driver_sql("SELECT absent FROM jobs")
+
+
+@pytest.mark.slow
+def test_a_solver_whose_worker_has_died_does_not_fail_the_job(database, spec):
+    with database.write() as connection:
+        store.add_job(connection, JobQueue(database), "job", spec, [])
+        transitions.claim(connection, Lease("job", 1), "host")
+    settings = Settings(database_url=database.url, background_niceness=0)
+    solver = start_child("service.workers.solver_main", settings, replies=True)
+    try:
+        # A worker's death closes two pipes, and the solver may notice this one first.
+        with solver.stdout:
+            assert "idle" in solver.stdout.readline()
+        send_line(solver, Assignment(job_id="job", lease=1, host="host").model_dump_json())
+        solver.wait(60)
+    finally:
+        kill(solver)
+    with database.read() as connection:
+        assert store.get_job(connection, "job").status == "running"
