@@ -24,7 +24,7 @@ MISSING_MARKERS = ("", UNKNOWN_MARK, "na", "n/a", "#n/a", "null", "none", "<na>"
 """In any letter case, but not among text: there NA may be North America. pandas writes
 <NA>, Stata and SAS a point, and database dumps \\N."""
 _SHEET_ERRORS = ("#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!", "#nv")
-UPLOAD_MISSING_MARKERS = (*MISSING_MARKERS, "nan", "nat", *_SHEET_ERRORS)
+UPLOAD_MISSING_MARKERS = (*MISSING_MARKERS, "nan", *_SHEET_ERRORS)
 """Exporters write NaN for a gap; in a row to predict on, it is more likely a fault upstream."""
 
 NUMBER_TYPES = frozenset({int, float, type(None)})

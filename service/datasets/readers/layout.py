@@ -87,7 +87,8 @@ def find_top(records: Sequence[Record]) -> int:
     # Without a plain header below it, a line that does not fit may itself be the header.
     def is_note(at: int) -> bool:
         record = records[at]
-        alone = n_filled(record) == 1 and is_word(record[0])
+        recurs = any(records[below][0] == record[0] for below in used if below >= top)
+        alone = n_filled(record) == 1 and is_word(record[0]) and not recurs
         comment = record[0].startswith("#") and len(record) != width
         return comment or (alone and (width > 2 or not any(records[at + 1])))
 
