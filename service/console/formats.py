@@ -29,7 +29,7 @@ def percent(share: float | None) -> str:
         return NOTHING
     if share in (0, 1):
         return f"{share:.0%}"
-    return f"{min(max(share, 0.001), 0.999) if share < 1 else share:.1%}"
+    return "<0.1%" if share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
 
 
 def score(value: float | None, metric: Metric) -> str:

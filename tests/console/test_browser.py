@@ -154,6 +154,7 @@ def test_everything_works_without_the_script(open_page, keyed):
     keyed.train(ok(keyed.get("/models/plain/versions/1"))["dataset"], model="plain", target="kind")
     page.get_by_role("link", name="Versions").click()
     button(page, "Promote v2").click()
+    expect(page.get_by_text("In production")).to_be_visible()
     button(page, "Roll back to v1").click()
     expect(button(page, "Promote v2")).to_be_visible()
     assert ok(keyed.get("/models/plain"))["aliases"] == {"production": 1}

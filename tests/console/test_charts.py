@@ -123,5 +123,5 @@ def test_a_score_is_judged_beside_guessing(metric, score, spread, baseline, stan
 
 
 def test_formats_claim_no_perfection_and_let_no_markup_through():
-    assert [percent(share) for share in (0.99999, 1, 0.00001)] == ["99.9%", "100%", "0.1%"]
+    assert [percent(share) for share in (0.99999, 1, 0.00001)] == [">99.9%", "100%", "<0.1%"]
     assert prose("<i> `<b>`") == "&lt;i&gt; <code>&lt;b&gt;</code>"

@@ -15,7 +15,7 @@ from solver.arrays import Floats, Ints, Matrix
 from solver.blas import serial_blas
 
 _LANDMARKS = 200
-_MOST_CENTRES = 100
+_MOST_CENTRES = 512
 _LEAST_GRID_POINTS = 500
 _BANDS = 5
 _MOST_LABELS = 30

@@ -28,4 +28,4 @@ def home(request: Request, resources: AppResources) -> Response:
 def elsewhere(rest: str) -> Response:
     if not rest:
         return redirect("/")
-    raise ServiceError(Code.ROUTE_NOT_FOUND, "The console has no such page; check the address.")
+    raise ServiceError(Code.ROUTE_NOT_FOUND, "Nothing is at this address; check its spelling.")
