@@ -29,9 +29,12 @@ class Call:
     """Whether the outputs are to be binary when none is named."""
     threshold: float | None
 
+    @property
+    def n_rows(self) -> int:
+        return self.inputs[0].shape[0]
 
-def read_call(body: bytes, stated_json_length: str | None, settings: Settings) -> Call:
-    json_length = _json_length(body, stated_json_length)
+
+def read_call(body: bytes, json_length: int, settings: Settings) -> Call:
     document = parse_json(body[:json_length], settings.max_json_depth)
     if not isinstance(document, dict):
         raise _invalid("The body", "an object with `inputs`")
@@ -76,7 +79,7 @@ def write_reply(
     return Response(b"".join([text, *raw]), headers=headers, media_type="application/octet-stream")
 
 
-def _json_length(body: bytes, stated: str | None) -> int:
+def json_length_of(body: bytes, stated: str | None) -> int:
     if stated is None:
         return len(body)
     if not (stated.isdecimal() and len(stated) < 20 and 0 < int(stated) <= len(body)):

@@ -6,10 +6,11 @@ from fastapi import Request, Response
 
 from service.errors import Code, ServiceError, quoted
 from service.health.readiness import readiness
-from service.inference.inputs import describe_inputs, read_inputs
-from service.inference.messages import JSON_LENGTH_HEADER, Call, read_call, write_reply
+from service.inference.infer import answer_call, answer_uncached
+from service.inference.inputs import describe_inputs
+from service.inference.messages import JSON_LENGTH_HEADER, json_length_of, read_call
 from service.inference.openapi import describe_infer
-from service.inference.outputs import compute_outputs, describe_outputs
+from service.inference.outputs import describe_outputs
 from service.inference.schemas import (
     InferError,
     ModelMetadata,
@@ -20,7 +21,7 @@ from service.inference.schemas import (
 from service.models.routes import ModelName, Reference
 from service.monitoring.metrics import count_predicted
 from service.prediction.cache import LoadedVersion
-from service.prediction.dispatch import parsed, predicted
+from service.prediction.dispatch import MOST_JSON_BYTES_IN_PROCESS, parsed, predicted
 from service.schemas import NAME_PATTERN
 from service.web.requests import BoundedRequest, lean_route, new_router
 from service.web.resources import AppResources, Resources
@@ -92,14 +93,17 @@ async def infer(request: BoundedRequest) -> Response:
     settings, path = resources.settings, request.path_params
     _require_names(path)
     body = await request.body()
-    call = await parsed(
-        len(body), read_call, body, request.header(JSON_LENGTH_HEADER.lower()), settings
-    )
-    loaded = await resources.cache.fetch(path["name"], path.get("version"))
-    n_rows = call.inputs[0].shape[0]
-    loaded.pipeline.require_room(n_rows, settings.max_dense_cells)
-    response = await predicted(loaded, n_rows, _answer, loaded, call)
-    count_predicted(loaded.model, n_rows)
+    name, reference = path["name"], path.get("version")
+    json_length = json_length_of(body, request.header(JSON_LENGTH_HEADER.lower()))
+    if json_length > MOST_JSON_BYTES_IN_PROCESS:
+        response, n_rows = await resources.offloader.run(
+            len(body), answer_uncached, body, json_length, name, reference
+        )
+    else:
+        call = await parsed(len(body), read_call, body, json_length, settings)
+        loaded, n_rows = await resources.cache.fetch(name, reference), call.n_rows
+        response = await predicted(loaded, n_rows, len(body), answer_call, settings, loaded, call)
+    count_predicted(name, n_rows)
     return response
 
 
@@ -110,12 +114,6 @@ def _require_names(path: dict[str, str]) -> None:
                 Code.INVALID_REQUEST,
                 f"`{part}` is not valid ({quoted(given)}): it should match {NAME_PATTERN}.",
             )
-
-
-def _answer(loaded: LoadedVersion, call: Call) -> Response:
-    inputs = read_inputs(loaded.pipeline.schema, call.inputs)
-    outputs = compute_outputs(loaded.pipeline, inputs.matrix, call.outputs, call.threshold)
-    return write_reply(call, loaded.model, loaded.version, outputs, inputs.warnings)
 
 
 def _metadata(resources: Resources, loaded: LoadedVersion) -> ModelMetadata:

@@ -11,6 +11,9 @@ from solver import available_cpus
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
+MOST_JSON_BYTES_IN_PROCESS = 8 * 2**20
+"""Parsing holds the interpreter's lock, and this much takes some 50 ms."""
+
 # Each is about half a millisecond of work.
 _INLINE_BODY_BYTES = 2**16
 _INLINE_MODEL_BYTES = 2**24
@@ -28,9 +31,14 @@ async def parsed(n_bytes: int, work: Callable[[*Arguments], T], *args: *Argument
 
 
 async def predicted(
-    loaded: LoadedVersion, n_rows: int, work: Callable[[*Arguments], T], *args: *Arguments
+    loaded: LoadedVersion,
+    n_rows: int,
+    n_bytes: int,
+    work: Callable[[*Arguments], T],
+    *args: *Arguments,
 ) -> T:
-    """Run `work`, which predicts `n_rows`. Each row reads the whole model."""
-    if n_rows * (loaded.n_bytes + _BYTES_A_ROW_COSTS_ANYWAY) <= _INLINE_MODEL_BYTES:
+    """Run `work`, which predicts the `n_rows` in a body of `n_bytes`. Each row reads the model."""
+    model_bytes = n_rows * (loaded.n_bytes + _BYTES_A_ROW_COSTS_ANYWAY)
+    if model_bytes <= _INLINE_MODEL_BYTES and n_bytes <= _INLINE_BODY_BYTES:
         return work(*args)
     return await asyncio.get_running_loop().run_in_executor(_THREADS, work, *args)

@@ -7,7 +7,7 @@ from service.access.scopes import Scope
 from service.datasets.routes import FILE_BODY
 from service.monitoring.metrics import count_predicted
 from service.prediction import file_route
-from service.prediction.dispatch import parsed, predicted
+from service.prediction.dispatch import MOST_JSON_BYTES_IN_PROCESS, parsed, predicted
 from service.prediction.predict import predict, predict_uncached, read_request
 from service.prediction.replies import Rendered, render, wants_csv
 from service.prediction.schemas import Prediction, PredictRequest
@@ -16,9 +16,6 @@ from service.web.requests import BoundedRequest, key_scope, lean_route, new_rout
 from service.web.resources import Resources
 
 router = new_router("prediction")
-
-_MOST_BYTES_IN_PROCESS = 8 * 2**20
-"""Parsing holds the interpreter's lock, and this much takes some 50 ms."""
 
 _EXAMPLES: dict[str, Any] = {
     "objects": {"value": {"model": "fruit", "rows": [{"grams": 160, "colour": "red"}]}},
@@ -63,7 +60,7 @@ async def answer_prediction(request: BoundedRequest) -> Response:
 
 
 async def _predict_json(body: bytes, resources: Resources, scope: Scope, as_csv: bool) -> Rendered:
-    if len(body) > _MOST_BYTES_IN_PROCESS:
+    if len(body) > MOST_JSON_BYTES_IN_PROCESS:
         return await resources.offloader.run(len(body), predict_uncached, body, scope, as_csv)
     asked = await parsed(len(body), read_request, body, resources.settings, scope)
     loaded = await resources.cache.fetch(asked.model, asked.version)
@@ -74,4 +71,4 @@ async def _predict_json(body: bytes, resources: Resources, scope: Scope, as_csv:
     # A version's first distance costs as much as predicting all its support vectors.
     if asked.rows is None or "distance" in asked.outputs:
         return await run_sync(answer)
-    return await predicted(loaded, len(asked.rows), answer)
+    return await predicted(loaded, len(asked.rows), len(body), answer)

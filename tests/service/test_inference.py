@@ -6,6 +6,7 @@ import struct
 import numpy as np
 import pytest
 
+from service.prediction.dispatch import MOST_JSON_BYTES_IN_PROCESS
 from tests.service.api import ok, unique_name
 
 LENGTH = "Inference-Header-Content-Length"
@@ -267,6 +268,17 @@ def test_a_bad_request_is_explained(api, numeric, fields, mentions):
 )
 def test_bad_bytes_are_explained(api, numeric, datatype, shape, raw, mentions):
     refused(infer_binary(api, numeric, ("x", datatype, shape, raw)), 422, *mentions)
+
+
+def test_huge_json_is_answered_alike_by_a_reader_process(api, numeric):
+    given = [("x", "FP64", [30, 3], X.tobytes())]
+    fields = {"id": "a", "parameters": {"binary_data_output": True}}
+    padding = " " * MOST_JSON_BYTES_IN_PROCESS
+    small = infer_binary(api, numeric, *given, **fields)
+    huge = infer_binary(api, numeric, *given, **fields, padding=padding)
+    assert (huge.content, huge.headers[LENGTH]) == (small.content, small.headers[LENGTH])
+    refused(infer(api, numeric, tensor("x", X[:, :2]), padding=padding), 422, "[rows, 3]")
+    refused(infer(api, {"model": "absent"}, tensor("x", X), padding=padding), 404, "absent")
 
 
 def test_a_badly_framed_body_is_explained(api, numeric):
