@@ -2,7 +2,9 @@
 
 import asyncio
 import gc
+import math
 import sys
+import time
 from collections import OrderedDict
 from dataclasses import dataclass
 from threading import Lock
@@ -20,7 +22,7 @@ from service.models.references import no_model
 from service.models.storage_format import load_pipeline
 from service.models.store import read_pipeline_bytes
 from service.monitoring.metrics import MODEL_LOADS
-from service.storage.database import Database
+from service.storage.database import Database, DatabaseUnavailableError
 from solver.arrays import csr_array
 
 Reference = str | int | None
@@ -55,14 +57,25 @@ class ModelCache:
         self._loading: WeakValueDictionary[tuple[str, int], Lock] = WeakValueDictionary()
         self._queues: WeakValueDictionary[tuple[str, Reference], asyncio.Lock]
         self._queues = WeakValueDictionary()
+        self._failed_at = -math.inf
         mirror.on_change = self._drop_deleted
 
     async def fetch(self, name: str, reference: Reference) -> LoadedVersion:
         """`get`, for the event loop. Callers of one cold version share one thread."""
         if loaded := self._peek(name, reference):
             return loaded
+        asked_at = time.monotonic()
         async with self._queues.setdefault((name, reference), asyncio.Lock()):
-            return self._peek(name, reference) or await run_sync(self.get, name, reference)
+            if loaded := self._peek(name, reference):
+                return loaded
+            # Else each caller in the queue would wait out a silent database in its turn.
+            if self._failed_at > asked_at:
+                raise DatabaseUnavailableError("it failed while this request waited")
+            try:
+                return await run_sync(self.get, name, reference)
+            except DatabaseUnavailableError:
+                self._failed_at = time.monotonic()
+                raise
 
     def get(self, name: str, reference: Reference) -> LoadedVersion:
         if loaded := self._peek(name, reference):
