@@ -34,6 +34,7 @@ IdempotencyHeader: TypeAlias = Annotated[
 
 _MULTIPART_FRAMING_BYTES = 16 * 1024
 _MOST_BYTES_WITHOUT_ROWS = 16 * 2**20
+_COMPRESSIONS = ("gzip", "deflate", "br", "zstd", "compress")
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
@@ -69,8 +70,9 @@ class BoundedRequest(Request):
 
     async def body(self) -> bytes:
         body = await super().body()
-        coding = (self.header("content-encoding") or "identity").lower()
-        return body if coding == "identity" else await run_sync(self._inflate, body, coding)
+        coding = (self.header("content-encoding") or "").lower()
+        # Other values are passed over, since clients put a charset there.
+        return await run_sync(self._inflate, body, coding) if coding in _COMPRESSIONS else body
 
     async def json_text(self) -> bytes:
         body = await self.body()

@@ -131,6 +131,13 @@ def test_a_compressed_request_is_read(api):
     assert ok(api.post("/predict", content=body, headers=headers))["predictions"] == ["b"]
     refused(api.post("/predict", content=b"{}", headers=headers), 400, "malformed_request", "gzip")
 
+    def send_plain(coding):
+        coded = headers | {"Content-Encoding": coding}
+        return api.post("/predict", content=gzip.decompress(body), headers=coded)
+
+    refused(send_plain("br"), 415, "unsupported_format", "gzip")
+    ok(send_plain("UTF-8"))
+
 
 def test_a_reader_that_takes_too_much_memory_is_stopped_and_replaced(
     new_database, monkeypatch, request
