@@ -23,6 +23,8 @@ from service.workers.children import (
 )
 
 _DRAIN_SECONDS = 10
+# Longer than load balancers keep theirs, commonly 60 s, or they send on one that is closing.
+_IDLE_CONNECTION_SECONDS = 75
 # By default a busy thread may keep the event loop waiting for 5 ms, time after time.
 _SWITCH_SECONDS = 0.0005
 
@@ -64,6 +66,7 @@ class _Server(uvicorn.Server):
             access_log=False,
             server_header=False,
             ws="none",
+            timeout_keep_alive=_IDLE_CONNECTION_SECONDS,
             timeout_graceful_shutdown=_DRAIN_SECONDS,
         )
         super().__init__(config)
