@@ -2,7 +2,6 @@
 
 import gc
 import os
-import socket
 from contextlib import ExitStack, closing
 from functools import partial
 from tempfile import TemporaryDirectory
@@ -15,22 +14,24 @@ from service.monitoring.logs import configure_logging
 from service.settings import Settings
 from service.storage.database import Database
 from service.storage.migration import migrate
-from service.workers.children import start_child, stop_on_signals
+from service.web.sockets import bind, listen, require_free
+from service.workers.children import Child, start_child, stop_on_signals
 from service.workers.supervisor import supervising
 from service.workers.worker import Worker
 
 __all__ = ["StartupError", "migrate", "run_worker", "serve"]
 
-_BACKLOG = 2048
-
 
 def serve(settings: Settings) -> None:
     """Run the API and `settings.workers` worker processes until SIGTERM or SIGINT."""
     configure_logging(settings)
+    require_free(settings.host, settings.port)
+    migrate(settings.database_url)
+    _require_keys_or_loopback(settings)
     with ExitStack() as stack:
-        listeners = [stack.enter_context(listener) for listener in _listen(settings)]
-        migrate(settings.database_url)
-        _require_keys_or_loopback(settings)
+        listeners = listen(settings.host, settings.port, settings.http_workers)
+        for listener in listeners:
+            stack.enter_context(listener)
         _compile_once()
         stopping = stop_on_signals()
         starters = [partial(start_child, "service.workers.worker", settings)] * settings.workers
@@ -45,13 +46,18 @@ def serve(settings: Settings) -> None:
         # Each process counts into a file there, and whichever is scraped adds them up.
         counts = stack.enter_context(TemporaryDirectory(prefix="svmd-metrics-"))
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
-        start_api = partial(start_child, "service.web.http_server", settings)
-        for slot, listener in enumerate(listeners):
-            starters.append(partial(start_api, str(slot), descriptor=listener.fileno()))
+        port = listeners[0].getsockname()[1]
+
+        def start_api(slot: int) -> Child:
+            # Only the child keeps its socket, and a replacement listens only once it is ready,
+            # so that Linux meanwhile gives new connections to the others.
+            with listeners.pop() if listeners else bind(settings.host, port, shared=True) as own:
+                module = "service.web.http_server"
+                return start_child(module, settings, str(slot), descriptor=own.fileno())
+
+        starters += [partial(start_api, slot) for slot in range(settings.http_workers)]
         stack.enter_context(supervising(starters, stopping))
         stopping.wait()
-        for listener in listeners:
-            listener.close()
 
 
 def run_worker(settings: Settings) -> None:
@@ -81,26 +87,3 @@ def _compile_once() -> None:
     if not solver.is_compiled():
         print("Compiling the solver for this machine; this happens once.", flush=True)
         solver.warm_up()
-
-
-def _listen(settings: Settings) -> list[socket.socket]:
-    """One socket per API process. Taken first, so that a busy port is reported at once."""
-    host = settings.host
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    listen = partial(socket.create_server, family=family, backlog=_BACKLOG)
-    try:
-        listeners = [listen((host, settings.port))]
-        if settings.http_workers > 1:
-            # On one shared socket, whichever process wakes first takes a whole burst of
-            # connections. The plain one above has shown that no other server has the port.
-            with listeners.pop() as plain:
-                address = host, plain.getsockname()[1]
-            listeners = [listen(address, reuse_port=True) for _ in range(settings.http_workers)]
-    except OSError as error:
-        reason = str(error.strerror).partition(" (")[0]
-        raise StartupError(
-            f"Cannot listen on {host}:{settings.port} ({reason}); choose another --host or --port."
-        ) from error
-    for listener in listeners:
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listeners

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import socket
 
 import pytest
 
@@ -130,6 +131,7 @@ def test_without_keys_only_local_callers_are_answered(api, header, value, allowe
             refused(response, 403, "foreign_request", header)
 
 
-def test_without_keys_only_loopback_is_bound(new_database):
+def test_without_keys_only_loopback_is_listened_on(new_database, monkeypatch):
+    monkeypatch.setattr(socket.socket, "listen", lambda *_: pytest.fail("It listened."))
     with pytest.raises(StartupError, match=r"SVMD_ADMIN_KEY.*--no-auth"):
         serve(Settings(host="0.0.0.0", port=0, database_url=new_database()))

@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
+import psutil
 import pytest
 
 from tests.service.api import Api, bearer, eventually, ok, refused, unique_name
@@ -152,3 +153,25 @@ def test_logs_tie_a_request_to_its_job_and_hold_no_data_or_keys(servers, here):
     assert of_job[0]["request_id"] == "trace-17" and own_id != "a b"
     assert "confidential" not in servers[0].log + here.get("/metrics").text
     assert ADMIN not in servers[0].log
+
+
+def test_callers_do_not_wait_for_a_dead_api_process(servers, here):
+    parent = psutil.Process(servers[0].process.pid)
+
+    def listening():
+        return [
+            process
+            for process in (parent, *parent.children())
+            if any(found.status == psutil.CONN_LISTEN for found in process.net_connections())
+        ]
+
+    victim, _ = listening()
+    parent.suspend()  # So that only the survivor can answer.
+    try:
+        victim.kill()
+        eventually(lambda: victim.status() == psutil.STATUS_ZOMBIE and victim.num_threads() == 1)
+        for _ in range(20):
+            ok(here.get("/health/ready"))
+    finally:
+        parent.resume()
+    eventually(lambda: not victim.is_running() and len(listening()) == 2)

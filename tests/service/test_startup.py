@@ -106,3 +106,4 @@ def test_a_busy_port_is_one_clear_error(tmp_path):
         settings = Settings(host="127.0.0.1", port=port, database_url=f"sqlite:///{tmp_path}/s.db")
         with pytest.raises(StartupError, match=f"{port} .*in use"):
             serve(settings)
+    assert not (tmp_path / "s.db").exists()
