@@ -5,8 +5,8 @@ from fastapi import Body, Query
 from service.access import store
 from service.access.schemas import Key, KeyRequest
 from service.schemas import Page, PageQuery
-from service.web.requests import IdempotencyHeader, new_router
 from service.web.resources import AppResources
+from service.web.routing import IdempotencyHeader, new_router
 
 router = new_router("keys")
 

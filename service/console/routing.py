@@ -18,8 +18,9 @@ from service.errors import Code, ServiceError
 from service.storage.database import DatabaseUnavailableError
 from service.validation import invalid_request
 from service.web.problems import as_service_error
-from service.web.requests import BoundedRequest, Handler, key_scope
+from service.web.requests import BoundedRequest
 from service.web.resources import Resources
+from service.web.routing import Handler, key_scope
 
 logger = logging.getLogger(__name__)
 

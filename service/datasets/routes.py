@@ -9,8 +9,8 @@ from service.datasets.schemas import Dataset, InlineDataset, ReadOptions
 from service.errors import Code
 from service.schemas import Label, NumberedPageQuery, Page, PageQuery
 from service.web.files import receive_file
-from service.web.requests import IdempotencyHeader, new_router
 from service.web.resources import AppResources
+from service.web.routing import IdempotencyHeader, new_router
 
 router = new_router("datasets")
 

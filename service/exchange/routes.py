@@ -9,8 +9,8 @@ from service.exchange.upload import receive_upload
 from service.models.routes import ModelName, Reference
 from service.models.schemas import FileFormat, Version
 from service.schemas import QueryOptions
-from service.web.requests import IdempotencyHeader, new_router
 from service.web.resources import AppResources
+from service.web.routing import IdempotencyHeader, new_router
 
 router = new_router("exchange")
 

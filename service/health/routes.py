@@ -2,8 +2,8 @@ from typing import Literal
 
 from service.health.readiness import readiness
 from service.schemas import Reply
-from service.web.requests import new_router
 from service.web.resources import AppResources
+from service.web.routing import new_router
 
 router = new_router("health")
 

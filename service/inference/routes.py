@@ -23,8 +23,9 @@ from service.monitoring.metrics import count_predicted
 from service.prediction.cache import LoadedVersion
 from service.prediction.dispatch import MOST_JSON_BYTES_IN_PROCESS, parsed, predicted
 from service.schemas import NAME_PATTERN
-from service.web.requests import BoundedRequest, lean_route, new_router
+from service.web.requests import BoundedRequest
 from service.web.resources import AppResources, Resources
+from service.web.routing import lean_route, new_router
 
 router = new_router("inference")
 router.responses = {

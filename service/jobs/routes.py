@@ -11,8 +11,8 @@ from service.jobs.transitions import UNFINISHED
 from service.models.routes import Reference
 from service.schemas import EXAMPLE_DATASET_ID, NAME_PATTERN, Page
 from service.training.spec import Spec, TrainSpec, UpdateRequest
-from service.web.requests import IdempotencyHeader, new_router
 from service.web.resources import AppResources, Resources
+from service.web.routing import IdempotencyHeader, new_router
 
 router = new_router("jobs")
 

@@ -24,8 +24,8 @@ from service.schemas import (
     QueryOptions,
     VersionNumber,
 )
-from service.web.requests import new_router
 from service.web.resources import AppResources
+from service.web.routing import new_router
 
 router = new_router("models")
 

@@ -14,8 +14,8 @@ from service.jobs.store import count_by_status
 from service.monitoring.metrics import REGISTRY
 from service.monitoring.presence import count_live
 from service.storage.database import DatabaseUnavailableError
-from service.web.requests import new_router
 from service.web.resources import AppResources, Resources
+from service.web.routing import new_router
 
 router = new_router("monitoring")
 

@@ -12,8 +12,9 @@ from service.prediction.predict import predict, predict_uncached, read_request
 from service.prediction.replies import Rendered, render, wants_csv
 from service.prediction.schemas import Prediction, PredictRequest
 from service.schemas import EXAMPLE_DATASET_ID
-from service.web.requests import BoundedRequest, key_scope, lean_route, new_router
+from service.web.requests import BoundedRequest
 from service.web.resources import Resources
+from service.web.routing import key_scope, lean_route, new_router
 
 router = new_router("prediction")
 

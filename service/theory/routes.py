@@ -16,8 +16,8 @@ from service.theory.schemas import (
     VcBoundRequest,
 )
 from service.training.kernels import derive_gamma, needs_gamma
-from service.web.requests import new_router
 from service.web.resources import AppResources
+from service.web.routing import new_router
 
 router = new_router("theory")
 

@@ -14,8 +14,9 @@ from starlette.types import Message, Receive, Scope, Send
 from service.monitoring import logs
 from service.monitoring.metrics import count_request
 from service.web.problems import problem_reply, route_not_found
-from service.web.requests import BoundedRequest, LeanRoute
+from service.web.requests import BoundedRequest
 from service.web.resources import Resources
+from service.web.routing import LeanRoute
 
 logger = logging.getLogger(__name__)
 
