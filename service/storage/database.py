@@ -135,6 +135,8 @@ def _is_sqlite(connection: sa.Connection) -> bool:
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute(f"PRAGMA busy_timeout = {_SQLITE_BUSY_SECONDS * 1000}")
     connection.execute("PRAGMA foreign_keys = ON")
+    # Large pages make datasets and models cheaper to write. An existing file keeps its own.
+    connection.execute("PRAGMA page_size = 16384")
 
 
 def _configure_postgresql(connection: Any, _record: object) -> None:
