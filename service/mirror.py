@@ -50,12 +50,18 @@ class Mirror:
         return time.monotonic() - self._read_at > self._lifetime
 
     async def catch_up(self) -> None:
-        await run_sync(self.refresh)
+        await run_sync(self._refresh, time.monotonic(), ())
 
     def refresh(self, *also: str) -> None:
         """Take in all that was committed before this call, for the models named in `also` too."""
-        asked_at = time.monotonic()
+        self._refresh(time.monotonic(), also)
+
+    def _refresh(self, asked_at: float, also: tuple[str, ...]) -> None:
+        # Else requests that queue for a thread would each wait out a silent database in turn.
+        if self._database.failed_at > asked_at:
+            raise DatabaseUnavailableError("it failed while this request waited")
         if not self._lock.acquire(timeout=_PATIENCE_SECONDS):
+            self._database.failed_at = time.monotonic()
             raise DatabaseUnavailableError("it does not answer")
         try:
             if self._read_at < asked_at or not self.models.keys() >= set(also):

@@ -23,16 +23,27 @@ def test_only_few_small_rows_run_on_the_event_loop(n_rows, n_bytes, inline):
     assert (thread is threading.current_thread()) == inline
 
 
-def test_callers_that_wait_for_one_version_share_a_failure(tmp_path):
-    async def ask_together(cache):
-        calls = [cache.fetch("m", None) for _ in range(20)]
-        return await asyncio.gather(*calls, return_exceptions=True)
-
-    attempts = []
+@pytest.fixture
+def unreachable(tmp_path):
+    """A database that cannot be opened, and counts the attempts."""
     with closing(Database(f"sqlite:///{tmp_path}/absent/svmd.db")) as database:
-        sa.event.listen(database.engine, "do_connect", lambda *_: attempts.append(1))
-        cache = ModelCache(database, Mirror(database, 0), 1)
-        for bursts in (1, 2):
-            errors = asyncio.run(ask_together(cache))
-            assert {type(error) for error in errors} == {DatabaseUnavailableError}
-            assert len(attempts) == bursts
+        database.attempts = []
+        sa.event.listen(database.engine, "do_connect", lambda *_: database.attempts.append(1))
+        yield database
+
+
+async def all_fail(call):
+    errors = await asyncio.gather(*(call() for _ in range(200)), return_exceptions=True)
+    assert {type(error) for error in errors} == {DatabaseUnavailableError}
+
+
+def test_callers_that_wait_for_one_version_share_a_failure(unreachable):
+    cache = ModelCache(unreachable, Mirror(unreachable, 0), 1)
+    for bursts in (1, 2):
+        asyncio.run(all_fail(lambda: cache.fetch("m", None)))
+        assert len(unreachable.attempts) == bursts
+
+
+def test_callers_that_wait_for_a_thread_share_a_failure(unreachable):
+    asyncio.run(all_fail(Mirror(unreachable, 0).catch_up))
+    assert 1 <= len(unreachable.attempts) <= 40  # AnyIO's threads.
