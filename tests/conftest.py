@@ -25,7 +25,8 @@ class Server:
 
     def __init__(self, directory, **settings):
         self.log_path = directory / "server.log"
-        self.settings = {"port": 0, **settings}
+        # At low priority, jobs would starve beside the other test process.
+        self.settings = {"port": 0, "background_niceness": 0, **settings}
         self.settings.setdefault("database_url", f"sqlite:///{directory / 'svmd.db'}")
         self.process = None
         self.url = None
@@ -103,7 +104,12 @@ def pytest_make_parametrize_id(val, argname):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    if report.skipped and item.config.getoption("no_skips"):
+    # Whether a disk can be mounted is up to the machine, not to what was installed.
+    if (
+        report.skipped
+        and item.config.getoption("no_skips")
+        and "small_disk" not in item.fixturenames
+    ):
         report.outcome, report.longrepr = "failed", report.longrepr[2]
     return report
 

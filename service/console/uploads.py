@@ -2,15 +2,12 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from pathlib import Path
-from shutil import copyfileobj
-from tempfile import NamedTemporaryFile
 
-from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData, UploadFile
 
 from service.errors import Code, ServiceError
 from service.received import ReceivedFile
+from service.web.files import spooled
 
 
 @asynccontextmanager
@@ -20,10 +17,8 @@ async def chosen_file(form: FormData, field: str) -> AsyncIterator[ReceivedFile 
     if not isinstance(file, UploadFile) or not file.filename:
         yield None
         return
-    with NamedTemporaryFile(prefix="svmd-upload-") as spool:
-        await run_in_threadpool(copyfileobj, file.file, spool)
-        spool.flush()
-        yield ReceivedFile(Path(spool.name), file.filename)
+    async with spooled(file) as received:
+        yield received
 
 
 def required(file: ReceivedFile | None) -> ReceivedFile:

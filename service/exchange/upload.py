@@ -1,19 +1,16 @@
 """Receiving a model file and its range file, onto disk."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from shutil import copyfileobj
-from tempfile import TemporaryDirectory
 
-from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 from starlette.requests import Request
 
 from service.errors import Code, ServiceError, listed
 from service.exchange.containers import is_gzip, is_zip
-from service.web.files import receive_file
+from service.web.files import receive_file, spooled
 from service.web.requests import is_multipart
 
 
@@ -38,20 +35,19 @@ async def receive_upload(request: Request) -> AsyncIterator[Upload]:
         async with receive_file(request) as received:
             yield Upload(received.path)
         return
-    with TemporaryDirectory(prefix="svmd-import-") as folder:
-        async with request.form() as form:
-            parts = [(field, part) for field, part in form.multi_items() if not _blank(field, part)]
-            files = {field: part for field, part in parts if isinstance(part, UploadFile)}
-            if len(files) < len(parts) or not {"file"} <= files.keys() <= {"file", "range"}:
-                raise ServiceError(
-                    Code.INVALID_REQUEST,
-                    f"The form has the fields [{listed([field for field, _ in parts])}]; send the "
-                    "model as a file in `file`, and its range file, if any, as a file in `range`.",
-                )
-            for field, file in files.items():
-                with Path(folder, field).open("wb") as spool:
-                    await run_in_threadpool(copyfileobj, file.file, spool)
-        yield Upload(**{field: Path(folder, field) for field in files})
+    async with request.form() as form, AsyncExitStack() as spools:
+        parts = [(field, part) for field, part in form.multi_items() if not _blank(field, part)]
+        files = {field: part for field, part in parts if isinstance(part, UploadFile)}
+        if len(files) < len(parts) or not {"file"} <= files.keys() <= {"file", "range"}:
+            raise ServiceError(
+                Code.INVALID_REQUEST,
+                f"The form has the fields [{listed([field for field, _ in parts])}]; send the "
+                "model as a file in `file`, and its range file, if any, as a file in `range`.",
+            )
+        on_disk = {
+            field: await spools.enter_async_context(spooled(files[field])) for field in files
+        }
+        yield Upload(**{field: received.path for field, received in on_disk.items()})
 
 
 def _blank(field: str, part: UploadFile | str) -> bool:

@@ -9,9 +9,13 @@ from pydantic import Field
 import solver
 from service.models.pipeline import Pipeline
 from service.models.schemas import Version
+from service.models.storage_format import load_pipeline
+from service.models.store import get_version, read_pipeline_bytes
 from service.preprocessing.encoder import MISSING_CATEGORY
 from service.preprocessing.scaling import Scale
 from service.schemas import Label, Omitted, Reply
+from service.settings import Settings
+from service.storage.database import Database
 from service.training.kernels import KernelSpec, RbfKernel
 from service.training.networks import RbfNetwork
 
@@ -104,6 +108,13 @@ class Parameters(Reply):
     class_weight: Omitted[list[float]] = Field(default=None, description="In `classes` order.")
     machines: list[Machine]
     libsvm: Omitted[LibsvmRules] = None
+
+
+def parameters_json(database: Database, settings: Settings, name: str, number: int) -> bytes:
+    with database.read() as connection:
+        version = get_version(connection, name, number)
+        data = read_pipeline_bytes(connection, name, number)
+    return describe_parameters(version, load_pipeline(data)).model_dump_json().encode()
 
 
 def describe_parameters(version: Version, pipeline: Pipeline) -> Parameters:

@@ -1,11 +1,11 @@
 from typing import Annotated, TypeAlias
 
-from fastapi import Body, Path, Query
+from fastapi import Body, Path, Query, Response
 
 from service.datasets.store import read_table
 from service.models import aliases, store
 from service.models.evaluation import evaluate
-from service.models.parameters import Parameters, describe_parameters
+from service.models.parameters import Parameters, parameters_json
 from service.models.schemas import (
     Alias,
     AliasMove,
@@ -82,11 +82,15 @@ def delete_version(resources: AppResources, name: ModelName, version: Reference)
         store.delete_versions(connection, name, version)
 
 
-@router.get("/models/{name}/versions/{version}/parameters")
-def get_parameters(resources: AppResources, name: ModelName, version: Reference) -> Parameters:
+@router.get("/models/{name}/versions/{version}/parameters", response_model=Parameters)
+async def get_parameters(resources: AppResources, name: ModelName, version: Reference) -> Response:
     """The preprocessing, support vectors and coefficients."""
-    described = get_version(resources, name, version)
-    return describe_parameters(described, resources.cache.get(name, described.version).pipeline)
+    loaded = await resources.cache.fetch(name, version)
+    # A model of a few megabytes is written out too quickly to be worth a reader process.
+    body = await resources.offloader.run(
+        loaded.n_bytes // 10, parameters_json, name, loaded.version
+    )
+    return Response(body, media_type="application/json")
 
 
 @router.post("/models/{name}/versions/{version}/evaluate")

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from shutil import copyfileobj
 from tempfile import NamedTemporaryFile
@@ -14,25 +15,36 @@ from service.errors import Code, ServiceError, listed
 from service.received import ReceivedFile
 from service.web.requests import is_multipart
 
+_new_spool = partial(NamedTemporaryFile, prefix="svmd-upload-")
+
 
 @asynccontextmanager
 async def receive_file(request: Request) -> AsyncIterator[ReceivedFile]:
     """The multipart field `file`, or else the raw body. It is deleted when the block ends."""
-    with NamedTemporaryFile(prefix="svmd-upload-") as spool:
-        name = None
-        if is_multipart(request):
-            async with request.form() as form:
-                file = form.get("file")
-                if not isinstance(file, UploadFile) or len(form.multi_items()) > 1:
-                    raise ServiceError(
-                        Code.INVALID_REQUEST,
-                        f"The form has the fields [{listed(list(form))}]; send just one file, in "
-                        "the field `file`, and put options in the query string.",
-                    )
-                name = file.filename
-                await run_in_threadpool(copyfileobj, file.file, spool)
-        else:
+    if not is_multipart(request):
+        with _new_spool() as spool:
             async for chunk in request.stream():
                 spool.write(chunk)
+            spool.flush()
+            yield ReceivedFile(Path(spool.name), None)
+        return
+    async with request.form() as form:
+        file = form.get("file")
+        if not isinstance(file, UploadFile) or len(form.multi_items()) > 1:
+            raise ServiceError(
+                Code.INVALID_REQUEST,
+                f"The form has the fields [{listed(list(form))}]; send just one file, in the "
+                "field `file`, and put options in the query string.",
+            )
+        async with spooled(file) as received:
+            yield received
+
+
+@asynccontextmanager
+async def spooled(file: UploadFile) -> AsyncIterator[ReceivedFile]:
+    """A form's file under a path that other processes can open, until the block ends."""
+    with _new_spool() as spool:
+        await run_in_threadpool(copyfileobj, file.file, spool)
         spool.flush()
-        yield ReceivedFile(Path(spool.name), name)
+        await file.close()
+        yield ReceivedFile(Path(spool.name), file.filename)

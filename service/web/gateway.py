@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 _USABLE_ID = re.compile(r"[A-Za-z0-9._:-]{1,128}")
 _METHODS = frozenset(HTTPMethod)
-_CHATTY = ("/predict", "/v2", "/health/", "/metrics")
+_CHATTY = ("/predict", "/v2", "/health/", "/metrics", "/console/jobs/{id}/progress")
 
 
 class Gateway:
