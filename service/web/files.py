@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
 from pathlib import Path
 from shutil import copyfileobj
 from tempfile import NamedTemporaryFile
@@ -15,14 +14,14 @@ from service.errors import Code, ServiceError, listed
 from service.received import ReceivedFile
 from service.web.requests import is_multipart
 
-_new_spool = partial(NamedTemporaryFile, prefix="svmd-upload-")
+_PREFIX = "svmd-upload-"
 
 
 @asynccontextmanager
 async def receive_file(request: Request) -> AsyncIterator[ReceivedFile]:
     """The multipart field `file`, or else the raw body. It is deleted when the block ends."""
     if not is_multipart(request):
-        with _new_spool() as spool:
+        with NamedTemporaryFile(prefix=_PREFIX) as spool:
             async for chunk in request.stream():
                 spool.write(chunk)
             spool.flush()
@@ -43,7 +42,7 @@ async def receive_file(request: Request) -> AsyncIterator[ReceivedFile]:
 @asynccontextmanager
 async def spooled(file: UploadFile) -> AsyncIterator[ReceivedFile]:
     """A form's file under a path that other processes can open, until the block ends."""
-    with _new_spool() as spool:
+    with NamedTemporaryFile(prefix=_PREFIX) as spool:
         await run_in_threadpool(copyfileobj, file.file, spool)
         spool.flush()
         await file.close()
