@@ -96,6 +96,12 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
 
 
+def pytest_collection_modifyitems(config, items):
+    """A run on PostgreSQL repeats only the tests that have a database."""
+    if config.getoption("database") == "postgresql":
+        items[:] = [item for item in items if {"new_database", "postgres"} & {*item.fixturenames}]
+
+
 def pytest_make_parametrize_id(val, argname):
     """Gzip and zip files hold the time, and every test process must arrive at the same ids."""
     return argname if isinstance(val, bytes) else None
