@@ -14,7 +14,7 @@ from svmd._errors import APIError, SvmdError
 from svmd._files import File, FileBody, file_body, implied_types, is_file, read_query, with_text
 from svmd._models import Models, text_columns
 from svmd._tables import Rows, Table, table_of
-from svmd.results import CsvPrediction, Dataset, Notice, Prediction
+from svmd.results import CsvPrediction, Dataset, Notice, Prediction, Version
 
 DEFAULT_PAGE_SIZE = 50_000
 
@@ -107,8 +107,7 @@ class Predictor(Generic[Answer]):
         # In a query, a comma would split the name.
         if any("," in name for name in question.keep or ()) or read_options.get("extends"):
             return self._of_upload(question, body, page_size, read_options)
-        # Ids are echoed as text, at any size of file. A feature keeps the version's type.
-        query = vars(question) | read_query(**with_text(read_options, question.keep or ()))
+        query = vars(question) | read_query(**self._with_kept_types(question, read_options))
         try:
             return self._ask(query=query, content=body)
         except APIError as error:
@@ -126,16 +125,31 @@ class Predictor(Generic[Answer]):
     def _of_upload(
         self, question: Question, body: FileBody, page_size: int, read_options: Mapping[str, Any]
     ) -> Answer:
-        # No rows, so as to learn which version answers.
-        number = self._ask(body=vars(question) | {"rows": []}).version
-        version = Models(self._connection).version(question.model, number)
+        version = self._answering(question)
+        question = replace(question, version=version.version)
         options = with_text(read_options, text_columns(version, question.keep or ()))
         dataset: Dataset = upload_body(self._connection, body, **options)
         try:
-            pages = list(self.pages(replace(question, version=number), dataset.id, page_size))
+            pages = list(self.pages(question, dataset.id, page_size))
         finally:
             left: list[Notice] = discard(Datasets(self._connection), dataset)
         return self._joined(pages, [*dataset.warnings, *left])
+
+    def _with_kept_types(
+        self, question: Question, read_options: Mapping[str, Any]
+    ) -> Mapping[str, Any]:
+        """So that a column is echoed alike at any size of file. A feature keeps its type."""
+        keep = question.keep or ()
+        if not keep or not self._answering(question).sparse:
+            return with_text(read_options, keep)
+        # The server would echo a LIBSVM label such as +1 as text.
+        label = {"label": "number"} if "label" in keep else {}
+        return {**read_options, "types": label | dict(read_options.get("types") or {})}
+
+    def _answering(self, question: Question) -> Version:
+        """Found by asking about no rows."""
+        number = self._ask(body=vars(question) | {"rows": []}).version
+        return Models(self._connection).version(question.model, number)
 
     def _ask(self, **request: Any) -> Answer:
         accept = self._form.media_type

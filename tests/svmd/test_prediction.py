@@ -110,6 +110,13 @@ def test_a_files_ids_are_echoed_as_text_and_its_features_as_they_are(client, sig
         client.predict(sign, io.BytesIO(b"x,code\n1,007\n"), keep=["id"])
 
 
+def test_a_sparse_files_labels_and_features_are_echoed_as_numbers(client, name):
+    lines = b"+1 1:2 3:1\n-1 1:-2\n"
+    client.train(client.datasets.upload(io.BytesIO(lines)), model=name)
+    answer = client.predict(name, io.BytesIO(lines), keep=["label", "3"])
+    assert answer.kept == [{"label": 1, "3": 1}, {"label": -1, "3": 0}]
+
+
 def test_warnings_that_do_not_fit_beside_the_csv_are_counted(client, name):
     columns = [f"category number {n}" for n in range(40)]
     dataset = client.datasets.create([["a"] * 41, ["b"] * 41], columns=[*columns, "y"])
