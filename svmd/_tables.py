@@ -136,6 +136,8 @@ def _plain(cell: Any, row: int, column: object) -> Any:
         return _plain(_in_python(cell), row, column)
     if isinstance(cell, (UUID, _loaded("pandas", "Interval"), _loaded("pandas", "Period"))):
         return str(cell)
+    if getattr(cell, "shape", None) == () and hasattr(cell, "tolist"):  # Such as a tensor's cell.
+        return _plain(cell.tolist(), row, column)
     raise SvmdError(
         f"A {type(cell).__name__} cannot be sent (row {row}, column {column!r}); "
         "give a number, text, a boolean, a date or None."

@@ -92,8 +92,9 @@ def test_types_and_gaps_survive(client, data):
         ({np.int64(7): 1, "gap": float("nan")}, [{"7": 1, "gap": None}]),
         (pd.DataFrame({"n": [1], "t": ["a"]}).iloc[0], [{"n": 1, "t": "a"}]),
         (({"n": n} for n in range(2)), [{"n": 0}, {"n": 1}]),
+        ([[np.array(1.5)]], [{"c1": 1.5}]),
     ],
-    ids=["array", "records", "numbered", "bins", "one row", "series", "generator"],
+    ids=["array", "records", "numbered", "bins", "one row", "series", "generator", "no axes"],
 )
 def test_columns_get_their_names(client, data, rows):
     assert list(client.datasets.rows(client.datasets.upload(data))) == rows
