@@ -54,6 +54,8 @@ WARNINGS: dict[str, str] = {
     "ambiguous_decimal": "Check the decimal mark",
     "ambiguous_date": "Check the order of day and month",
     "ambiguous_header": "Check the column names",
+    "ambiguous_encoding": "Check the accented letters",
+    "leading_zeros": "Some numbers may be codes",
     "similar_categories": "Some categories look like the same one",
     "skipped_lines": "Some lines were not part of the table",
     "other_sheets": "The workbook has other sheets",
