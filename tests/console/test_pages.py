@@ -159,6 +159,16 @@ def test_promoting_rolling_back_and_deleting(api):
     assert "There is no such model" in Page(api.get(url), 404).text
 
 
+def test_a_version_from_a_later_release_does_not_prevent_rolling_back(api, server):
+    dataset, name = api.matrix(*clouds()), unique_name()
+    _, future = (api.train(dataset, model=name) for _ in range(2))
+    server.sql(f"UPDATE versions SET format = 99 WHERE model = '{name}' AND version = 2")
+    assert "upgrade svmd" in Page(api.get(page_of(future)), 409).text
+    assert name in Page(api.get("/console/models", params={"cursor": name[:-1]})).text
+    text = Page(api.get(f"/console/models/{name}/versions")).text
+    assert "Roll back to v1" in text and "Version 2" not in text
+
+
 def test_lists_are_paged(api):
     made = [api.table(x=[number]) for number in range(21)]
     first = Page(api.get("/console/datasets"))

@@ -1,7 +1,9 @@
 """The list of models, and a model's versions side by side with their aliases."""
 
+from itertools import islice
 from typing import Annotated
 
+import sqlalchemy as sa
 from fastapi import Query, Request, Response
 
 from service.console.rendering import PAGE_SIZE, redirect, render
@@ -14,8 +16,8 @@ from service.exchange.upload import Upload
 from service.models import aliases, store
 from service.models.references import DEFAULT_ALIAS, read_references
 from service.models.routes import ModelName, Reference
-from service.models.schemas import AliasMove
-from service.schemas import Name, NumberedPageQuery, PageQuery, QueryOptions, VersionNumber
+from service.models.schemas import AliasMove, Version
+from service.schemas import Name, PageQuery, QueryOptions, VersionNumber
 from service.web.resources import AppResources
 
 router = new_router()
@@ -43,13 +45,12 @@ class _MoveForm(_AliasForm):
 def list_page(request: Request, resources: AppResources, cursor: str | None = None) -> Response:
     with resources.database.read() as connection:
         page = store.list_models(connection, PageQuery(limit=PAGE_SIZE, cursor=cursor))
-        answering = {}
-        for model in page.items:
-            number = model.aliases.get(DEFAULT_ALIAS, model.latest_version)
-            only = NumberedPageQuery(limit=1, cursor=str(number - 1))
-            # Unlike `get_version`, this passes over a version that a later release stored.
-            for version in store.list_versions(connection, model.name, only).items:
-                answering[model.name] = version
+        answering = {
+            model.name: _readable(
+                connection, model.name, model.aliases.get(DEFAULT_ALIAS, model.latest_version)
+            )
+            for model in page.items
+        }
     return render(request, "models", page=page, answering=answering, judge=judge)
 
 
@@ -90,18 +91,22 @@ def versions_page(
 ) -> Response:
     with resources.database.read() as connection:
         model, references = store.get_model(connection, name), read_references(connection, name)
-        answering = store.get_version(connection, name, references.resolve(None))
-        numbers = sorted(references.versions, reverse=True)
-        older = [number for number in numbers if cursor is None or number < cursor]
-        shown = [store.get_version(connection, name, number) for number in older[:_SIDE_BY_SIDE]]
+        answering, numbers = references.resolve(None), sorted(references.versions, reverse=True)
+        older = (_readable(connection, name, n) for n in numbers if cursor is None or n < cursor)
+        found = list(islice(filter(None, older), _SIDE_BY_SIDE + 1))
+        heading = _readable(connection, name, answering) or (
+            found[0] if found else store.get_version(connection, name, answering)
+        )
+    shown = found[:_SIDE_BY_SIDE]
     return render(
         request,
         "versions",
         model=model,
-        version=answering,
+        version=heading,
+        answering=answering,
         versions=shown,
         numbers=numbers,
-        next=shown[-1].version if len(older) > len(shown) else None,
+        next=shown[-1].version if len(found) > len(shown) else None,
         judge=judge,
     )
 
@@ -143,3 +148,13 @@ def delete_version(resources: AppResources, name: ModelName, version: Reference)
         store.delete_versions(connection, name, version)
         any_left = bool(read_references(connection, name).versions)
     return redirect(f"/console/models/{name}/versions" if any_left else "/console/models")
+
+
+def _readable(connection: sa.Connection, name: str, number: int) -> Version | None:
+    """None if a later release stored it: after a downgrade, the others are needed all the more."""
+    try:
+        return store.get_version(connection, name, number)
+    except ServiceError as error:
+        if error.code is not Code.UNSUPPORTED_STORAGE_FORMAT:
+            raise
+        return None
