@@ -1,1 +1,1 @@
-"""svmd beside its peers. `python -m benchmarks --help` lists the commands."""
+"""svmd beside its peers. `scripts/benchmark NAME` runs one benchmark."""

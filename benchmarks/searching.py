@@ -1,14 +1,12 @@
 """Grid search, the automatic search and warm starts, as wall time through a started server."""
 
-import re
 import statistics
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 
-from benchmarks import tasks
+from benchmarks import servers, tasks
 from benchmarks.arguments import parser_for, require_data
 from benchmarks.contenders import median_seconds
 from svmd import Client
@@ -72,20 +70,15 @@ def main(argv: list[str]) -> None:
 @contextmanager
 def _server() -> Iterator[Client]:
     """With the default settings, and both workers warm."""
-    command = [sys.executable, "-m", "svmd", "serve", "--port", "0"]
     with (
         tempfile.TemporaryDirectory() as folder,
-        subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process,
+        servers.svmd(Path(folder), workers=2) as server,
+        Client(str(server.client.base_url)) as client,
     ):
-        try:
-            lines = (re.search(r"ready at (\S+)", line) for line in process.stdout or ())
-            with Client(next(filter(None, lines))[1]) as client:
-                few = client.datasets.create([{"x": k, "y": k % 2} for k in range(20)])
-                for job in [client.jobs.crossval(few, target="y") for _ in range(20)]:
-                    client.jobs.wait(job)
-                yield client
-        finally:
-            process.terminate()
+        few = client.datasets.create([{"x": k, "y": k % 2} for k in range(20)])
+        for job in [client.jobs.crossval(few, target="y") for _ in range(20)]:
+            client.jobs.wait(job)
+        yield client
 
 
 def _grid(client: Client, splits: dict[str, tuple[_Rows, _Rows]]) -> None:

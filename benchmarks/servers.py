@@ -1,4 +1,4 @@
-"""The servers of the serving benchmark, each on a free loopback port."""
+"""The servers that benchmarks start, each on a free loopback port."""
 
 import json
 import os
@@ -44,6 +44,7 @@ joblib.dump(model.fit(data["x"], data["y"]), "model.joblib")
 class Server:
     client: httpx.Client
     process: psutil.Process
+    port: int
 
 
 def svmd(folder: Path, *, keys: bool = False, **settings: int) -> AbstractContextManager[Server]:
@@ -114,7 +115,7 @@ def _running(
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise SystemExit(f"{' '.join(command)} did not start:\n{log_path.read_text()}")
                 time.sleep(0.1)
-            yield Server(client, psutil.Process(process.pid))
+            yield Server(client, psutil.Process(process.pid), port)
         finally:
             process.terminate()
 

@@ -1,15 +1,11 @@
 """CSV uploads to a real server, beside Polars' bare typed read of the same file."""
 
-import argparse
 import os
-import re
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from http.client import HTTPConnection
 from pathlib import Path
 from threading import Event, Thread
@@ -19,9 +15,11 @@ import orjson
 import polars as pl
 import psutil
 
+from benchmarks import servers
+from benchmarks.arguments import parser_for
+
 _MB = 10**6
 _WARM_UP_MB = 1
-_START_SECONDS = 600
 
 
 def _mixed(rng: np.random.Generator, n_rows: int) -> pl.DataFrame:
@@ -51,13 +49,10 @@ TABLES = {"mixed": _mixed, "floats": _floats, "pixels": _pixels}
 
 
 def main(argv: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog="scripts/benchmark uploading", description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"by default all: {', '.join(TABLES)}")
+    parser = parser_for("uploading", __doc__, TABLES)
     parser.add_argument("--megabytes", type=int, nargs="+", default=[10, 30, 100])
     parser.add_argument("--repeats", type=int, default=3, help="the median time is reported")
     arguments = parser.parse_args(argv)
-    if unknown := set(arguments.names) - set(TABLES):
-        parser.error(f"no such table: {', '.join(sorted(unknown))}")
 
     print("| Table | MB | Polars, s | Upload, s | Ratio | Upload, ms per MB | Memory, MB per MB |")
     print("|---|---|---|---|---|---|---|")
@@ -68,12 +63,12 @@ def main(argv: list[str]) -> None:
 
 def _measure(name: str, megabytes: int, repeats: int) -> str:
     """Each size gets a new server, so that no memory is left over from another."""
-    with tempfile.TemporaryDirectory() as folder, _server(Path(folder)) as (process, port):
-        path = Path(folder) / "table.csv"
+    with tempfile.TemporaryDirectory() as folder, servers.svmd(Path(folder)) as server:
+        path, port = Path(folder) / "table.csv", server.port
         _upload(port, path, _write(name, _WARM_UP_MB, path))
         n_rows = _write(name, megabytes, path)
         size = path.stat().st_size / _MB
-        memory = _added_memory(process, lambda: _upload(port, path, n_rows)) / _MB
+        memory = _added_memory(server.process, lambda: _upload(port, path, n_rows)) / _MB
         pl.read_csv(path)
         pairs = [
             (_seconds(lambda: pl.read_csv(path)), _seconds(lambda: _upload(port, path, n_rows)))
@@ -133,28 +128,3 @@ def _added_memory(server: psutil.Process, work: Callable[[], None]) -> int:
         done.set()
         watcher.join()
     return max(sizes) - sizes[0]
-
-
-@contextmanager
-def _server(folder: Path) -> Iterator[tuple[psutil.Process, int]]:
-    log, database = folder / "server.log", f"sqlite:///{folder / 'svmd.db'}"
-    command = ["-m", "svmd", "serve", "--port", "0", "--workers", "0", "--database", database]
-    environment = {name: value for name, value in os.environ.items() if name[:5] != "SVMD_"}
-    with log.open("w") as output:
-        process = subprocess.Popen(
-            [sys.executable, *command], env=environment, stdout=output, stderr=subprocess.STDOUT
-        )
-    try:
-        deadline = time.monotonic() + _START_SECONDS
-        while not (ready := re.search(r"ready at http://[\d.]+:(\d+)", log.read_text())):
-            if process.poll() is not None or time.monotonic() > deadline:
-                raise RuntimeError(f"The server did not start:\n{log.read_text()}")
-            time.sleep(0.1)
-        yield psutil.Process(process.pid), int(ready[1])
-    finally:
-        process.terminate()
-        process.wait()
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])
