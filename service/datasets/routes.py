@@ -9,6 +9,7 @@ from service.datasets.schemas import Dataset, InlineDataset, ReadOptions
 from service.errors import Code
 from service.schemas import Label, NumberedPageQuery, Page, PageQuery
 from service.web.files import receive_file
+from service.web.openapi import FILE, file_content
 from service.web.resources import AppResources
 from service.web.routing import IdempotencyHeader, new_router
 
@@ -28,13 +29,7 @@ _EXAMPLE = {
         [65, "purple", "plum"],
     ],
 }
-_FILE = {"type": "string", "format": "binary"}
-FILE_BODY = {
-    "multipart/form-data": {
-        "schema": {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
-    },
-    "application/octet-stream": {"schema": _FILE},
-}
+FILE_BODY = file_content(file=FILE)
 # Written out because the route reads the body itself, to stream it.
 _UPLOAD_BODY = {
     "required": True,

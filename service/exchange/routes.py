@@ -9,33 +9,24 @@ from service.exchange.upload import receive_upload
 from service.models.routes import ModelName, Reference
 from service.models.schemas import FileFormat, Version
 from service.schemas import QueryOptions
+from service.web.openapi import FILE, file_content
 from service.web.resources import AppResources
 from service.web.routing import IdempotencyHeader, new_router
 
 router = new_router("exchange")
 
-_FILE = {"type": "string", "format": "binary"}
 # Written out because the route reads the body itself.
 _IMPORT_BODY = {
     "required": True,
-    "content": {
-        "multipart/form-data": {
-            "schema": {
-                "type": "object",
-                "properties": {
-                    "file": _FILE | {"description": "A LIBSVM model file, or an export of svmd."},
-                    "range": _FILE | {"description": "What `svm-scale -s` saved for that model."},
-                },
-                "required": ["file"],
-            }
-        },
-        "application/octet-stream": {"schema": _FILE},
-    },
+    "content": file_content(
+        file=FILE | {"description": "A LIBSVM model file, or an export of svmd."},
+        range=FILE | {"description": "What `svm-scale -s` saved for that model."},
+    ),
 }
 _EXPORT_REPLY: dict[int | str, dict[str, Any]] = {
     200: {
         "description": "The file, named in `Content-Disposition`.",
-        "content": {ZIP: {"schema": _FILE}, TEXT: {"schema": {"type": "string"}}},
+        "content": {ZIP: {"schema": FILE}, TEXT: {"schema": {"type": "string"}}},
     }
 }
 

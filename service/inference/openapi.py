@@ -5,8 +5,8 @@ from typing import Any
 from service.inference.messages import JSON_LENGTH_HEADER
 from service.inference.schemas import InferRequest, InferResponse
 from service.schemas import NAME_PATTERN
+from service.web.openapi import RAW_CONTENT
 
-_BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 _JSON_LENGTH = {
     "description": "With binary tensors, the length of the JSON that they follow.",
     "schema": {"type": "integer", "minimum": 1},
@@ -45,13 +45,13 @@ def describe_infer(*, versioned: bool) -> dict[str, Any]:
     }
     return {
         "response_model": InferResponse,
-        "responses": {200: {"content": _BINARY, "headers": {JSON_LENGTH_HEADER: _JSON_LENGTH}}},
+        "responses": {200: {"content": RAW_CONTENT, "headers": {JSON_LENGTH_HEADER: _JSON_LENGTH}}},
         "openapi_extra": {
             "parameters": [
                 *parameters,
                 {"name": JSON_LENGTH_HEADER, "in": "header"} | _JSON_LENGTH,
             ],
-            "requestBody": {"required": True, "content": {"application/json": body} | _BINARY},
+            "requestBody": {"required": True, "content": {"application/json": body} | RAW_CONTENT},
         },
     }
 
