@@ -1,13 +1,22 @@
-"""Matching names that differ only in padding, letter case or Unicode form."""
+"""Column names: kept distinct, and matched despite padding, letter case or Unicode form."""
 
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
+
+from service.errors import Code, ServiceError, listed
 
 
 def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def require_distinct(names: Sequence[str]) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ServiceError(
+            Code.INVALID_REQUEST, f"More than one column is named {listed(repeated)}; rename one."
+        )
 
 
 class NameIndex:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from service.datasets.cells import NUMBER_TYPES, column_from_json
-from service.datasets.readers.parsed import require_distinct
+from service.datasets.names import require_distinct
 from service.datasets.table import Column, ColumnType, Table
 from service.errors import Code, ServiceError, listed, quoted
 from service.inference.schemas import TensorMetadata

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from service.datasets.cells import MISSING_MARKERS, NUMBER_TYPES, Notation, column_from_json
+from service.datasets.names import require_distinct
 from service.datasets.readers.json_rows import require_width
-from service.datasets.readers.parsed import require_distinct
 from service.errors import Code, ServiceError, listed, quoted
 from service.preprocessing.inputs import Inputs, InputSchema, missing_features
 from service.schemas import Row

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from service.datasets.readers.parsed import require_distinct
+from service.datasets.names import require_distinct
 from service.datasets.table import LIBSVM_LABEL, Column, Table
 from service.errors import Code, ServiceError, listed, quoted
 from service.notices import Notice, WarningCode, notice

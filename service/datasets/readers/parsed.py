@@ -1,13 +1,12 @@
-"""What every reader returns, and the faults that they share."""
+"""What every reader returns, or raises for a file without rows."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from service.datasets.inference import Typed
 from service.datasets.schemas import ReadAs
 from service.datasets.table import Table
-from service.errors import Code, ServiceError, listed
+from service.errors import Code, ServiceError
 from service.notices import Notice
 
 
@@ -35,10 +34,3 @@ class Parsed:
 
 def no_rows() -> ServiceError:
     return ServiceError(Code.NO_ROWS, "The data has no rows; send at least one row with a value.")
-
-
-def require_distinct(names: Sequence[str]) -> None:
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise ServiceError(
-            Code.INVALID_REQUEST, f"More than one column is named {listed(repeated)}; rename one."
-        )

@@ -9,9 +9,8 @@ import numpy as np
 from service.datasets.cells import MISSING_MARKERS, UPLOAD_MISSING_MARKERS, Notation
 from service.datasets.dates import DateOrder
 from service.datasets.inference import Rules
-from service.datasets.names import NameIndex
+from service.datasets.names import NameIndex, require_distinct
 from service.datasets.numbers import Decimals
-from service.datasets.readers.parsed import require_distinct
 from service.datasets.schemas import FileOptions, ReadAs
 from service.datasets.table import ColumnType
 from service.errors import Code, ServiceError, listed
