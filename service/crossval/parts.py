@@ -16,7 +16,6 @@ from service.crossval.grid import into_paths, learner_with
 from service.crossval.metrics import Outcome
 from service.crossval.schemas import Params
 from service.errors import Code, ServiceError
-from service.models.pipeline import require_finite
 from service.notices import Notice
 from service.storage.archive import Archive
 from service.training.budget import Budget
@@ -124,8 +123,8 @@ def _sweep(plan: Plan, fold: Fold, candidates: list[Params], budget: Budget) -> 
     prepared = prepare(plan, plan.examples.take(fold.train))
     held_out = None
     if fold.test is not None:
-        held_out = prepared.encoder.encode(plan.examples.x[fold.test])
-        require_finite(held_out, plan.schema, prepared.encoder, plan.examples.rows[fold.test])
+        test = plan.examples.take(fold.test)
+        held_out = prepared.encoder.encode_finite(test.x, plan.schema, test.rows)
     learners = [learner_with(plan.learner, params) for params in candidates]
     networks = [each.build() for each in learners if isinstance(each, RbfNetwork)]
     resolved = [prepared.resolve(each) for each in learners if not isinstance(each, RbfNetwork)]

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 import solver
-from service.errors import Code, ServiceError, quoted
+from service.errors import Code, ServiceError
 from service.preprocessing.encoder import Encoder
 from service.preprocessing.inputs import InputSchema
 from service.preprocessing.target import Target
 from service.schemas import Label
-from solver.arrays import Floats, Ints, Matrix, csr_array
+from solver.arrays import Floats, Matrix
 
 _CELLS_PER_BATCH = 2**23
 """Bounds the memory that one-hot coding or densifying a large request takes."""
@@ -72,8 +72,8 @@ class Pipeline:
         step = max(1, _CELLS_PER_BATCH // len(self.encoder.source) if dense else n_rows)
         decision = np.empty((n_rows, len(self.model.machines)))
         for start in range(0, n_rows, step):
-            encoded = self.encoder.encode(x if step >= n_rows else x[start : start + step])
-            require_finite(encoded, self.schema, self.encoder, range(start, n_rows))
+            batch = x if step >= n_rows else x[start : start + step]
+            encoded = self.encoder.encode_finite(batch, self.schema, range(start, n_rows))
             decision[start : start + step] = self.predictor.decision(encoded)
         return decision
 
@@ -123,16 +123,3 @@ class Pipeline:
             )
         reached = self.probability(decision)[:, positive] >= threshold
         return np.where(reached, float(positive), float(1 - positive))
-
-
-def require_finite(x: Matrix, schema: InputSchema, encoder: Encoder, rows: Ints | range) -> None:
-    """Refuse a preprocessed matrix in which scaling overflowed. `rows` numbers its rows."""
-    if np.isfinite(x if isinstance(x, np.ndarray) else x.data).all():
-        return
-    entries = csr_array(x).tocoo()
-    first = np.isfinite(entries.data).argmin()
-    name = [*schema.names, "unseen indices"][encoder.source[entries.col[first]]]
-    raise ServiceError(
-        Code.INVALID_VALUE,
-        f"Row {rows[entries.row[first]]}, column {quoted(name)} is too large to scale; correct it.",
-    )

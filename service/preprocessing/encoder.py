@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from service.errors import Code, ServiceError, quoted
 from service.preprocessing.inputs import InputSchema
 from service.preprocessing.scaling import Scale, fit_scaler, weighted_median
-from solver.arrays import Bools, Floats, Ints, Matrix
+from solver.arrays import Bools, Floats, Ints, Matrix, csr_array
 
 MISSING_CATEGORY = -1.0
 
@@ -40,6 +41,20 @@ class Encoder:
             scaled.data = np.nan_to_num(x.data) * self.factor[x.indices]
             scaled.eliminate_zeros()
             return scaled
+
+    def encode_finite(self, x: Matrix, schema: InputSchema, rows: Ints | range) -> Matrix:
+        """`encode`, refusing a value whose scaling overflows. `rows` numbers the rows of `x`."""
+        encoded = self.encode(x)
+        if np.isfinite(encoded if isinstance(encoded, np.ndarray) else encoded.data).all():
+            return encoded
+        entries = csr_array(encoded).tocoo()
+        first = np.isfinite(entries.data).argmin()
+        row = rows[entries.row[first]]
+        name = [*schema.names, "unseen indices"][self.source[entries.col[first]]]
+        raise ServiceError(
+            Code.INVALID_VALUE,
+            f"Row {row}, column {quoted(name)} is too large to scale; correct it.",
+        )
 
     def _encode_dense(self, x: Floats) -> Floats:
         out = x.take(self.source, axis=1)

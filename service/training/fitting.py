@@ -9,7 +9,7 @@ import numpy as np
 
 import solver
 from service.errors import Code, ServiceError
-from service.models.pipeline import Pipeline, require_finite
+from service.models.pipeline import Pipeline
 from service.models.schemas import Training
 from service.notices import Notice, WarningCode, notice
 from service.preprocessing.encoder import Encoder, fit_encoder
@@ -73,8 +73,7 @@ class Prepared:
 def prepare(plan: Plan, examples: Examples) -> Prepared:
     """A classifier's `examples` need two classes or more."""
     encoder = fit_encoder(plan.schema, examples.x, examples.weights, plan.scale)
-    x = encoder.encode(examples.x)
-    require_finite(x, plan.schema, encoder, examples.rows)
+    x = encoder.encode_finite(examples.x, plan.schema, examples.rows)
     target, present = plan.target, np.arange(0)
     y: Floats | Ints | None = None
     if target.task == "classification":

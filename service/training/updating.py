@@ -8,7 +8,7 @@ import solver
 from service.datasets.cells import convert
 from service.datasets.table import Column, Table
 from service.errors import Code, ServiceError, listed, quoted
-from service.models.pipeline import Pipeline, require_finite
+from service.models.pipeline import Pipeline
 from service.models.schemas import Version
 from service.models.storage_format import load_pipeline
 from service.models.store import get_version, read_pipeline_bytes
@@ -71,8 +71,7 @@ def update(plan: UpdatePlan, spec: UpdateSpec, budget: Budget) -> Trained:
     """The preprocessing stays as it is, since the centres lie in its space."""
     budget.progress(0.0)
     pipeline, examples, target = plan.pipeline, plan.examples, plan.pipeline.target
-    x = pipeline.encoder.encode(examples.x)
-    require_finite(x, pipeline.schema, pipeline.encoder, examples.rows)
+    x = pipeline.encoder.encode_finite(examples.x, pipeline.schema, examples.rows)
     fit = solver.update_network(
         plan.learner.build(),
         pipeline.model,
