@@ -120,10 +120,9 @@ def parameters_json(database: Database, settings: Settings, name: str, number: i
 def describe_parameters(version: Version, pipeline: Pipeline) -> Parameters:
     target, model, basis = pipeline.target, pipeline.model, pipeline.model.basis
     scaling = TargetScaling(center=target.center, spread=target.spread)
-    # The column for unseen indices is no feature, and zero in every support vector.
-    width = len(pipeline.encoder.source) - pipeline.schema.keeps_unseen
+    width = pipeline.n_feature_columns
     return Parameters(
-        kernel=kernel_of(version, model),
+        kernel=_kernel(version, model),
         basis=Basis(sigmas=basis.sigmas.tolist(), normalized=basis.normalized) if basis else None,
         preprocess=FittedPreprocess(
             scale=version.preprocess.scale,
@@ -138,7 +137,7 @@ def describe_parameters(version: Version, pipeline: Pipeline) -> Parameters:
     )
 
 
-def kernel_of(version: Version, model: solver.Model) -> KernelSpec | None:
+def _kernel(version: Version, model: solver.Model) -> KernelSpec | None:
     if not isinstance(version.learner, RbfNetwork):
         return version.learner.kernel
     assert model.basis is not None

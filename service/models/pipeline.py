@@ -38,6 +38,11 @@ class Pipeline:
         return solver.Predictor(self.model)
 
     @property
+    def n_feature_columns(self) -> int:
+        """Of the preprocessed matrix, less the one for unseen indices, which is no feature."""
+        return len(self.encoder.source) - self.schema.keeps_unseen
+
+    @property
     def calibrated(self) -> bool:
         rules = self.model.libsvm
         return self.model.machines[0].calibration is not None or bool(rules and rules.density_marks)

@@ -139,8 +139,7 @@ class _Diagnosis:
         radius, norms = self.pipeline.geometry.radius, self.pipeline.geometry.w_norms
         if radius is None or norms is None:
             return {}
-        width = len(self.pipeline.encoder.source) - self.pipeline.schema.keeps_unseen
-        dimension = feature_dimension(self.model.kernel, width)
+        dimension = feature_dimension(self.model.kernel, self.pipeline.n_feature_columns)
         h = solver.vc_dimension(radius, float(norms[index]), dimension)
         return {"radius": radius, "vc_dimension": h}
 

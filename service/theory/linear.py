@@ -16,8 +16,7 @@ def has_room_for_w(pipeline: Pipeline) -> bool:
 
 def weights_of(pipeline: Pipeline, index: int) -> tuple[list[float], OriginalUnits]:
     """w·((x − center)·factor) + b, multiplied out, and for a regression scaled back too."""
-    encoder, target = pipeline.encoder, pipeline.target
-    width = len(encoder.source) - pipeline.schema.keeps_unseen
+    encoder, target, width = pipeline.encoder, pipeline.target, pipeline.n_feature_columns
     w = pipeline.geometry.w(index)
     per_unit = w * encoder.factor * target.spread
     b = target.center + target.spread * pipeline.model.machines[index].b
