@@ -1,15 +1,27 @@
 """Turns the parsers' complaints about a request into one sentence."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
 
 from service.errors import Code, ServiceError, quoted
 from service.training.kernels import KernelSpec
 from service.training.learners import Learner
 
+Model = TypeVar("Model", bound=BaseModel)
+
 _SOURCES = ("body", "query", "path", "header")
 _TAGGED_UNIONS = ("learner", "kernel")
 _UNTAGGED_UNIONS = ("positive", "gamma", "class_weight", "version", "folds", "grid")
+
+
+def validated(shape: type[Model], given: object) -> Model:
+    """For input that FastAPI does not validate itself."""
+    try:
+        return shape.model_validate(given)
+    except ValidationError as error:
+        raise invalid_request(error.errors()) from error
 
 
 def invalid_request(errors: Sequence[Mapping[str, Any]]) -> ServiceError:

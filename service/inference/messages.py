@@ -10,6 +10,7 @@ from typing import Any
 import orjson
 from starlette.responses import Response
 
+from service.datasets.readers.source import check_prediction_size
 from service.errors import Code, ServiceError, quoted
 from service.inference.tensors import DATATYPES, Tensor, cells_from_bytes, cells_from_json
 from service.notices import Notice
@@ -101,7 +102,7 @@ def _read_inputs(entries: object, raw: memoryview, settings: Settings) -> list[T
         datatype, data = entry.get("datatype"), entry.get("data")
         if datatype not in DATATYPES:
             raise _invalid(f"`{path}datatype`", f"one of {', '.join(DATATYPES)}")
-        shape = _shape(entry.get("shape"), path, settings.max_predict_rows)
+        shape = _shape(entry.get("shape"), path, settings)
         size = _parameters(entry, path).get("binary_data_size")
         if size is None and isinstance(data, list):
             tensors.append(Tensor(name, datatype, shape, cells_from_json(name, shape, data)))
@@ -124,19 +125,14 @@ def _read_inputs(entries: object, raw: memoryview, settings: Settings) -> list[T
     return tensors
 
 
-def _shape(shape: object, path: str, max_rows: int) -> list[int]:
+def _shape(shape: object, path: str, settings: Settings) -> list[int]:
     if not (
         isinstance(shape, list)
         and len(shape) in (1, 2)
         and all(type(size) is int and size >= 0 for size in shape)
     ):
         raise _invalid(f"`{path}shape`", "[rows, features] or, for one column, [rows]")
-    if shape[0] > max_rows:
-        raise ServiceError(
-            Code.LIMIT_EXCEEDED,
-            f"The call has {shape[0]} rows and the limit is {max_rows}; "
-            "split them over several calls.",
-        )
+    check_prediction_size(shape[0], settings, "split them over several calls")
     return shape
 
 

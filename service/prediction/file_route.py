@@ -4,13 +4,12 @@ from typing import Any
 
 from anyio.to_thread import run_sync
 from fastapi import Request
-from pydantic import ValidationError
 
 from service.datasets.reading import reading_cost
 from service.prediction.files import predict_file, predict_file_uncached
 from service.prediction.replies import Rendered
 from service.prediction.schemas import FileQuery
-from service.validation import invalid_request
+from service.validation import validated
 from service.web.files import receive_file
 from service.web.offloading import IN_THREAD_BYTES
 from service.web.resources import Resources
@@ -25,12 +24,9 @@ PARAMETERS: list[dict[str, Any]] = [
 
 async def predict_file_body(request: Request, resources: Resources, as_csv: bool) -> Rendered:
     given = request.query_params
-    try:
-        query = FileQuery.model_validate(
-            {name: given.getlist(name) if name in _LISTS else given[name] for name in given}
-        )
-    except ValidationError as error:
-        raise invalid_request(error.errors()) from error
+    query = validated(
+        FileQuery, {name: given.getlist(name) if name in _LISTS else given[name] for name in given}
+    )
     loaded = await resources.cache.fetch(query.model, query.version)
     async with receive_file(request) as file:
         if (cost := reading_cost(file.path)) <= IN_THREAD_BYTES:

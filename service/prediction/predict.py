@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-from pydantic import ValidationError
-
 from service.access.scopes import Scope, require
 from service.datasets.readers.source import check_prediction_size
 from service.datasets.store import read_table
@@ -17,15 +15,12 @@ from service.preprocessing.inputs import InputSchema
 from service.received import parse_json
 from service.settings import Settings
 from service.storage.database import Database
-from service.validation import invalid_request
+from service.validation import validated
 
 
 def read_request(body: bytes, settings: Settings, scope: Scope) -> PredictRequest:
     document = parse_json(body, settings.max_json_depth) if body else None
-    try:
-        request = PredictRequest.model_validate(document)
-    except ValidationError as error:
-        raise invalid_request(error.errors()) from error
+    request = validated(PredictRequest, document)
     if request.dataset is not None:
         require(scope, "train", "Predicting on a stored dataset")
     return request

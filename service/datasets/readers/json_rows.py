@@ -4,8 +4,6 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic import ValidationError
-
 from service.datasets.inference import type_json
 from service.datasets.readers.parsed import Parsed, no_rows
 from service.datasets.readers.source import Source
@@ -13,7 +11,7 @@ from service.datasets.schemas import FileFormat, InlineDataset, ReadAs
 from service.errors import Code, ServiceError, listed
 from service.received import parse_json
 from service.schemas import Row
-from service.validation import invalid_request
+from service.validation import validated
 
 # JSON below a comment or a code fence is still meant as JSON, and better refused as such.
 _START = re.compile(
@@ -40,12 +38,9 @@ def read_json(source: Source) -> Parsed:
             "The JSON has no `rows`; send an array with an object for each row, as pandas does "
             'with orient="records".',
         )
-    try:
-        inline = InlineDataset.model_validate(
-            {"rows": document} if isinstance(document, list) else document
-        )
-    except ValidationError as error:
-        raise invalid_request(error.errors()) from error
+    inline = validated(
+        InlineDataset, {"rows": document} if isinstance(document, list) else document
+    )
     return _read_rows(inline, "json", source)
 
 
