@@ -75,7 +75,7 @@ def key_of(params: Params) -> bytes:
 
 
 def into_paths(candidates: Sequence[Params]) -> list[list[Params]]:
-    """Those that differ only in C or nu together: the solver starts each from the last."""
+    """Those that differ only in C or nu together, so that no part splits a solver path."""
     paths: dict[bytes, list[Params]] = {}
     for params in candidates:
         rest = {name: value for name, value in params.items() if name not in ("C", "nu")}

@@ -45,7 +45,6 @@ class Decimals:
 class Numbers:
     values: Floats
     """NaN for a text that is no finite number."""
-    mark: Decimal
     doubtful: str | None = None
     """A text whose reading is a guess."""
 
@@ -100,7 +99,7 @@ def read_numbers(texts: Sequence[str], decimals: Decimals) -> Numbers:
     elif not votes[mark]:
         unsure = filter(None, map(_EITHER_WAY.fullmatch, texts))
         doubtful = next((match[0] for match in unsure if match[1] in decimals.doubted), None)
-    return Numbers(np.array([parse_number(text, mark) for text in texts]), mark, doubtful)
+    return Numbers(np.array([parse_number(text, mark) for text in texts]), doubtful)
 
 
 def _votes(texts: Iterable[str]) -> Counter[Decimal]:

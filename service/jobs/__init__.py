@@ -1,1 +1,1 @@
-"""Training and cross-validation as durable background jobs."""
+"""Training, cross-validation and updates as durable background jobs."""

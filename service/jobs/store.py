@@ -1,4 +1,4 @@
-"""Jobs in the database, on the API's side."""
+"""Adding, reading and cancelling jobs. What workers do to them is in `transitions`."""
 
 import logging
 from collections import Counter

@@ -1,4 +1,4 @@
-"""The body of `POST /jobs` and `POST /crossval`."""
+"""What a job is asked to do: the bodies of `POST /jobs`, `POST /crossval` and `…/update`."""
 
 from typing import Annotated, Self, TypeAlias
 

@@ -1,1 +1,1 @@
-"""What every route shares: request limits, problem replies and the app's resources."""
+"""The HTTP server, and what every route shares: limits, problem replies and resources."""
