@@ -161,6 +161,10 @@ def _check_description(content: VersionContent, pipeline: Pipeline) -> None:
     for field, value in pipeline.facts().items():
         _require(getattr(content, field) == value, f"`{field}`")
     _require(content.learner.task == content.task, "`learner`")
+    if (cv := content.cv) is not None:
+        n = len(cv.classes or ())
+        _require(cv.confusion is None or (n and list(map(len, cv.confusion)) == [n] * n), "`cv`")
+        _require(cv.best.scores and (cv.nested is None or cv.nested.scores), "`cv`")
     if isinstance(content.learner, RbfNetwork):
         _check_network(content.learner, pipeline)
         return

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from service.datasets.cells import as_text
 from service.prediction.schemas import Prediction
+from service.preprocessing.target import OUTLIER_AND_INLIER
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@＝＋－＠]")
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
@@ -61,7 +62,7 @@ def _csv(result: Prediction) -> str:
     ]
     columns.append(("prediction", result.predictions))
     if result.probability:
-        names = [f"probability_{as_text(label)}" for label in result.classes or ()]
+        names = [f"probability_{as_text(label)}" for label in result.classes or OUTLIER_AND_INLIER]
         columns += zip(names, zip(*result.probability, strict=True), strict=True)
     columns += _per_machine("decision", result.decision or [])
     columns += _per_machine("distance", result.distance or [])

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from service.exchange.containers import write_zip
 from tests.service.api import LINEAR, ok, path_of, refused, unique_name, warnings_of
 from tests.service.libsvm_tools import Libsvm, as_text, needs_libsvm, unzipped
 
@@ -179,6 +180,9 @@ def test_one_class_probabilities_step_at_the_density_marks(api):
     assert reply["predictions"] == [-1, -1, -1, 1, 1]
     assert [inlier for _, inlier in reply["probability"]] == [0.001, 0.1, 0.5, 0.9, 0.999]
     assert marks in export(api, version).content
+    body = {"model": version["model"], "rows": [[9]], "outputs": ["probability"]}
+    as_csv = api.post("/predict", json=body, headers={"Accept": "text/csv"})
+    assert as_csv.text.splitlines()[0] == "prediction,probability_-1,probability_1"
 
 
 def test_the_ways_to_send_a_file(api):
@@ -320,3 +324,24 @@ def test_svmd_carries_the_rules_of_a_libsvm_model(api):
     assert api.parameters(copy)["support_vectors"] == [[1], [-1]]
     expected = 1 - (np.exp(-0.25) - np.exp(-4.25))
     assert api.decision(copy, [{"1": 1, "8": 0.3, "9": 0.4}]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("learner", "cv"),
+    [
+        ("c_svc", {"folds": 2, "outer_folds": 2, "grid": {"C": [1, 2]}}),
+        ("c_svc", {"folds": "loo"}),
+        ("one_class", {"folds": 2}),
+        ("epsilon_svr", {"folds": 2}),
+    ],
+)
+def test_a_cross_validation_travels_whole_or_is_refused(api, learner, cv):
+    version = api.train(api.table(x=range(12), y=[-1, 1] * 6), learner={"type": learner}, cv=cv)
+    file = export(api, version, "svmd").content
+    assert imported(api, file)["cv"] == version["cv"]
+    members = unzipped(file)
+    for damage in ({"confusion": [[1], []]}, {"best": version["cv"]["best"] | {"scores": []}}):
+        document = json.loads(members["svmd.json"])
+        document["version"]["cv"] |= damage
+        damaged = write_zip(members | {"svmd.json": json.dumps(document).encode()})
+        refused(send(api, damaged), 422, "invalid_file", "`cv`")

@@ -302,3 +302,14 @@ def test_a_small_file_cannot_ask_for_much(make, code, mention):
     error = refusal(content, limits)
     assert len(content) < limits.max_body_bytes and error.code == code and mention in error.detail
     assert read("x\n" + "1\n" * 100, limits).table.n_rows == 100
+
+
+def test_a_workbook_packed_by_a_method_without_bounds_is_refused():
+    repacked = BytesIO()
+    with (
+        zipfile.ZipFile(BytesIO(workbook(table=[["x"], [1]]))) as original,
+        zipfile.ZipFile(repacked, "w", zipfile.ZIP_LZMA) as archive,
+    ):
+        for name in original.namelist():
+            archive.writestr(name, original.read(name))
+    assert "rare method" in refusal(repacked.getvalue()).detail

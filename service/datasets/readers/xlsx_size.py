@@ -34,6 +34,9 @@ def check_workbook(data: bytes, settings: Settings) -> None:
                 raise body_too_large(settings.max_body_bytes)
             if "xl/workbook.xml" not in archive.namelist():
                 raise ValueError("it has no xl/workbook.xml")
+            # zipfile stops at a stated size only for these methods, in a read of a given length.
+            if {m.compress_type for m in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+                raise ValueError("it is compressed by a rare method")
             survey = _Survey(settings)
             # Shared strings come first. Every member is read, which checks its stated size.
             for member in sorted(members, key=lambda m: "sharedstrings" not in m.filename.lower()):
@@ -41,7 +44,7 @@ def check_workbook(data: bytes, settings: Settings) -> None:
                     if re.search(r"(?i)sharedstrings\.xml$|sheets/[^/]+$", member.filename):
                         survey.read(part)
                     else:
-                        part.read()
+                        part.read(member.file_size + 1)
     except (*_ZIP_FAULTS, LookupError, expat.ExpatError) as error:
         raise damaged_workbook(error) from error
 
