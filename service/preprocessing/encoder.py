@@ -30,6 +30,10 @@ class Encoder:
     def one_hot(self) -> Bools:
         return ~np.isnan(self.category)
 
+    @cached_property
+    def _only_scales(self) -> bool:
+        return not self.one_hot.any() and np.array_equal(self.source, np.arange(len(self.source)))
+
     def encode(self, x: Matrix) -> Matrix:
         """Sparse input stays sparse unless the scaling moves its zeros."""
         with np.errstate(over="ignore", invalid="ignore"):
@@ -44,6 +48,13 @@ class Encoder:
 
     def encode_finite(self, x: Matrix, schema: InputSchema, rows: Ints | range) -> Matrix:
         """`encode`, refusing a value whose scaling overflows. `rows` numbers the rows of `x`."""
+        if self._only_scales and isinstance(x, np.ndarray) and x.shape[1] == len(self.source):
+            with np.errstate(over="ignore", invalid="ignore"):
+                scaled = np.subtract(x, self.center, order="C")
+                scaled *= self.factor
+            # Otherwise there is a gap to fill, or an overflow to report.
+            if np.isfinite(scaled).all():
+                return scaled
         encoded = self.encode(x)
         if np.isfinite(encoded if isinstance(encoded, np.ndarray) else encoded.data).all():
             return encoded

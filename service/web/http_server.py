@@ -13,6 +13,7 @@ from service.demo.penguins import run_demo
 from service.errors import StartupError
 from service.settings import Settings
 from service.storage.database import DatabaseUnavailableError
+from service.web.connection import Connection
 from service.web.gateway import Gateway
 from service.web.resources import Resources, open_resources
 from service.workers.children import (
@@ -61,6 +62,7 @@ class _Server(uvicorn.Server):
         config = uvicorn.Config(
             Gateway(create_app(resources), resources),
             interface="asgi3",
+            http=Connection,
             lifespan="off",
             log_config=None,
             access_log=False,

@@ -6,6 +6,7 @@ from typing import Any
 
 from anyio.to_thread import run_sync
 from fastapi import Request
+from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope
 
 from service.errors import Code, ServiceError, body_too_large, quoted
@@ -48,7 +49,9 @@ class BoundedRequest(Request):
             yield chunk
 
     async def body(self) -> bytes:
-        body = await super().body()
+        if not hasattr(self, "_body"):
+            self._body = await self._receive_whole()
+        body = self._body
         coding = (self.header("content-encoding") or "").lower()
         # Other values are passed over, since clients put a charset there.
         return await run_sync(self._inflate, body, coding) if coding in _COMPRESSIONS else body
@@ -70,6 +73,18 @@ class BoundedRequest(Request):
 
     async def json(self) -> Any:
         return self._document
+
+    async def _receive_whole(self) -> bytes:
+        """`stream` without its two generators, which take a tenth of a small prediction."""
+        self._require_room(int(self.header("content-length") or 0))
+        chunks, received = [], 0
+        while (message := await self.receive())["type"] == "http.request":
+            chunks.append(message.get("body", b""))
+            received += len(chunks[-1])
+            self._require_room(received)
+            if not message.get("more_body"):
+                return b"".join(chunks)
+        raise ClientDisconnect
 
     def _require_room(self, n_bytes: int) -> None:
         excess = n_bytes - self._limit

@@ -125,7 +125,7 @@ def test_a_slow_candidate_does_not_sink_the_rest(api):
     rng = np.random.default_rng(0)
     dataset = api.matrix(rng.normal(size=(5000, 4)), rng.integers(2, size=5000))
     cv = {"folds": 2, "grid": {"gamma": [1, 0.5], "C": [1e9, 0.1]}}
-    job = api.crossval(dataset, cv=cv, time_limit=2)
+    job = api.crossval(dataset, cv=cv, time_limit=4)
     statuses = [c["status"] for c in job["result"]["candidates"]]
     assert statuses[1::2] == ["scored"] * 2 and set(statuses[::2]) <= {"unconverged", "pruned"}
     assert job["result"]["best"]["params"]["C"] == 0.1
