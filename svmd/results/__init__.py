@@ -10,7 +10,14 @@ from svmd.results._jobs import Job, Progress
 from svmd.results._models import Alias, Feature, Model, ModelFile, Training, Version
 from svmd.results._parameters import Basis, LibsvmRules, Machine, Parameters
 from svmd.results._predictions import CsvPrediction, Prediction
-from svmd.results._scores import Candidate, ClassFigures, CrossValidation, Evaluation, Nested
+from svmd.results._scores import (
+    Candidate,
+    ClassFigures,
+    ConfusionMatrix,
+    CrossValidation,
+    Evaluation,
+    Nested,
+)
 from svmd.results._server import Health, Key
 from svmd.results._theory import (
     ColumnWeight,
@@ -30,6 +37,7 @@ __all__ = [
     "ClassFigures",
     "Column",
     "ColumnWeight",
+    "ConfusionMatrix",
     "CrossValidation",
     "CsvPrediction",
     "Dataset",

@@ -1,4 +1,4 @@
-"""What every reply is made of."""
+"""The base class of all replies, and the parts that several replies share."""
 
 from typing import TypeAlias
 

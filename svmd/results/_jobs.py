@@ -25,7 +25,7 @@ class Job(Result):
     result: Annotated[
         Version | CrossValidation | dict[str, Any] | None, Field(union_mode="left_to_right")
     ]
-    """A dict only for a kind of job that this client does not know."""
+    """The result is a dict only for a kind of job that this client does not know."""
     error: Failure | None
     warnings: list[Notice]
     attempts: int

@@ -19,7 +19,7 @@ class Feature(Result):
 
 
 class Training(Result):
-    """A network has no gap or violation, and its objective is its loss."""
+    """How a fit ended. A network has no duality gap or KKT violation; its objective is its loss."""
 
     converged: bool
     iterations: int

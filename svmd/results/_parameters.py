@@ -1,4 +1,4 @@
-"""A version's numbers."""
+"""A version's fitted parameters."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ class Machine(Result):
 
 
 class LibsvmRules(Result):
-    """What else a model that LIBSVM trained answers by."""
+    """The extra values that a model imported from LIBSVM needs to predict as LIBSVM does."""
 
     labels: list[Label]
     counts_unseen: bool

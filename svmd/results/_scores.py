@@ -1,8 +1,10 @@
 """Cross-validations and evaluations."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from svmd.results._base import Label, Notice, Result
+from svmd.results._frames import FrameColumn, Tabular, label_text, record_columns
 
 
 class Candidate(Result):
@@ -29,7 +31,23 @@ class Nested(Result):
     params: list[dict[str, Any]]
 
 
-class CrossValidation(Result):
+@dataclass(frozen=True)
+class ConfusionMatrix(Tabular):
+    """`counts[i][j]` rows of `classes[i]` were predicted as `classes[j]`."""
+
+    classes: list[Label]
+    counts: list[list[int]]
+
+    def _columns(self) -> list[FrameColumn]:
+        return [FrameColumn("actual", self.classes)] + [
+            FrameColumn(f"predicted_{label_text(label)}", [row[position] for row in self.counts])
+            for position, label in enumerate(self.classes)
+        ]
+
+
+class CrossValidation(Result, Tabular):
+    """As a frame, it has a row per candidate."""
+
     metric: str
     best: Candidate
     candidates: list[Candidate]
@@ -40,8 +58,29 @@ class CrossValidation(Result):
     nested: Nested | None = None
     baseline: float
 
+    @property
+    def confusion_matrix(self) -> ConfusionMatrix | None:
+        """The best candidate's out-of-fold `confusion` with its classes. None for a regression."""
+        return _confusion_matrix(self.classes, self.confusion)
 
-class Evaluation(Result):
+    def _columns(self) -> list[FrameColumn]:
+        candidates = self.candidates
+        return [
+            *record_columns(each.params for each in candidates),
+            FrameColumn("mean", [each.mean for each in candidates]),
+            FrameColumn("std", [each.std for each in candidates]),
+            FrameColumn("status", [each.status for each in candidates]),
+            FrameColumn("error", [each.error for each in candidates], possible=[""]),
+            *record_columns(
+                {f"score_{fold}": score for fold, score in enumerate(each.scores)}
+                for each in candidates
+            ),
+        ]
+
+
+class Evaluation(Result, Tabular):
+    """As a frame, it is one row with a column per metric, to concatenate with other versions'."""
+
     model: str
     version: int
     n_rows: int
@@ -49,3 +88,18 @@ class Evaluation(Result):
     classes: list[Label] | None = None
     confusion: list[list[int]] | None = None
     warnings: list[Notice]
+
+    @property
+    def confusion_matrix(self) -> ConfusionMatrix | None:
+        """`confusion` with its classes. None for a regression."""
+        return _confusion_matrix(self.classes, self.confusion)
+
+    def _columns(self) -> list[FrameColumn]:
+        row = {"model": self.model, "version": self.version, "n_rows": self.n_rows, **self.metrics}
+        return record_columns([row])
+
+
+def _confusion_matrix(
+    classes: list[Label] | None, counts: list[list[int]] | None
+) -> ConfusionMatrix | None:
+    return None if classes is None or counts is None else ConfusionMatrix(classes, counts)

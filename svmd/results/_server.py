@@ -14,9 +14,9 @@ class Key(Result):
     created_at: datetime
     revoked_at: datetime | None
     secret: str | None = Field(default=None, repr=False)
-    """Only from the call that makes the key."""
+    """The secret is present only in the reply to the call that makes the key."""
 
 
 class Health(Result):
     status: str
-    """ok, or degraded while the server predicts from its cache alone."""
+    """The status is ok, or degraded while the server predicts from its cache alone."""

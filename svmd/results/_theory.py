@@ -24,7 +24,7 @@ class Slack(Result):
 
 
 class MachineDiagnostics(Result):
-    """A figure that does not apply, or that the version cannot tell, is None."""
+    """A figure is None if it does not apply, or if the version lacks the data to compute it."""
 
     positive: Label | None
     negative: Label | None

@@ -8,7 +8,7 @@ import pytest
 from svmd import APIError, results
 
 SCHEMA_NAMES = {"CrossValidation": "CvResult", "Column": "ColumnSummary", "Failure": "JobError"}
-WITHOUT_A_SCHEMA = {"Label", "Result", "CsvPrediction", "ModelFile"}
+WITHOUT_A_SCHEMA = {"Label", "Result", "CsvPrediction", "ModelFile", "ConfusionMatrix"}
 
 
 @pytest.fixture(scope="module")
