@@ -1,12 +1,11 @@
 """The `svmd` command."""
 
 import sys
-from importlib.metadata import version
 from typing import Annotated, NoReturn
 
 import typer
 
-from svmd import SvmdError
+from svmd import SvmdError, _installation
 from svmd.cli import datasets, diagnosis, exchange, jobs, keys, models, prediction, server, training
 from svmd.cli.declaring import add_commands, add_group
 from svmd.cli.terminal import say
@@ -23,7 +22,7 @@ add_group(app, "keys", "Create, list and revoke API keys.", *keys.COMMANDS)
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"svmd {version('svmd')}")
+        print(_installation.describe())
         raise typer.Exit
 
 

@@ -11,6 +11,7 @@ import typer
 from svmd import Client
 from svmd._keys import Keys
 from svmd.cli import views
+from svmd.cli.local import require_service
 from svmd.cli.remote import Output
 from svmd.cli.terminal import say
 
@@ -34,12 +35,16 @@ class Place(Output):
 
     @contextmanager
     def keys(self) -> Iterator[tuple["Keys | StoredKeys", str]]:
-        """The keys, and where they are. A flag beats a variable, and a database a server."""
+        """Yield the key store and its URL.
+
+        A flag takes precedence over a variable, and then a database over a server.
+        """
         by_variable = None if os.environ.get("SVMD_DATABASE_URL") else os.environ.get("SVMD_URL")
         if not self.database and (url := self.url or by_variable):
             with Client(url) as client:
                 yield client.keys, client.url
         else:
+            require_service("`svmd keys` on a database, rather than through a server's --url,")
             from svmd.cli.stored_keys import stored_keys
 
             with stored_keys(self.database) as stored:

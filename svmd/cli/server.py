@@ -5,7 +5,7 @@ from typing import Annotated, TypeAlias
 
 import typer
 
-from svmd.cli.local import settings_from
+from svmd.cli.local import require_service, settings_from
 from svmd.cli.terminal import say
 
 DatabaseUrl: TypeAlias = Annotated[
@@ -60,6 +60,7 @@ def serve(
     logs: LogOptions,
 ) -> None:
     """Run the API and its workers."""
+    require_service("`svmd serve`")
     with settings_from(
         host=host,
         port=port,
@@ -77,6 +78,7 @@ def serve(
 
 def worker(logs: LogOptions, database: DatabaseUrl = None) -> None:
     """Run one more worker on a server's database."""
+    require_service("`svmd worker`")
     with settings_from(database_url=database, **vars(logs)) as settings:
         from service import server
 
@@ -85,6 +87,7 @@ def worker(logs: LogOptions, database: DatabaseUrl = None) -> None:
 
 def migrate(database: DatabaseUrl = None) -> None:
     """Create or upgrade the database. Servers and workers also do so at start."""
+    require_service("`svmd migrate`")
     with settings_from(database_url=database) as settings:
         from service.storage import migration
 

@@ -20,12 +20,13 @@ class Shell:
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("SVMD_")}
         self.environment = inherited | {"SVMD_URL": url, "PYTHONPATH": str(ROOT), "TERM": "xterm"}
         self.directory = directory
+        self.program = [sys.executable, "-m", "svmd"]
         self.processes = []
 
     def start(self, *arguments, **streams):
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
         process = subprocess.Popen(
-            [sys.executable, "-m", "svmd", *map(str, arguments)],
+            [*self.program, *map(str, arguments)],
             env=self.environment,
             cwd=self.directory,
             text=True,
