@@ -1,4 +1,4 @@
-"""The client's front door: training and prediction in one call each."""
+"""`Client`: training and prediction in one call each, and the other calls grouped by resource."""
 
 import math
 import os
@@ -23,8 +23,8 @@ class Client:
     """A connection to a server. Threads may share it.
 
     `url` and `key` default to SVMD_URL and SVMD_KEY. `timeout` is how many seconds the server may
-    stay silent in one request; it does not bound a job. After a passing failure, a request that is
-    safe to repeat is sent again up to `retries` times.
+    stay silent in one request; it does not bound a job. After a temporary failure, a request that
+    is safe to repeat is sent again up to `retries` times.
     """
 
     def __init__(
@@ -153,11 +153,11 @@ class Client:
         return Predictor(self._connection, JSON).pages(question, dataset_id(dataset), page_size)
 
     def health(self) -> Health:
-        """Raises, without a retry, unless the server is ready."""
+        """Return the server's health. If the server is not ready, raise without a retry."""
         return self._connection.fetch(Health, "GET", "/health/ready", retry_until=-math.inf)
 
     def metrics(self) -> str:
-        """In Prometheus's text format."""
+        """Return the server's metrics in Prometheus's text format."""
         return self._connection.send("GET", "/metrics").text
 
     def is_live(self) -> bool:
@@ -165,7 +165,7 @@ class Client:
         return self._answers("/health/live")
 
     def is_ready(self) -> bool:
-        """Whether the server can predict, if only from its cache."""
+        """Whether the server can predict, even if only from its cache."""
         return self._answers("/health/ready")
 
     def _answers(self, path: str) -> bool:

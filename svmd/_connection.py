@@ -28,7 +28,7 @@ class _Page(BaseModel, Generic[T]):
 
 
 class Connection:
-    """In `query` and `body`, a value of None is left out."""
+    """An HTTP connection to one server. It leaves None values out of a `query` and a `body`."""
 
     def __init__(self, url: str, key: str | None, timeout: float | None, retries: int) -> None:
         if key and not (key.isascii() and key.isprintable() and key == key.strip()):
@@ -59,8 +59,9 @@ class Connection:
         safe: bool = False,
         retry_until: float = math.inf,
     ) -> httpx.Response:
-        """`safe` says that a request other than a GET may be repeated.
+        """Send a request, with retries, and return a successful response or raise.
 
+        `safe` says that a request other than a GET may be repeated.
         No retry starts after `retry_until`, on the monotonic clock.
         """
         params = _given(query or {})
@@ -99,7 +100,7 @@ class Connection:
         return self.read(result, self.send(method, path, **request))
 
     def create(self, result: type[T], path: str, idempotency_key: str | None, **request: Any) -> T:
-        """A POST that makes one thing however often it is retried."""
+        """POST with an idempotency key, so that a retry does not create a second resource."""
         key = uuid4().hex if idempotency_key is None else idempotency_key
         return self.fetch(result, "POST", path, idempotency_key=key, safe=True, **request)
 
@@ -110,7 +111,7 @@ class Connection:
 
     @contextmanager
     def expecting_svmd(self) -> Iterator[None]:
-        """For code that takes a reply apart."""
+        """Raise a TransportError if the block finds a reply with missing or malformed parts."""
         try:
             yield
         except (KeyError, ValueError) as error:
@@ -120,7 +121,7 @@ class Connection:
 
     def items(self, item: type[T], path: str, **query: Any) -> Iterator[T]:
         """Every item of a list, fetched a page at a time as it is needed."""
-        # Small at first, since many callers want only the first few.
+        # The first page is small, since many callers want only the first few items.
         query |= {"limit": 100}
         while True:
             page = self.fetch(_Page[item], "GET", path, query=query)  # type: ignore[valid-type]
@@ -148,7 +149,7 @@ class Connection:
         return APIError(status, code, detail, request_id, retry_after(response))
 
     def _explained(self, problem: Failure) -> str:
-        """The server's remedies speak of headers, which a user of this client never writes."""
+        """Add advice about SVMD_KEY, since the server's own advice is about HTTP headers."""
         if problem.code == "unauthenticated" and "Authorization" not in self._http.headers:
             return f"{self.url} needs a key; set SVMD_KEY to one made by `svmd keys create`."
         if problem.code in ("unauthenticated", "insufficient_scope"):
@@ -157,7 +158,7 @@ class Connection:
 
 
 def route(*segments: str | int) -> str:
-    """A path in which each segment stays one segment, so that no name can reach another route."""
+    """Join segments into a URL path, and refuse any that would lead to another route."""
     texts = [str(segment) for segment in segments]
     for text in texts:
         # Servers decode %2F before routing, so quoting alone would not do.
@@ -186,7 +187,7 @@ def _encode(body: Mapping[str, Any]) -> bytes:
 
 
 def _plain(value: Any) -> Any:
-    """NumPy's arrays and scalars, without importing it."""
+    """Convert NumPy's arrays and scalars for JSON, without importing NumPy."""
     if not hasattr(value, "tolist"):
         raise SvmdError(f"A {type(value).__name__} cannot be sent; use plain lists and dicts.")
     return value.tolist()

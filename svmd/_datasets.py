@@ -63,19 +63,19 @@ class Datasets:
         )
 
     def list(self) -> Iterator[Dataset]:
-        """Newest first."""
+        """List the datasets, newest first."""
         return self._connection.items(Dataset, "/datasets")
 
     def get(self, dataset: Dataset | str) -> Dataset:
         return self._connection.fetch(Dataset, "GET", route("datasets", dataset_id(dataset)))
 
     def rows(self, dataset: Dataset | str) -> Iterator[dict[str, Label | None]]:
-        """Sparse rows leave out their zeros."""
+        """Iterate over a dataset's rows. Sparse rows leave out their zeros."""
         path = route("datasets", dataset_id(dataset), "rows")
         return self._connection.items(dict[str, Label | None], path)
 
     def delete(self, dataset: Dataset | str) -> None:
-        """Refused while a job needs the dataset. Models trained on it keep working."""
+        """Delete a dataset, unless a job needs it. Models trained on it keep working."""
         self._connection.send("DELETE", route("datasets", dataset_id(dataset)))
 
 
@@ -93,7 +93,7 @@ def upload_body(
 
 
 def discard(datasets: Datasets, dataset: Dataset) -> list[Notice]:
-    """Delete an upload made for one call. An error would hide its result, so it is a warning."""
+    """Delete a temporary upload. A failure is only a warning, so the caller keeps its result."""
     try:
         datasets.delete(dataset)
     except SvmdError:

@@ -20,7 +20,7 @@ _COPY_IN_MEMORY_BYTES = 2**24
 class FileBody:
     """Yields the file's chunks each time it is iterated over.
 
-    Given the file itself, httpx would take a pipe to be empty.
+    httpx is not given the file itself, because it would treat a pipe as an empty body.
     """
 
     def __init__(self, file: BinaryIO, copy: IO[bytes], name: str | None) -> None:
@@ -54,14 +54,14 @@ def file_body(file: File) -> Iterator[FileBody]:
 
 
 def is_file(data: object) -> TypeGuard[File]:
-    # Asked of the type, since a frame has an attribute for each of its columns.
+    # Rule out frames first: a frame with a column named "read" has that attribute too.
     return isinstance(data, str | os.PathLike) or (
         not hasattr(type(data), "columns") and hasattr(data, "read")
     )
 
 
 def file_name(path: str | os.PathLike[str]) -> str:
-    """The last part of a path, as valid Unicode, which a file's name need not be."""
+    """Return the last part of a path, with any bytes that are not valid UTF-8 replaced."""
     return os.fsencode(Path(path).name).decode(errors="replace")
 
 
@@ -72,14 +72,14 @@ def read_query(types: Mapping[str, str] | None = None, **read_options: Any) -> d
 
 
 def with_text(read_options: Mapping[str, Any], columns: Iterable[str]) -> dict[str, Any]:
-    """The options, and these columns kept as written unless the options give them a type."""
+    """Return options that read these columns as text, unless they already have a given type."""
     types = dict.fromkeys(columns, "category") | dict(read_options.get("types") or {})
     return {**read_options, "types": types}
 
 
 @contextmanager
 def implied_types() -> Iterator[None]:
-    """After `with_text` the server may blame `types`, which the user never gave."""
+    """Reword an error about `types`, which `with_text` filled in and the user never gave."""
     try:
         yield
     except APIError as error:

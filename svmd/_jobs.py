@@ -10,7 +10,7 @@ from svmd._datasets import dataset_id
 from svmd._errors import JobError, WaitTimeoutError
 from svmd.results import Dataset, Job
 
-# The server answers as soon as the job ends, so these set only how often progress is read.
+# The server answers as soon as the job ends, so these intervals only pace progress updates.
 _PROGRESS_SECONDS = 0.25
 _QUIET_SECONDS = 30.0
 
@@ -40,12 +40,12 @@ class Jobs:
         idempotency_key: str | None = None,
         **spec: Any,
     ) -> Job:
-        """Queue a new version: an RBF network's `version`, which has also learnt these rows."""
+        """Queue a job that trains an RBF network's `version` further, into a new version."""
         path = route("models", model, "versions", version, "update")
         return self._submit(path, dataset, spec, idempotency_key)
 
     def list(self, *, status: str | None = None, model: str | None = None) -> Iterator[Job]:
-        """Newest first."""
+        """List the jobs, newest first."""
         return self._connection.items(Job, "/jobs", status=status, model=model)
 
     def get(self, job: Job | str) -> Job:
@@ -79,7 +79,7 @@ class Jobs:
                 raise WaitTimeoutError(job)
 
     def cancel(self, job: Job | str) -> Job:
-        """Stop a queued or running job. It stores nothing."""
+        """Stop a queued or running job. A cancelled job stores nothing."""
         return self._connection.fetch(Job, "POST", _path(job, "cancel"), safe=True)
 
     def _submit(

@@ -24,7 +24,7 @@ class Models:
         self._connection = connection
 
     def list(self) -> Iterator[Model]:
-        """In order of name."""
+        """List the models in order of name."""
         return self._connection.items(Model, "/models")
 
     def get(self, model: str) -> Model:
@@ -35,18 +35,18 @@ class Models:
         self._connection.send("DELETE", route("models", model))
 
     def versions(self, model: str) -> Iterator[Version]:
-        """Oldest first."""
+        """List a model's versions, oldest first."""
         return self._connection.items(Version, route("models", model, "versions"))
 
     def version(self, model: str, version: int | str = "latest") -> Version:
         return self._connection.fetch(Version, "GET", route("models", model, "versions", version))
 
     def delete_version(self, model: str, version: int | str) -> None:
-        """Refused while an alias points at the version. Its number is never used again."""
+        """Delete a version, unless an alias points at it. Its number is never used again."""
         self._connection.send("DELETE", route("models", model, "versions", version))
 
     def parameters(self, model: str, version: int | str = "latest") -> Parameters:
-        """The preprocessing, support vectors and coefficients."""
+        """Return a version's preprocessing, support vectors and coefficients."""
         path = route("models", model, "versions", version, "parameters")
         return self._connection.fetch(Parameters, "GET", path)
 
@@ -78,13 +78,13 @@ class Models:
     def export(
         self, model: str, version: int | str = "latest", *, format: str = "svmd"
     ) -> ModelFile:
-        """As `svmd`, which carries everything to another server, or as `libsvm`."""
+        """Download a version in the format `svmd`, which loses nothing, or `libsvm`."""
         path = route("models", model, "versions", version, "export")
         response = self._connection.send("GET", path, query={"format": format})
         headers = Message()
         with self._connection.expecting_svmd():
             headers["Content-Disposition"] = response.headers["Content-Disposition"]
-        # Only the last part, so that no reply can choose the folder that is written to.
+        # Drop any folders from the name, so that a reply cannot choose where `save` writes.
         return ModelFile(name=Path(headers.get_filename("")).name, content=response.content)
 
     def import_(
@@ -125,9 +125,9 @@ class Models:
 
 
 def text_columns(version: Version, others: Sequence[str] = ()) -> list[str]:
-    """The columns to upload as text, lest a category or an id such as 007 pass for a number.
+    """The columns to upload as text, so that a value such as 007 is not read as a number.
 
-    They are the version's categories, and those `others` that are no features.
+    They are the version's categories, and those `others` that are not features.
     """
     if version.sparse:
         return []

@@ -51,7 +51,7 @@ def table_of(data: Any, columns: Iterable[object] | None) -> Table:
     """`columns` names the values of rows that do not name their own."""
     if isinstance(data, _loaded("polars", "LazyFrame")):
         data = data.collect()
-    # Such as `frame.iloc[0]`.
+    # A Series indexed by names, such as `frame.iloc[0]`, is one row.
     if isinstance(data, _loaded("pandas", "Series")) and data.index.inferred_type == "string":
         data = data.to_dict()
     if isinstance(data, _loaded("pandas", "DataFrame")):
@@ -79,7 +79,7 @@ def _of_pandas(frame: Any) -> Table:
     names = _names(frame.columns)
     kinds = zip(names, frame.dtypes, strict=True)
     categorical = [name for name, dtype in kinds if dtype.name == "category"]
-    # As objects, or whole numbers beside fractions would become floats and long ids lose digits.
+    # Convert to objects first. Otherwise integer columns become floats, and long ids lose digits.
     return Table(frame.astype(object).to_numpy().tolist(), names, categorical)
 
 
@@ -109,7 +109,7 @@ def _of_columns(columns: Mapping[Any, Any]) -> Table:
 
 
 def _plain(cell: Any, row: int, column: object) -> Any:
-    """Dates become ISO-8601 text, and durations and times of day seconds."""
+    """Convert a cell for JSON: a date to ISO-8601 text, a duration or a time of day to seconds."""
     match cell:
         case float():
             if math.isinf(cell):
@@ -119,7 +119,7 @@ def _plain(cell: Any, row: int, column: object) -> Any:
             return None if math.isnan(cell) else cell
         case None | str() | int():
             return cell
-        case _ if _is_gap(cell):
+        case _ if _is_missing(cell):
             return None
         case date():
             return cell.isoformat()
@@ -136,7 +136,7 @@ def _plain(cell: Any, row: int, column: object) -> Any:
         return _plain(_in_python(cell), row, column)
     if isinstance(cell, (UUID, _loaded("pandas", "Interval"), _loaded("pandas", "Period"))):
         return str(cell)
-    if getattr(cell, "shape", None) == () and hasattr(cell, "tolist"):  # Such as a tensor's cell.
+    if getattr(cell, "shape", None) == () and hasattr(cell, "tolist"):  # A tensor's element.
         return _plain(cell.tolist(), row, column)
     raise SvmdError(
         f"A {type(cell).__name__} cannot be sent (row {row}, column {column!r}); "
@@ -145,14 +145,15 @@ def _plain(cell: Any, row: int, column: object) -> Any:
 
 
 def _in_python(values: Any) -> Any:
-    """An array as lists, or a scalar as Python's own. Nanoseconds would come out as integers."""
+    """Convert a NumPy array to lists, or a NumPy scalar to a Python value."""
+    # Times are cast to microseconds, since `tolist` turns nanoseconds into integers.
     dtype = {"M": "datetime64[us]", "m": "timedelta64[us]", "f": "float64"}.get(values.dtype.kind)
     return (values.astype(dtype) if dtype else values).tolist()
 
 
-def _is_gap(cell: object) -> bool:
-    gaps = ("pandas", "NA"), ("pandas", "NaT"), ("numpy.ma", "masked")
-    return any(cell is _loaded(*gap) for gap in gaps)
+def _is_missing(cell: object) -> bool:
+    markers = ("pandas", "NA"), ("pandas", "NaT"), ("numpy.ma", "masked")
+    return any(cell is _loaded(*marker) for marker in markers)
 
 
 def _is_vector(value: object) -> bool:
@@ -166,5 +167,5 @@ def _names(columns: Iterable[object]) -> list[str]:
 
 
 def _loaded(module: str, name: str) -> Any:
-    """Something of a library's, or if that is not loaded the empty tuple, which no value is of."""
+    """Return a name from a library if that is loaded, else (), which `isinstance` never matches."""
     return getattr(sys.modules.get(module), name, ())

@@ -14,16 +14,16 @@ Command: TypeAlias = Callable[..., None]
 
 
 def add_commands(app: typer.Typer, *commands: Command) -> None:
-    """A parameter whose type is a dataclass stands for that class's fields, each an option.
+    """Add commands, expanding each parameter that is a dataclass into an option per field.
 
-    If it has a `close`, that is called after the command.
+    If the dataclass has a `close` method, it is called after the command.
     """
     for command in commands:
         app.command(command.__name__.removesuffix("_"))(_with_shared_options(command))
 
 
 def add_group(app: typer.Typer, name: str, summary: str, *commands: Command) -> None:
-    """`svmd NAME` alone is `svmd NAME list`."""
+    """Add a group of commands, in which `svmd NAME` alone runs `svmd NAME list`."""
     group = typer.Typer(cls=_ListByDefault, help=summary)
     add_commands(group, *commands)
     app.add_typer(group, name=name)

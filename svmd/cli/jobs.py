@@ -62,18 +62,18 @@ def follow(client: Client, job_id: str) -> Job:
 
 
 def finish(client: Client, job: Job) -> Job:
-    """Ctrl-C stops the work too, as it would if that ran here."""
+    """Follow a job that this command started. Ctrl-C cancels the job."""
     try:
         return follow(client, job.id)
     except KeyboardInterrupt:
-        with suppress(APIError):  # It has just ended.
+        with suppress(APIError):  # The job may have just ended.
             client.jobs.cancel(job)
         say(f"Job {job.id} is now {client.jobs.get(job).status}.")
         raise
 
 
 def show_result(remote: Remote, job: Job) -> None:
-    """Or the job itself, while it has none."""
+    """Print a job's result, or the job itself while it has no result."""
     if job.ended:
         warn(job.warnings)
     match job.result:

@@ -86,7 +86,7 @@ def update(
     client = remote.client
     pinned = client.models.version(model, version)
     as_text = _labelled_text(pinned)
-    # The version names its dataset, so that is kept.
+    # The version names its dataset, so the upload is kept.
     with dataset_from(client, data, reading, keep=True, text_columns=as_text) as dataset:
         job = client.jobs.update(
             dataset,
@@ -152,6 +152,6 @@ COMMANDS = (list_, show, versions, parameters, evaluate, update, alias, unalias,
 
 
 def _labelled_text(version: Version) -> list[str]:
-    """The text columns of rows that come with their target."""
+    """The columns to upload as text, including the target if its labels are text."""
     has_text_labels = any(isinstance(label, str) for label in version.classes or ())
     return text_columns(version, [version.target] if version.target and has_text_labels else [])

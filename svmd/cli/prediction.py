@@ -64,7 +64,7 @@ def predict(
     else:
         with watched(data) as file:
             result = ask(model, file, **options, **reading.for_upload())
-    # Printed only now, so that a failure leaves no partial result that looks whole.
+    # Nothing is printed before this point, so a failure leaves no partial output.
     warn(result.warnings)
     if not isinstance(result, CsvPrediction):
         print_json(result)
@@ -84,7 +84,7 @@ def _print_head(result: CsvPrediction) -> None:
 
 
 def _value(cell: str) -> object:
-    """A number, for the table to round and align, where that loses nothing: 007 stays text."""
+    """Parse numbers so that the table can round and align them. A cell such as 007 stays text."""
     for parse in (int, float):
         with suppress(ValueError):
             if str(number := parse(cell)) == cell:

@@ -75,7 +75,7 @@ def upload_file(
     name: str | None = None,
     text_columns: Iterable[str] = (),
 ) -> Dataset:
-    """`text_columns` are kept as written, even if they look like numbers."""
+    """Upload a file. `text_columns` are kept as written, even if they look like numbers."""
     with watched(file) as source:
         dataset = client.datasets.upload(
             source,
@@ -88,7 +88,7 @@ def upload_file(
 
 @contextmanager
 def watched(file: str) -> Iterator[BinaryIO]:
-    """The file at a path, or stdin for -, with a progress bar."""
+    """Open a path, or stdin for -, and show a progress bar as it is read."""
     with (
         nullcontext(sys.stdin.buffer) if file == "-" else Path(file).open("rb") as source,
         progress_bar("Uploading") as bar,
@@ -97,7 +97,7 @@ def watched(file: str) -> Iterator[BinaryIO]:
 
 
 def stored_dataset(client: Client, data: str, options: ReadOptions) -> Dataset | None:
-    """None if `data` is a file, rather than an id."""
+    """Return the dataset whose id is `data`, or None if `data` names a file."""
     if not re.fullmatch(r"ds_\w+", data) or Path(data).exists():
         return None
     if options != ReadOptions():

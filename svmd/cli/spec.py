@@ -202,7 +202,7 @@ def _class_weight(entries: list[str] | None) -> dict[str, float] | str | None:
     if entries == ["balanced"]:
         return "balanced"
     try:
-        # From the right, since a class may be named like "<=50K".
+        # Split at the last =, since a class may be named like "<=50K".
         pairs = [entry.rsplit("=", 1) for entry in entries]
         return {label: float(factor) for label, factor in pairs}
     except ValueError:

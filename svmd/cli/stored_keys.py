@@ -1,4 +1,4 @@
-"""The calls of `Client.keys`, straight on a database: how a server's first key is made."""
+"""The calls of `Client.keys`, made directly on a database. This creates a server's first key."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager

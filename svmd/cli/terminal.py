@@ -64,7 +64,7 @@ def confirm(question: str, yes: bool) -> None:
 
 
 def print_json(result: Result | Sequence[Result] | Mapping[str, str]) -> None:
-    """Just the fields that the server sent."""
+    """Print as JSON only the fields that the server sent."""
 
     def sent(reply: Result) -> object:
         return reply.model_dump(mode="json", exclude_unset=True)
@@ -73,7 +73,7 @@ def print_json(result: Result | Sequence[Result] | Mapping[str, str]) -> None:
 
 
 def print_fields(fields: Mapping[str, object]) -> None:
-    """Names beside values, less those that have none."""
+    """Print each name beside its value, and skip empty values."""
     grid = Table.grid(padding=(0, 2))
     grid.add_column(style="bold", no_wrap=True)
     grid.add_column(overflow="fold")
@@ -95,7 +95,7 @@ def print_table(headers: Sequence[object], rows: Sequence[Sequence[object]]) -> 
             _text(header),
             justify="right" if numbers else "left",
             overflow="fold",
-            # The first column holds what the next command will need copied.
+            # The first column holds names and ids, which users copy into other commands.
             no_wrap=position == 0,
         )
     for row in rows:
@@ -116,7 +116,7 @@ class Bar:
 
 @contextmanager
 def progress_bar(message: str) -> Iterator[Bar]:
-    """Drawn only on a terminal, and erased afterwards."""
+    """Show a progress bar, only on a terminal, and erase it afterwards."""
     with Progress(
         BarColumn(),
         TaskProgressColumn(),
@@ -139,7 +139,7 @@ def _text(value: object) -> Text:
 
 
 def _print(content: Table | Text) -> None:
-    """Without the spaces that pad each line to the longest cell, which would wrap in a pager."""
+    """Print without trailing spaces, which would make lines wrap in a pager."""
     with _out.capture() as captured:
         _out.print(content)
     for line in captured.get().splitlines():

@@ -26,7 +26,7 @@ def train(
     With --tune or another cross-validation option, that runs first and picks the parameters.
     """
     client, fields = remote.client, spec.fields()
-    # The version names its dataset, so that is kept.
+    # The version names its dataset, so the upload is kept.
     with dataset_from(client, data, reading, keep=True) as dataset:
         job = client.jobs.train(dataset, model=model, warm_start=warm_start, **fields)
         if not detach:

@@ -174,7 +174,7 @@ def _summary(scored: Candidate | Nested) -> str:
 
 
 def _candidates(result: CrossValidation) -> None:
-    """The best, then the other complete candidates that come closest to it."""
+    """Print the best candidate, then the closest of those that ran on every fold."""
     best = result.best
 
     def rank(each: Candidate) -> tuple[bool, bool, float]:
@@ -211,7 +211,7 @@ def _confusion(classes: list[Label] | None, counts: list[list[int]] | None) -> N
 
 
 def _marks(found: Dataset) -> dict[str, str]:
-    """Quoted, or a comma or a space could not be seen."""
+    """Quote the delimiter and the decimal mark, so that a comma or a space is visible."""
     marks = {"delimiter": found.read_as.delimiter, "decimal": found.read_as.decimal}
     return {name: repr(mark) for name, mark in marks.items() if mark}
 
@@ -227,7 +227,7 @@ def _outcome(training: Training) -> str:
 
 
 def _call(spec: Mapping[str, Any]) -> str:
-    """Such as "rbf (gamma=0.5)"."""
+    """Format a learner or a kernel, as in "rbf (gamma=0.5)"."""
     settings = {name: value for name, value in spec.items() if name != "type" and value is not None}
     return f"{spec['type']} ({printable(settings)})" if settings else str(spec["type"])
 
