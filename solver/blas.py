@@ -1,7 +1,7 @@
 """BLAS and LAPACK on one thread.
 
-Their own threads ignore the caller's thread budget, spin while other jobs need the CPU, and make
-sums depend on how many there are.
+The thread pools of these libraries ignore the caller's thread budget, spin while other jobs need
+the CPU, and make sums depend on the number of threads.
 """
 
 from contextlib import AbstractContextManager

@@ -17,8 +17,8 @@ N_FOLDS = 5
 def held_out_weights(data: Distinct, seed: int) -> Floats:
     """The weight that each stratified fold holds out of each distinct row: (folds, rows).
 
-    The original rows are dealt out, not the distinct ones. Holding out all copies of a row while
-    its copies with another label stay in would make the folds predict the opposite.
+    The original rows are assigned to folds, not the distinct ones. If all copies of a row were
+    held out while its copies with another label stayed in, the fold would predict the opposite.
     """
     row_of = np.repeat(np.arange(len(data.weights)), np.diff(data.starts))
     dealt = np.lexsort((np.random.default_rng(seed).random(len(row_of)), data.targets[row_of]))
@@ -32,9 +32,9 @@ def calibrated(problem: Problem, solution: Solution, held: Floats, team: Team) -
 
     Class weights shape the machine but not the sigmoid, so probabilities keep the true priors.
     """
-    decision = solution.point.field + solution.b
+    decision = solution.point.k_beta + solution.b
     if not all(held[:, problem.y == sign].any(axis=1).all() for sign in (1, -1)):
-        # A class too small to be in every fold leaves only the training rows to go by.
+        # A class is too small to be in every fold, so fit the sigmoid on the training rows.
         return replace(solution, calibration=fit_sigmoid(decision, problem.y, problem.weights))
 
     def refit(fold: int) -> Solution:
@@ -42,16 +42,18 @@ def calibrated(problem: Problem, solution: Solution, held: Floats, team: Team) -
         watch = replace(problem.watch, progress=lambda _: problem.watch.progress(0.5))
         # With C raised to make up for the missing rows, decision values keep their scale.
         scale = problem.weights.sum() / weights.sum()
-        near = solution.point.scaled(scale)
-        return c_svc(replace(problem, weights=weights, watch=watch), solution.C * scale, near)
+        guess = solution.point.scaled(scale)
+        return c_svc(replace(problem, weights=weights, watch=watch), solution.C * scale, guess)
 
     refits = team.map(refit, range(N_FOLDS))
-    # At a small C, b swings from −1 to 1 on one row's imbalance and drowns the signal. So each
-    # fold gives its own w, with the b that matches the machine's mean decision value.
-    fields = np.array([refit.point.field for refit in refits])
-    fields += np.average(decision - fields, axis=1, weights=problem.weights)[:, None]
+    # At a small C, one extra row on either side moves b from −1 to 1, which is far more than w·x
+    # varies. So each fold keeps its w, and takes the b that gives the machine's mean decision.
+    fold_decisions = np.array([refit.point.k_beta for refit in refits])
+    fold_decisions += np.average(decision - fold_decisions, axis=1, weights=problem.weights)[
+        :, None
+    ]
     folds, rows = np.nonzero(held)
-    sigmoid = fit_sigmoid(fields[folds, rows], problem.y[rows], held[folds, rows])
+    sigmoid = fit_sigmoid(fold_decisions[folds, rows], problem.y[rows], held[folds, rows])
     stop = worst_stop(each.stop for each in (solution, *refits))
     return replace(solution, calibration=sigmoid, stop=stop)
 

@@ -1,6 +1,6 @@
 """Equal rows with equal targets are solved as one row with their summed weight.
 
-That shrinks the problem, and removes pairs of variables that no step can tell apart.
+Merging them shrinks the problem, and removes pairs of variables whose SMO step has no curvature.
 """
 
 from dataclasses import dataclass
@@ -12,13 +12,13 @@ from solver.arrays import Bools, Floats, Ints
 from solver.jit import compiled
 from solver.tiles.rows import Rows
 
-_CRUMB = 1e-14
-"""A relative difference that only rounding makes."""
+_ROUNDING = 1e-14
+"""A relative difference below this is rounding error."""
 
 
 @dataclass(frozen=True, eq=False)
 class Distinct:
-    """The distinct rows, ordered by class, and within one by hash: a shuffle without a seed."""
+    """The distinct rows, ordered by class and then by hash, which shuffles them without a seed."""
 
     rows: Rows
     targets: Floats
@@ -33,15 +33,16 @@ class Distinct:
     def share_out(self, rows: Ints, amounts: Floats, costs: Floats) -> tuple[Ints, Floats]:
         """Split each row's signed amount among its members, filling one after the other.
 
-        A member takes at most its row's cost times its own weight. Returns those that got any.
+        A member takes at most its row's cost times its own weight. Returns the members with a
+        non-zero share, and their shares.
         """
-        full = np.abs(amounts) >= costs * self.weights[rows] * (1 - _CRUMB)
+        full = np.abs(amounts) >= costs * self.weights[rows] * (1 - _ROUNDING)
         wanted = np.where(full, np.copysign(np.inf, amounts), amounts)
         return _share_out(self.members, self.starts, self.member_weights, rows, wanted, costs)
 
 
 def merge_duplicates(rows: Rows, targets: Floats, weights: Floats, by_class: bool) -> Distinct:
-    """Rows of weight 0 are dropped."""
+    """Merge equal rows with equal targets, and drop rows of weight 0."""
     hashes = _hashes(rows)
     order = np.flatnonzero(weights > 0)
     order = order[np.lexsort((targets[order], hashes[order]))]
@@ -107,6 +108,6 @@ def _share_out(
             takers[count], shares[count] = members[member], np.copysign(share, amounts[i])
             count += 1
             left -= share
-            if left <= _CRUMB * share:
+            if left <= _ROUNDING * share:
                 break
     return takers[:count], shares[:count]

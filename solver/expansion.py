@@ -15,7 +15,7 @@ from solver.tiles.panels import panel_products, panels_of
 from solver.tiles.rows import DENSE_CELL_LIMIT, Rows, rows_for, rows_of
 
 _FEW_ROWS = 4
-"""So few rows would leave most lanes empty, so the support vectors take the lanes instead."""
+"""Up to this many rows, the loops vectorise over the support vectors instead of the rows."""
 
 
 class Expansion:
@@ -31,7 +31,7 @@ class Expansion:
             self._weights = rows_of(coefficients.T.tocsr(), sparse=True)
 
     def at(self, x: Matrix, team: Team) -> Floats:
-        """(rows, machines)"""
+        """The decision values of `x`: (rows, machines)."""
         with np.errstate(over="ignore", invalid="ignore"):
             decision = self._from_w(x) if self._linear else self._from_kernel(x, team)
             decision += self._b

@@ -1,7 +1,7 @@
 """Each SVM type as an instance of the one quadratic program, scaled as LIBSVM scales it.
 
-Each takes `near`, a guess at the solution's per-row coefficients with their field, and starts as
-close to it as its constraints allow. The guess changes the time taken, never the optimum.
+Each function takes a `guess` at the solution's per-row coefficients, and starts as close to it as
+its constraints allow. The guess changes the time taken, never the optimum.
 """
 
 from dataclasses import dataclass, replace
@@ -16,8 +16,8 @@ from solver.qp.optimiser import Optimiser, Watch
 from solver.qp.program import Optimality, Point, Program, feasible, optimality, signed_program
 from solver.tiles import Tiles
 
-_VISIBLE = 1e4
-"""A margin counts once it stands this many rounding errors clear of zero."""
+_LEAST_MARGIN = 1e4
+"""A margin counts as non-zero once it is this many times the rounding error."""
 _MARGIN_ACCURACY = 0.05
 """An error in ν-SVC's margin scales the whole model, so it is found to this share of `tol`."""
 
@@ -40,16 +40,16 @@ class Problem:
 
     def point_at(self, beta: Floats) -> Point:
         used = np.flatnonzero(beta)
-        field = self.tiles.product(self.rows, self.rows[used], beta[used], np.float64)
-        return Point(beta, field, self.tiles.rounding(self.rows, beta, np.float64))
+        k_beta = self.tiles.product(self.rows, self.rows[used], beta[used], np.float64)
+        return Point(beta, k_beta, self.tiles.rounding(self.rows, beta, np.float64))
 
-    def optimiser(self, program: Program, near: Point | None, *totals: float) -> Optimiser:
-        """Ready at the feasible point nearest to `near`, with these sums of β in its groups."""
+    def optimiser(self, program: Program, guess: Point | None, *totals: float) -> Optimiser:
+        """An optimiser at a feasible point close to `guess`, with Σβ = `totals` in its groups."""
         start = Point(np.zeros(len(program.place)), np.zeros(len(self.rows)))
-        if near:
-            start = replace(near, beta=program.per_variable(near.beta))
+        if guess:
+            start = replace(guess, beta=program.per_variable(guess.beta))
         optimiser = Optimiser(program, self.tiles, self.watch, start)
-        if near or any(totals):
+        if guess or any(totals):
             optimiser.move_to(feasible(program, start.beta, totals))
         return optimiser
 
@@ -57,7 +57,7 @@ class Problem:
 @dataclass(frozen=True, eq=False)
 class Solution:
     point: Point
-    """Its β is per row."""
+    """The solution's β has one entry per row, even where the program has two."""
     b: float
     C: float
     """The bound on alpha at weight 1."""
@@ -67,60 +67,60 @@ class Solution:
     calibration: Calibration | None = None
 
 
-def solve(learner: Learner, problem: Problem, near: Point | None = None) -> Solution:
+def solve(learner: Learner, problem: Problem, guess: Point | None = None) -> Solution:
     match learner:
         case CSVC():
-            return c_svc(problem, learner.C, near)
+            return c_svc(problem, learner.C, guess)
         case HardMargin():
-            return hard_margin(problem, near)
+            return hard_margin(problem, guess)
         case NuSVC():
-            return nu_svc(problem, learner.nu, near)
+            return nu_svc(problem, learner.nu, guess)
         case EpsilonSVR():
-            return epsilon_svr(problem, learner.C, learner.epsilon, near)
+            return epsilon_svr(problem, learner.C, learner.epsilon, guess)
         case NuSVR():
-            return nu_svr(problem, learner.C, learner.nu, near)
+            return nu_svr(problem, learner.C, learner.nu, guess)
         case OneClass():
-            return one_class(problem, learner.nu, near)
+            return one_class(problem, learner.nu, guess)
 
 
 def _solution(optimiser: Optimiser, stop: Stop, C: float) -> Solution:
     program, point = optimiser.program, optimiser.point
     figures = optimality(program, point)
-    b = sum(figures.levels) / program.n_groups
+    b = sum(figures.multipliers) / program.n_groups
     per_row = replace(point, beta=program.per_row(point.beta))
     return Solution(per_row, b, C, figures, stop, optimiser.steps)
 
 
-def c_svc(problem: Problem, C: float, near: Point | None) -> Solution:
+def c_svc(problem: Problem, C: float, guess: Point | None) -> Solution:
     """max Σα − ½‖w‖², with 0 ≤ α ≤ C and Σyα = 0."""
     program = signed_program(problem.rows, problem.y, problem.y, problem.limits(C))
-    optimiser = problem.optimiser(program, near, 0.0)
+    optimiser = problem.optimiser(program, guess, 0.0)
     return _solution(optimiser, optimiser.run(problem.tol), C)
 
 
-def _balanced(problem: Problem, limits: Floats, total: float, near: Point | None) -> Optimiser:
+def _balanced(problem: Problem, limits: Floats, total: float, guess: Point | None) -> Optimiser:
     """min ½‖w‖², with 0 ≤ α ≤ `limits` and Σα = `total` on each side."""
     program = signed_program(problem.rows, problem.y, np.zeros(len(limits)), limits, True)
-    if near and near.beta.any():
-        near = near.scaled(2 * total / np.abs(near.beta).sum())
-    return problem.optimiser(program, near, total, -total)
+    if guess and guess.beta.any():
+        guess = guess.scaled(2 * total / np.abs(guess.beta).sum())
+    return problem.optimiser(program, guess, total, -total)
 
 
-def hard_margin(problem: Problem, near: Point | None) -> Solution:
+def hard_margin(problem: Problem, guess: Point | None) -> Solution:
     """C-SVC without a bound on α.
 
     That program is unbounded when the classes overlap, which no finite run can tell from a narrow
     margin. So first find the nearest points of the two convex hulls: their difference w either
     separates the classes, or shrinks to nothing.
     """
-    hulls = _balanced(problem, problem.limits(np.inf), 1.0, near)
+    hulls = _balanced(problem, problem.limits(np.inf), 1.0, guess)
     sides = problem.y * (problem.weights > 0)
     stop: Stop = "converged"
     while True:
-        beta, field = hulls.point.beta, hulls.point.field
-        distance_squared = float((beta * field).sum())
-        vanished = distance_squared <= _VISIBLE * hulls.noise()
-        separated = field[sides > 0].min() > field[sides < 0].max()
+        beta, k_beta = hulls.point.beta, hulls.point.k_beta
+        distance_squared = float((beta * k_beta).sum())
+        vanished = distance_squared <= _LEAST_MARGIN * hulls.rounding_error()
+        separated = k_beta[sides > 0].min() > k_beta[sides < 0].max()
         if vanished or (stop == "stalled" and not separated):
             raise NotSeparableError(
                 "The classes are not separable with this kernel, as far as float64 can tell: "
@@ -131,7 +131,7 @@ def hard_margin(problem: Problem, near: Point | None) -> Solution:
         stop = hulls.run(distance_squared / 4)
     with np.errstate(over="ignore", invalid="ignore"):
         solution = c_svc(problem, np.inf, hulls.point.scaled(2 / distance_squared))
-        w_squared = (solution.point.beta * solution.point.field).sum()
+        w_squared = (solution.point.beta * solution.point.k_beta).sum()
     if not 0 < w_squared < np.inf:
         raise NotSeparableError(
             "This kernel is not positive semi-definite on these rows, so it has no hard margin: "
@@ -140,7 +140,7 @@ def hard_margin(problem: Problem, near: Point | None) -> Solution:
     return replace(solution, steps=solution.steps + hulls.steps)
 
 
-def nu_svc(problem: Problem, nu: float, near: Point | None) -> Solution:
+def nu_svc(problem: Problem, nu: float, guess: Point | None) -> Solution:
     """min ½‖w‖², with 0 ≤ α ≤ 1 and Σα = ν·n/2 on each side; then divided by its margin r.
 
     Dividing by r < 1 magnifies the violation, so the tolerance tightens with r.
@@ -148,17 +148,17 @@ def nu_svc(problem: Problem, nu: float, near: Point | None) -> Solution:
     limits = problem.limits(1.0)
     # A row held out of the smaller class can make a ν that was just feasible infeasible.
     total = min(nu * limits.sum() / 2, limits[problem.y > 0].sum(), limits[problem.y < 0].sum())
-    optimiser = _balanced(problem, limits, total, near)
+    optimiser = _balanced(problem, limits, total, guess)
     tol = problem.tol
     while True:
         found = _solution(optimiser, optimiser.run(tol), 1.0)
-        figures, floor = found.optimality, max(_VISIBLE * optimiser.noise(), 1e-150)
-        r = (figures.levels[1] - figures.levels[0]) / 2
+        figures, floor = found.optimality, max(_LEAST_MARGIN * optimiser.rounding_error(), 1e-150)
+        r = (figures.multipliers[1] - figures.multipliers[0]) / 2
         goal = problem.tol * r * _MARGIN_ACCURACY
         if r > floor and (figures.violation <= goal or found.stop != "converged"):
             break
         if found.stop == "time_limit":
-            r = 1.0  # No margin yet to divide by.
+            r = 1.0  # The fit stopped before it found a margin to divide by.
             break
         if r <= floor and (found.stop == "stalled" or figures.violation <= floor):
             raise InfeasibleNuError(
@@ -167,7 +167,7 @@ def nu_svc(problem: Problem, nu: float, near: Point | None) -> Solution:
             )
         tol = max(0.9 * goal, figures.violation / 16)
     scaled = Optimality(
-        tuple(level / r for level in figures.levels),
+        tuple(multiplier / r for multiplier in figures.multipliers),
         figures.violation / r,
         figures.objective / r**2,
         figures.duality_gap / r**2,
@@ -200,30 +200,30 @@ def _regress(optimiser: Optimiser, tol: float, C: float) -> Solution:
             return _solution(optimiser, stop, C)
 
 
-def epsilon_svr(problem: Problem, C: float, epsilon: float, near: Point | None) -> Solution:
+def epsilon_svr(problem: Problem, C: float, epsilon: float, guess: Point | None) -> Solution:
     """max Σy(α − α*) − εΣ(α + α*) − ½‖w‖², with 0 ≤ α, α* ≤ C and Σ(α − α*) = 0."""
     program = _tube(problem, C, epsilon, split_by_sign=False)
-    return _regress(problem.optimiser(program, near, 0.0), problem.tol, C)
+    return _regress(problem.optimiser(program, guess, 0.0), problem.tol, C)
 
 
-def nu_svr(problem: Problem, C: float, nu: float, near: Point | None) -> Solution:
-    """As ε-SVR with ε = 0, and Σα = Σα* = C·ν·n/2. The two levels are then b ± ε."""
+def nu_svr(problem: Problem, C: float, nu: float, guess: Point | None) -> Solution:
+    """As ε-SVR with ε = 0, and Σα = Σα* = C·ν·n/2. The multipliers are then b ± ε."""
     half = nu * problem.limits(C).sum() / 2
     program = _tube(problem, C, 0.0, split_by_sign=True)
-    return _regress(problem.optimiser(program, near, half, -half), problem.tol, C)
+    return _regress(problem.optimiser(program, guess, half, -half), problem.tol, C)
 
 
-def one_class(problem: Problem, nu: float, near: Point | None) -> Solution:
+def one_class(problem: Problem, nu: float, guess: Point | None) -> Solution:
     """min ½‖w‖², with 0 ≤ α ≤ 1 and Σα = ν·n."""
     limits = problem.limits(1.0)
     total = nu * limits.sum()
     program = signed_program(problem.rows, problem.y, np.zeros(len(limits)), limits)
-    optimiser = problem.optimiser(program, near, total)
-    # All pulls are proportional to Σα: below 1, any start would pass for converged.
+    optimiser = problem.optimiser(program, guess, total)
+    # The gradient is proportional to Σα, so with a small sum any start would pass for converged.
     found = _solution(optimiser, optimiser.run(problem.tol * min(1.0, total)), 1.0)
     # Any b within the violation is as good. Take the one that keeps the rows on the boundary
     # inside, so that at most a share ν of the training rows are outliers.
-    inside = found.point.field[found.point.beta < limits]
+    inside = found.point.k_beta[found.point.beta < limits]
     if len(inside) == 0:
         return found
-    return replace(found, b=float(-inside.min()) + 64 * optimiser.noise())
+    return replace(found, b=float(-inside.min()) + 64 * optimiser.rounding_error())

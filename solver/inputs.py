@@ -1,4 +1,4 @@
-"""The checks that stand between a caller and the compiled loops, which check nothing."""
+"""Validation of the caller's input. The compiled loops check nothing themselves."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ from solver.errors import SolverError
 from solver.learners import Classifier, Learner, OneClass
 
 _LARGEST = 1e100
-"""The optimiser multiplies and squares targets and bounds."""
+"""The largest target or bound, so that the optimiser can square them without overflow."""
 _Rule = tuple[Callable[[float], bool], str]
 _POSITIVE: _Rule = (lambda value: 0 < value < math.inf, "positive")
 _RULES: dict[str, _Rule] = {

@@ -14,7 +14,7 @@ def compiled(function: Function) -> Function:
 
 
 def brief(function: Function) -> Function:
-    """As `compiled`, but keeping the GIL: handing it over would take longer than the call."""
+    """As `compiled`, but keep the GIL: releasing it would take longer than the call."""
     return cast(Function, njit(cache=True, error_model="numpy")(function))
 
 

@@ -1,4 +1,4 @@
-"""Which machines a learner needs for the data, and whether they can exist."""
+"""Which binary machines a learner needs for the data, and whether their problems are feasible."""
 
 import math
 from dataclasses import dataclass
@@ -70,7 +70,7 @@ def check_feasible(learner: Learner, layout: Layout, data: Distinct) -> None:
 
 
 def _check_nu(nu: float, scheme: Scheme, class_sizes: Floats) -> None:
-    """Each side of a machine must carry ν/2 of its weight; the most lopsided machine decides."""
+    """Each side of a machine needs ν/2 of its weight, so the most unbalanced machine limits ν."""
     smallest = class_sizes.min()
     largest_nu = (
         2 * smallest / (smallest + class_sizes.max() if scheme == "ovo" else class_sizes.sum())

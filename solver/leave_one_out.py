@@ -1,8 +1,8 @@
 """Each row's decision values under the model of all the other rows.
 
-A row that is no support vector of a machine can go without changing it; for the ν types that holds
-up to the one row by which ν·n shrinks. Only for the support vectors is the machine solved again,
-starting from the full solution.
+Removing a row that is not a support vector does not change a machine. For the ν types this is
+approximate, because ν·n shrinks by one row. So the machine is solved again only for its support
+vectors, starting from the full solution.
 """
 
 from dataclasses import replace
@@ -21,7 +21,7 @@ from solver.qp.program import Point
 
 
 def left_out_decisions(path: Path, step: int, watch: Watch) -> tuple[Floats, Stop]:
-    """(rows, machines). A support vector whose turn comes after the time limit gets 0."""
+    """Decision values, (rows, machines). A support vector not refitted in time gets 0."""
     source = path.task.source
     decision = path.expansion([step]).at(source.x, source.team)
     progress = Progress(watch.progress, len(path.problems))
@@ -66,6 +66,6 @@ def _without(
     weights[place] = max(0.0, weights[place] - weight)
     alike = weights[problem.y == problem.y[place]] if isinstance(learner, Classifier) else weights
     if not alike.any():
-        return -problem.y[place], "converged"  # Only the other side is left.
+        return -problem.y[place], "converged"  # No row of its class is left, so the other wins.
     solution = solve(learner, replace(problem, weights=weights), full)
-    return solution.point.field[place] + solution.b, solution.stop
+    return solution.point.k_beta[place] + solution.b, solution.stop

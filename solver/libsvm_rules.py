@@ -21,7 +21,7 @@ class LibsvmRules:
     density_marks: tuple[float, ...] = ()
     """The ten ascending decision values at which a one-class model's probability steps up."""
     noise_scale: float | None = None
-    """Of the Laplace distribution that LIBSVM fitted to a regressor's residuals."""
+    """The scale of the Laplace distribution that LIBSVM fitted to a regressor's residuals."""
 
     def vote(self, decision: Floats) -> Ints:
         """The class with the most votes. A decision value of zero is for the second of a pair."""
@@ -56,7 +56,7 @@ class LibsvmRules:
         return out
 
     def inlier_probability(self, decision: Floats) -> Floats:
-        """(rows, 2): of being an outlier, and of being an inlier."""
+        """The probabilities of being an outlier and of being an inlier: (rows, 2)."""
         inlier = _INLIER_PROBABILITIES[np.searchsorted(self.density_marks, decision, side="right")]
         return np.hstack((1 - inlier, inlier))
 
@@ -76,7 +76,7 @@ def pairs_in_order(order: tuple[int, ...]) -> tuple[Ints, Ints]:
 def _iterate(r: Floats) -> Floats:
     """`multiclass.couple` by Wu, Lin and Weng's coordinate steps, stopped where LIBSVM stops.
 
-    That is as much as 0.005 short of the optimum, so only the same steps give the same numbers.
+    LIBSVM stops up to 0.005 short of the optimum, so only the same steps give the same numbers.
     """
     n_classes = r.shape[1]
     diagonal = np.arange(n_classes)

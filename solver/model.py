@@ -50,11 +50,11 @@ class Basis:
     sigmas: Floats
     """One width per centre."""
     normalized: bool
-    """Whether each is divided by the sum of all."""
+    """Whether each activation is divided by the sum of all activations."""
 
     @property
     def kernel(self) -> Gaussian:
-        """Of the median width."""
+        """The Gaussian kernel of the median width."""
         return Gaussian(0.5 / float(np.median(self.sigmas)) ** 2)
 
     @property
@@ -80,7 +80,7 @@ class Model:
     machines: tuple[Machine, ...]
     class_weight: tuple[float, ...] | None = None
     libsvm: LibsvmRules | None = None
-    """Set for a model that LIBSVM trained, which goes on answering as it did there."""
+    """Set for a model that LIBSVM trained, so that it predicts by LIBSVM's rules."""
     basis: Basis | None = None
     """Set for an RBF network, whose support vectors are its centres, numbered from 0."""
 

@@ -19,7 +19,7 @@ from solver.training_set import Task
 
 
 def into_paths(learners: Sequence[Learner]) -> list[list[int]]:
-    """The learners' positions, path by path."""
+    """The positions in `learners`, grouped into paths and sorted by C or ν within each."""
     paths: dict[Learner, list[int]] = {}
     for position in sorted(range(len(learners)), key=lambda at: _strength(learners[at])):
         paths.setdefault(_without_strength(learners[position]), []).append(position)
@@ -60,7 +60,7 @@ class Path:
             machine, learner = unsettled[part], self.learners[step]
             own = replace(watch, progress=partial(progress.update, part))
             problem = replace(self.problems[machine], watch=own)
-            solution = self.task.solve(learner, problem, self._near(step, machine))
+            solution = self.task.solve(learner, problem, self._guess(step, machine))
             self._latest[machine] = (_strength(learner), solution.point)
             self.betas[machine][step], self.b[step, machine] = solution.point.beta, solution.b
             self._calibrations[step][machine] = solution.calibration
@@ -73,7 +73,7 @@ class Path:
         return bool(self._settled[step].all())
 
     def expansion(self, steps: list[int]) -> Expansion:
-        """Its outputs run through `steps` for the first machine, then for the second, and so on."""
+        """One expansion whose outputs are all `steps` of the first machine, then of the next."""
         source = self.task.source
         values = np.concatenate([betas[steps].ravel() for betas in self.betas])
         rows = np.concatenate([np.tile(problem.rows, len(steps)) for problem in self.problems])
@@ -100,12 +100,15 @@ class Path:
         betas, self.b[:, machine], converged = small_path(
             block, problem.y, unit_limits, costs, float(problem.tol)
         )
-        # Where rounding may exceed `tol`, the outer loop gives the verdict.
-        noise = costs * problem.tiles.rounding(problem.rows, unit_limits, np.float64)
-        self.betas[machine], self._settled[:, machine] = betas, converged & (noise <= problem.tol)
+        # Where rounding error may exceed `tol`, leave it to `Optimiser` to judge convergence.
+        rounding_error = costs * problem.tiles.rounding(problem.rows, unit_limits, np.float64)
+        self.betas[machine], self._settled[:, machine] = (
+            betas,
+            converged & (rounding_error <= problem.tol),
+        )
         problem.watch.progress(0.0)
 
-    def _near(self, step: int, machine: int) -> Point | None:
+    def _guess(self, step: int, machine: int) -> Point | None:
         problem, learner = self.problems[machine], self.learners[step]
         if self.betas[machine][step].any():
             return problem.point_at(self.betas[machine][step].copy())
@@ -114,4 +117,4 @@ class Path:
         strength, point = self._latest[machine]
         if not isinstance(learner, CSVC | EpsilonSVR | NuSVR):
             return point
-        return point.scaled(best_scale(point.beta, problem.y, point.field, learner.C / strength))
+        return point.scaled(best_scale(point.beta, problem.y, point.k_beta, learner.C / strength))

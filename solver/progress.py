@@ -19,12 +19,12 @@ class Deadline:
         return time.perf_counter() >= self.at
 
     def share(self, fraction: float) -> "Deadline":
-        """The end of that fraction of the time that is left."""
+        """An earlier deadline, after `fraction` of the time that is left."""
         return Deadline.after((self.at - time.perf_counter()) * fraction)
 
 
 class Progress:
-    """One rising fraction from many parts on many threads."""
+    """Combines the progress of many parts, on many threads, into one fraction that never falls."""
 
     def __init__(self, report: Callable[[float], None] | None, n_parts: int) -> None:
         self._report = report

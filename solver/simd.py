@@ -221,7 +221,7 @@ def exp2(_: Any, lanes: Any) -> _Typed:
 
 @inlined
 def aligned_zeros(size: int, like: Reals) -> Reals:
-    """Zeros that start on a cache line: a vector that straddles two costs two loads."""
+    """Zeros that start on a cache line, because a vector across two lines costs two loads."""
     spare = np.zeros(size + _CACHE_LINE // like.itemsize, like.dtype)
     skip = (-np.intp(spare.ctypes.data) % _CACHE_LINE) // like.itemsize
     return spare[skip : skip + size]

@@ -37,7 +37,7 @@ class Trial:
 
 
 Attempt: TypeAlias = Trial | SolverError | None
-"""None if time ran out before the learner's turn."""
+"""A learner's outcome, which is None if time ran out before it started."""
 
 
 def sweep(
@@ -56,7 +56,7 @@ def sweep(
 
     With `held_out` None, each row of `x` is predicted by the model of all the others. A learner
     that fails gives its error, and the rest go on. With k learners left, the next may take 1/√k of
-    the time left; the first always gets its turn.
+    the time left; the first learner is always started.
     """
     deadline = Deadline.after(time_limit)
     with Team(threads or available_cpus()) as team:
@@ -77,15 +77,15 @@ class _Run:
     deadline: Deadline
     progress: Progress
     n_begun: int = 0
-    """Threads race on it, which at worst makes one turn a little short."""
+    """Threads update this count without a lock. At worst one learner gets a little less time."""
 
     def path(self, positions: list[int]) -> dict[int, Attempt]:
-        """The attempts of one path's learners, by position; those without a turn are left out."""
+        """The attempts of one path's learners, by position, without those never started."""
         if self.deadline.expired() and 0 not in positions:
             return {}
         try:
             return self._walk(positions)
-        except SolverError as error:  # The kernel, which they all share, overflows.
+        except SolverError as error:  # The kernel that these learners share overflows.
             return dict.fromkeys(positions, error)
 
     def _walk(self, positions: list[int]) -> dict[int, Attempt]:

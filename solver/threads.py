@@ -55,7 +55,7 @@ class Team:
             self._pool.shutdown()
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """`work(item)` for each item, started in order. The first error ends the rest."""
+        """`work(item)` for each item, started in order. An error cancels the unstarted items."""
         pending = deque(enumerate(items))
         results: dict[int, Result] = {}
 
@@ -75,7 +75,7 @@ class Team:
         with self._lock:
             n_helpers = max(0, min(self._idle, len(items) - 1))
             self._idle -= n_helpers
-            # A thread that waits lends its place, so more than `size` may be alive.
+            # A waiting thread does not count as busy, so the pool may need more than `size`.
             pool = self._pool = self._pool or ThreadPoolExecutor(self.size**2, "solver")
         helpers = [pool.submit(drain) for _ in range(n_helpers)]
         try:

@@ -48,7 +48,7 @@ def fit(
     `y` holds class codes 0 … k−1, each with some weight, or the values to regress on; one-class
     takes none. A row of weight 3 counts as that row three times. A machine starts warm from the
     one of `start` that has its classes, whose `support` lists rows of `x`. `on_progress` gets
-    rising fractions, one call at a time; an exception from it ends the fit. `seed` deals the inner
+    rising fractions, one call at a time; an exception from it ends the fit. `seed` draws the inner
     folds of `probability`. At `time_limit` seconds the solver stops and reports on what it has.
     """
     started, deadline = time.perf_counter(), Deadline.after(time_limit)
@@ -65,8 +65,8 @@ def fit(
                 Watch(deadline.expired, partial(progress.update, part)),
             )
             problem = task.problem(part, learner.tol, watch)
-            near = _guess(earlier[sides], source, problem) if sides in earlier else None
-            solution = task.solve(learner, problem, near)
+            guess = _guess(earlier[sides], source, problem) if sides in earlier else None
+            solution = task.solve(learner, problem, guess)
             watch.progress(1.0)
             machine = _machine(sides, source.data, problem, solution)
             return _Trained(machine, solution.optimality, solution.stop, solution.steps)

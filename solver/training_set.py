@@ -1,4 +1,4 @@
-"""Rows made ready once, for any number of fits."""
+"""Training rows, validated and merged once for any number of fits."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -33,7 +33,7 @@ class TrainingSet:
         expired: Callable[[], bool],
     ) -> None:
         self.x, targets, row_weights = checked_inputs(learners, x, y, weights)
-        # The narrowest Gaussian is the most demanding of the rows' layout.
+        # Choose the layout for the narrowest Gaussian, which loses most accuracy on sparse rows.
         formulas = (formula_of(learner.kernel) for learner in learners)
         rows = rows_for(max(formulas, key=lambda each: (each.radial, abs(each.factor))), self.x)
         by_class = isinstance(learners[0], Classifier)
@@ -63,10 +63,10 @@ class Task:
         factors = self.layout.row_factors[rows]
         return Problem(self.tiles, watch, tol, rows, y, data.weights[rows], factors)
 
-    def solve(self, learner: Learner, problem: Problem, near: Point | None) -> Solution:
+    def solve(self, learner: Learner, problem: Problem, guess: Point | None) -> Solution:
         if not wants_probability(learner):
-            return solve(learner, problem, near)
+            return solve(learner, problem, guess)
         half = replace(problem.watch, progress=lambda done: problem.watch.progress(done / 2))
-        solution = solve(learner, replace(problem, watch=half), near)
+        solution = solve(learner, replace(problem, watch=half), guess)
         held = self.source.inner_folds[:, problem.rows]
         return calibrated(problem, solution, held, self.source.team)

@@ -20,12 +20,12 @@ def warm_up() -> None:
     rng = np.random.default_rng(0)
     y = np.arange(8) % 2
     narrow, wide = rng.random((8, 2)), rng.random((8, 100))
-    # SMO crawls on this one, which brings in the Newton steps.
+    # SMO converges slowly on this problem, so the Newton steps are compiled too.
     fit(CSVC(kernel=Linear(), C=1e10), np.arange(8.0)[:, None], y, threads=1)
     sweep([CSVC(kernel=Linear())], narrow, y, held_out=narrow[:0], threads=1)
     fit_network(Network(task="classification", fit="delta_rule", epochs=1), narrow, y, threads=1)
     for x in (narrow, wide, wide * (wide < 0.1)):
-        # The second tolerance is out of float32's reach.
+        # float32 cannot reach the second tolerance, so the float64 loops are compiled too.
         for learner in (CSVC(kernel=Linear()), CSVC(kernel=Gaussian(0.1), tol=1e-12)):
             predictor = Predictor(fit(learner, x, y, threads=1).model)
             predictor.decision(x[:1])
@@ -34,7 +34,7 @@ def warm_up() -> None:
 
 
 def is_compiled() -> bool:
-    """Whether the loop that `warm_up` reaches last is in the cache, so that it will be quick."""
+    """Whether `warm_up` will be quick, judged by the last loop it compiles being in the cache."""
     last: Any = vote
     source_time = Path(last.__code__.co_filename).stat().st_mtime
     indexes = Path(last.stats.cache_path).glob("multiclass.vote-*.nbi")

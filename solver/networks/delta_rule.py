@@ -9,7 +9,7 @@ from solver.networks.objective import Layers, Objective
 from solver.qp.optimiser import Watch
 
 _KEPT_CELLS = 1 << 24
-"""Up to so many activations are computed once for all epochs."""
+"""Up to this many activations are computed once and kept for all epochs."""
 
 
 def delta_rule(
@@ -18,7 +18,7 @@ def delta_rule(
     """`layers.theta` after going over the rows in random order, and the number of steps taken.
 
     ε falls linearly to 0, so that the weights settle. From a blank start the rule sees each ρ_j
-    less its mean, which b makes up for: otherwise what all activations share dictates tiny steps.
+    less its mean, which b makes up for: otherwise their common part would force tiny steps.
     A trained network keeps the plain rule, whose changes stay near the rows that cause them.
     """
     n_rows, n_centers = len(objective.y), len(layers.centers)

@@ -53,7 +53,7 @@ def descend(
 
     def evaluate(changes: Floats) -> tuple[float, Floats]:
         nonlocal best
-        if not np.isfinite(changes).all():  # Around a needle of a Gaussian, the slope overflows.
+        if not np.isfinite(changes).all():  # A very narrow Gaussian overflows the gradient.
             raise _StopError
         layers = layers_at(changes)
         if watch.expired():

@@ -11,7 +11,7 @@ from solver.networks.hidden import Points, activations
 from solver.threads import Team
 
 _LEAST_SUM = 1e-200
-"""The expansion holds each term above 2^-900, so a smaller sum is not to be divided by."""
+"""`Expansion` floors each term at 2^-900, so a sum below this is too inexact to divide by."""
 
 
 class NetworkExpansion:
@@ -27,7 +27,7 @@ class NetworkExpansion:
             self._sums = Expansion(basis.kernel, centers, coefficients, no_b)
 
     def at(self, x: Matrix, team: Team) -> Floats:
-        """(rows, outputs)"""
+        """The network's outputs for `x`: (rows, outputs)."""
         if self._sums is None:
             out = self._from_activations(x, team)
         elif self._basis.normalized:
@@ -47,7 +47,7 @@ class NetworkExpansion:
 
     def _from_activations(self, x: Matrix, team: Team) -> Floats:
         def outputs(_: object, distances: Floats) -> Floats:
-            # einsum rather than BLAS, which would start threads of its own.
+            # Use einsum rather than BLAS, which would start threads of its own.
             return np.asarray(np.einsum("ij,mj->im", activations(distances, self._basis), self._a))
 
         out = np.empty((x.shape[0], len(self._b)))

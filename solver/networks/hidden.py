@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 SQUARED_DISTANCE = identity(radial=True)
 _BATCH_CELLS, _LEAST_BATCH = 1 << 18, 512
 _FLOOR = -300.0
-"""Of an exponent: products of smaller activations would be subnormal, which is slow."""
+"""The least exponent. Products of smaller activations would be subnormal, which is slow."""
 
 
 def activations(distances: Floats, basis: Basis) -> Floats:
@@ -40,7 +40,7 @@ def activations(distances: Floats, basis: Basis) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """Rows, made ready to be measured against any centres."""
+    """Rows in the layout that the loops need to compute their distances to any centres."""
 
     x: Matrix
     rows: Rows

@@ -12,7 +12,7 @@ Method: TypeAlias = Literal["least_squares", "delta_rule"]
 MOST_CENTERS = 2048
 """Least squares holds centres² numbers, and takes centres³ steps that cannot be interrupted."""
 MOST_CENTER_CELLS = 1 << 24
-"""Centres × features. Centres are dense, whatever the rows are."""
+"""The limit on centres × features. Centres are dense, whatever the rows are."""
 SIGMA_RANGE = (1e-150, 1e150)
 
 
@@ -37,7 +37,7 @@ class Network:
     learn_centers: bool = False
     learn_widths: bool = False
     steps: int = 50
-    """Of gradient descent on the centres and widths."""
+    """The steps of gradient descent on the centres and widths."""
 
     def __post_init__(self) -> None:
         valid = {
@@ -64,7 +64,7 @@ class Network:
 
     @property
     def can_leave_one_out(self) -> bool:
-        """Only then does a formula stand in for one fit per row."""
+        """Whether leave-one-out has a closed form, which needs least squares on fixed centres."""
         return self.fit == "least_squares" and not self.descends
 
 

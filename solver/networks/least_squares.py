@@ -24,7 +24,7 @@ class NormalEquations:
 
     @staticmethod
     def of(objective: Objective, centers: Floats, basis: Basis, watch: Watch) -> "NormalEquations":
-        """When time is up, those of the rows seen so far."""
+        """The equations of all rows or, when time is up, of the rows seen so far."""
 
         def of_batch(some: Ints, distances: Floats) -> tuple[Floats, Floats]:
             roots = np.sqrt(objective.weights[some, np.newaxis])
@@ -43,7 +43,7 @@ class NormalEquations:
         return NormalEquations(gram, moments, objective.ridge)
 
     def joined(self, gram: Floats, theta: Floats, share: float) -> "NormalEquations":
-        """With that share of earlier rows, whose moments follow from their gram and solution."""
+        """Add earlier rows, weighted by `share`. Their moments follow from `gram` and `theta`."""
         moments = gram @ theta
         moments[:-1] += self.ridge * theta[:-1]
         return NormalEquations(self.gram + share * gram, self.moments + share * moments, self.ridge)

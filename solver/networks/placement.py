@@ -17,16 +17,16 @@ from solver.tiles.rows import rows_of
 _LEAST_SAMPLE, _SAMPLE_PER_CENTER = 10_000, 40
 _ROUNDS = 20
 _LAST_REACH = 0.3
-"""Of a map's neighbourhood, in grid steps: a neighbour then has 0.4% of the winner's pull."""
+"""The map's last neighbourhood width, in grid steps. A neighbour then has a weight of 0.4%."""
 _WIDTH = 1.5
-"""In spacings. Narrower Gaussians leave gaps between the centres, or steps if normalised."""
+"""The default sigma, in spacings. Narrower Gaussians leave gaps, or steps if normalised."""
 
 
 @dataclass(frozen=True, eq=False)
 class Centers:
     at: Floats
     spacing: float
-    """From a centre to the next, or from a row to its centre, whichever is typically longer."""
+    """The mean distance between neighbouring centres or, if longer, from a row to its centre."""
 
     @property
     def default_sigma(self) -> float:
@@ -63,7 +63,7 @@ def _distinct_sample(
 
 
 def _draw(odds: Floats, count: int, rng: np.random.Generator) -> Ints:
-    """Without replacement: the first `count` of clocks that ring at these rates."""
+    """Draw without replacement, by taking the smallest exponential variates with rates `odds`."""
     with np.errstate(divide="ignore", over="ignore"):
         times = rng.exponential(size=len(odds)) / odds
     return np.argpartition(times, count - 1)[:count]
@@ -105,8 +105,8 @@ def _quantise(
         sums = _dense(cast(Matrix, won @ sample.x))
         masses = np.bincount(winners, weights, len(centers))
         if apart is not None:
-            pull = np.exp(np.maximum(apart / (-2 * reach**2), -300))
-            sums, masses = pull @ sums, pull @ masses
+            influence = np.exp(np.maximum(apart / (-2 * reach**2), -300))
+            sums, masses = influence @ sums, influence @ masses
         centers = np.divide(sums, masses[:, None], out=centers, where=masses[:, None] > 0)
         last = winners
         watch.progress((done + 1) / _ROUNDS)
@@ -131,7 +131,7 @@ def _spacing(sample: Points, weights: Floats, centers: Floats) -> float:
     rows = rows_of(centers, sparse=False)
     between = pairwise(SQUARED_DISTANCE, rows, np.arange(len(centers)), rows)
     np.fill_diagonal(between, np.inf if len(centers) > 1 else 0)
-    # Averaged over rows, so that a centre on an outlier counts for little.
+    # Average over the rows, so that a centre on an outlier counts for little.
     return float(max(weights @ np.sqrt(between.min(axis=1))[winners], weights @ np.sqrt(gaps)))
 
 

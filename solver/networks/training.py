@@ -34,9 +34,9 @@ class NetworkFit:
     model: Model
     """Its support vectors are the centres, and its machines the outputs."""
     learner: Network
-    """With every default resolved."""
+    """The learner, with every default resolved."""
     gram: Floats | None
-    """All that least squares needs of these rows to take in more; None under the delta rule."""
+    """The normal equations' matrix, which an update adds rows to; None under the delta rule."""
     record: TrainingRecord
     stop: Stop
     """`converged` unless time cut a stage short."""
@@ -113,7 +113,7 @@ def default_sigma(
 
 @dataclass(eq=False)
 class Clock:
-    """One fit's time and progress, dealt out to its stages."""
+    """One fit's time and progress, divided among its stages."""
 
     deadline: Deadline
     report: Callable[[float], None] | None
@@ -135,7 +135,7 @@ class Clock:
 
 
 class NetworkTrainer:
-    """Rows made ready for any number of networks of one task, which share their centres."""
+    """Rows validated once for any number of networks of one task, which share their centres."""
 
     def __init__(
         self,
@@ -190,7 +190,7 @@ class NetworkTrainer:
             layers, more = descend(objective, layers, learner, clock.watch(weighted_at, 1))
             steps += more
             if gram is not None and more:
-                # In full even when time is up, since these weights solve those of all rows.
+                # Use all rows even when time is up, because the weights were solved on all rows.
                 unhurried = Watch(lambda: False, lambda _: None)
                 gram = NormalEquations.of(objective, layers.centers, layers.basis, unhurried).gram
         return _finish(learner, objective, layers, gram, steps, clock)

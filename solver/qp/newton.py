@@ -1,11 +1,11 @@
-"""An active-set method for working sets on which SMO crawls.
+"""An active-set method for working sets on which SMO converges slowly.
 
-A large C, unscaled features or a kernel of low rank make long narrow valleys, which pair steps
-cross millions of times. Here all variables of a *basis* move at once, by a Newton step. One that
-reaches its bound leaves the basis; after a full step, the worst violator enters.
+A large C, unscaled features or a kernel of low rank make long narrow valleys, in which SMO
+zigzags for millions of steps. Here all variables of a *basis* move at once, by a Newton step. A
+variable that reaches its bound leaves the basis; after a full step, the worst violator enters.
 
 Each group has an *anchor*, a free variable that makes up for the moves of the others. That keeps
-Σβ, so the step is unconstrained, with gradient pull_a − pull_anchor and
+Σβ, so the step is unconstrained, with the reduced gradient gradient_a − gradient_anchor and
 H_ab = K_ab − K_a,anchor − K_anchor,b + K_anchor,anchor.
 """
 
@@ -20,16 +20,16 @@ from solver.qp.cholesky import add_multiple, dot
 from solver.qp.selection import WorkingSet
 
 _RIDGE = 1e-13
-"""Relative to the diagonal. It turns a flat direction into a very long step, which a bound ends."""
+"""Added to H, relative to its diagonal, so that a flat direction gives a long step to a bound."""
 _INDEPENDENT = 1e3
-"""A pivot this many times the ridge is the kernel's own."""
+"""A variable counts as independent of the basis if its pivot is this many times the ridge."""
 _STEPS_PER_VARIABLE = 8
 """More steps than this mean that rounding has made a cycle."""
 
 
 class _State(NamedTuple):
     block: Floats
-    pull: Floats
+    gradient: Floats
     beta: Floats
     lower: Floats
     upper: Floats
@@ -48,11 +48,11 @@ def newton(
     Returns the number of steps and the size of the last basis.
     """
     n, lower, upper = len(beta), subproblem.lower, subproblem.upper
-    pull = subproblem.pulls.copy()
+    gradient = subproblem.gradient.copy()
     for v in range(n):
-        add_multiple(pull, subproblem.beta[v] - beta[v], block[v, :n])
+        add_multiple(gradient, subproblem.beta[v] - beta[v], block[v, :n])
     anchor, basis = np.empty(n, np.int64), np.empty(n, np.int64)
-    s = _State(block, pull, beta, lower, upper, anchor, basis, np.empty((n, n + 1)))
+    s = _State(block, gradient, beta, lower, upper, anchor, basis, np.empty((n, n + 1)))
     steps = size = 0
     new_anchors = True
     while budget > 0 and steps < _STEPS_PER_VARIABLE * n:
@@ -87,7 +87,7 @@ def _enter_free(s: _State) -> int:
 
 @compiled
 def _choose_anchors(s: _State, groups: Ints) -> None:
-    """The variable farthest from its bounds, because losing an anchor means factoring anew."""
+    """Anchor each group at its variable farthest from a bound: a new anchor needs a new factor."""
     anchors, room = np.zeros(2, np.int64), np.full(2, -1.0)
     for v, group in enumerate(groups):
         own = min(s.beta[v] - s.lower[v], s.upper[v] - s.beta[v])
@@ -128,7 +128,7 @@ def _step(s: _State, size: int) -> tuple[float, int]:
     """
     n, reduced = len(s.beta), np.empty(size)
     for k, a in enumerate(s.basis[:size]):
-        reduced[k] = s.pull[a] - s.pull[s.anchor[a]]
+        reduced[k] = s.gradient[a] - s.gradient[s.anchor[a]]
     cholesky.solve_lower(s.factor, reduced)
     slope = dot(reduced, reduced)
     cholesky.solve_upper(s.factor, reduced)
@@ -144,12 +144,12 @@ def _step(s: _State, size: int) -> tuple[float, int]:
             room = ((s.upper[v] if direction[v] > 0 else s.lower[v]) - s.beta[v]) / direction[v]
             if room < reach:
                 reach, blocker = room, v
-    # The ridge shortens the step, so measure the true curvature; at its worst it is rounding.
+    # The ridge shortens the step, so use the true curvature, floored in case it is only rounding.
     length = slope / max(dot(direction, effect), 1e-3 * slope) if slope > 0 else 0.0
     if length < reach:
         blocker = -1
     length = min(length, reach)
-    add_multiple(s.pull, -length, effect)
+    add_multiple(s.gradient, -length, effect)
     for v in range(n):
         s.beta[v] = min(max(s.beta[v] + length * direction[v], s.lower[v]), s.upper[v])
     if blocker >= 0:
@@ -159,10 +159,10 @@ def _step(s: _State, size: int) -> tuple[float, int]:
 
 @compiled
 def _worst_violator(s: _State, size: int) -> tuple[int, float]:
-    """The variable outside the basis that pulls hardest from its anchor, in a way it can move."""
+    """The non-basic variable with the largest reduced gradient in a direction it can move."""
     violations = np.empty(len(s.beta))
     for v in range(len(s.beta)):
-        excess = s.pull[v] - s.pull[np.uint64(s.anchor[v])]
+        excess = s.gradient[v] - s.gradient[np.uint64(s.anchor[v])]
         violations[v] = max(excess * (s.beta[v] < s.upper[v]), -excess * (s.beta[v] > s.lower[v]))
     for a in s.basis[:size]:
         violations[a] = 0

@@ -1,8 +1,8 @@
 """The outer loop: pick a working set, solve it, and carry its moves over to the other rows.
 
 Rounds run in float32 for as long as its rounding is far below the violation, and see only the
-variables that shrinking left. Both shortcuts are audited: the field of every row is brought up to
-date in float64 before any verdict, so what is reported is true of the β that is returned.
+variables that shrinking left. Before the optimiser stops, an *audit* brings Kβ up to date for every
+row in float64, so what is reported is true of the β that is returned.
 """
 
 import math
@@ -22,33 +22,33 @@ from solver.simd import padded
 from solver.tiles import Tiles
 
 
-class _Pace(NamedTuple):
+class _RoundSettings(NamedTuple):
     set_size: int
-    """At least; it grows with the number of free variables."""
+    """The least size of a working set. Sets grow with the number of free variables."""
     goal: float
-    """A round ends at this share of the violation: beyond it, the other variables matter more."""
+    """A round ends at this share of the violation, when the variables outside it matter more."""
 
 
-_LARGE_PACE = _Pace(set_size=768, goal=0.15)
-_SMALL_PACE = _Pace(set_size=256, goal=0.01)
-"""In a small program, a round's block and its Python cost more than its steps."""
+_LARGE_ROUNDS = _RoundSettings(set_size=768, goal=0.15)
+_SMALL_ROUNDS = _RoundSettings(set_size=256, goal=0.01)
+"""A small program takes fewer, longer rounds, because setting one up costs more than its steps."""
 _SMALL_PROGRAM = 4096
 _LARGEST_SET_SIZE = 2048
 _SMO_STEPS_PER_VARIABLE = 8
 _NEWTON_BUDGET = 2e9
-"""Multiply-adds between two looks at the clock."""
+"""The multiply-adds that Newton steps may spend between two checks of the time limit."""
 
 
 @dataclass(frozen=True)
 class Watch:
-    """The caller's hold on a running fit."""
+    """The callbacks by which a caller stops a running fit and follows its progress."""
 
     expired: Callable[[], bool]
     progress: Callable[[float], None]
 
 
-class _Trend:
-    """Counts the violations seen since the last clear low."""
+class _StallCounter:
+    """Counts the violations seen since the last one that was 10% below the lowest before it."""
 
     def __init__(self) -> None:
         self.lowest, self.idle = math.inf, 0
@@ -67,83 +67,83 @@ class Optimiser:
         self._tiles, self._watch = tiles, watch
         self._precision: Precision = tiles.least_precision
         self._last_set: Ints = np.empty(0, np.int64)
-        self._rounds = self._crawled = 0
+        self._rounds = self._slow_steps = 0
         self._rank_share = 1.0
-        self._pace = _SMALL_PACE if len(start.beta) <= _SMALL_PROGRAM else _LARGE_PACE
+        self._settings = _SMALL_ROUNDS if len(start.beta) <= _SMALL_PROGRAM else _LARGE_ROUNDS
 
     def run(self, tol: float) -> Stop:
         """Go on until the violation is at most `tol`, time is up, or progress ends."""
         everything = np.arange(len(self.point.beta))
-        audits, stuck = _Trend(), False
+        audits, stuck = _StallCounter(), False
         while True:
-            beta, field = self.point.beta.copy(), self.point.field.copy()
-            state = survey(self.program, beta, field, everything)
+            beta, k_beta = self.point.beta.copy(), self.point.k_beta.copy()
+            state = survey(self.program, beta, k_beta, everything)
             audits.note(state.violation)
-            noise = self.noise()
-            if max(state.violation, noise) <= tol:
+            rounding_error = self.rounding_error()
+            if max(state.violation, rounding_error) <= tol:
                 return "converged"
             if self._watch.expired():
                 return "time_limit"
-            if stuck or state.violation <= noise or audits.idle > 100:
+            if stuck or state.violation <= rounding_error or audits.idle > 100:
                 return "stalled"
-            stuck = not self._descend(beta, field, state, tol)
+            stuck = not self._descend(beta, k_beta, state, tol)
             self.move_to(beta)
 
     def move_to(self, beta: Floats) -> None:
-        """Set `point`. Its field costs one float64 row of K per coefficient that differs."""
-        rows, tiles, field = self.program.rows, self._tiles, self.point.field
+        """Set `point`. Updating Kβ costs one float64 row of K per coefficient that differs."""
+        rows, tiles, k_beta = self.program.rows, self._tiles, self.point.k_beta
         coefficients = self.program.per_row(beta)
         change = coefficients - self.program.per_row(self.point.beta)
         error = math.hypot(self.point.error, tiles.rounding(rows, change, np.float64))
-        afresh = tiles.rounding(rows, coefficients, np.float64)
-        if not error <= 4 * afresh:
-            # Coming down from a far larger β, cancellation has left mostly rounding.
-            change, field, error = coefficients, np.zeros(len(rows)), afresh
+        fresh_error = tiles.rounding(rows, coefficients, np.float64)
+        if not error <= 4 * fresh_error:
+            # The old β was far larger, so an update would be mostly rounding error: recompute Kβ.
+            change, k_beta, error = coefficients, np.zeros(len(rows)), fresh_error
         moved = np.flatnonzero(change)
         if len(moved):
-            field = field + tiles.product(rows, rows[moved], change[moved], np.float64)
-        self.point = Point(beta, field, error)
+            k_beta = k_beta + tiles.product(rows, rows[moved], change[moved], np.float64)
+        self.point = Point(beta, k_beta, error)
 
-    def noise(self) -> float:
-        """The rounding error of the field in float64. No smaller violation can be vouched for."""
+    def rounding_error(self) -> float:
+        """The rounding error of Kβ in float64. A smaller violation cannot be measured."""
         return self.point.error
 
-    def _descend(self, beta: Floats, field: Floats, state: Survey, tol: float) -> bool:
-        """Rounds in place on the active variables, until an audit is due. False if stuck."""
-        rounds, drift, first = _Trend(), 0.0, state.violation
-        # A little below `tol`, so that rounding does not fail the audit.
+    def _descend(self, beta: Floats, k_beta: Floats, state: Survey, tol: float) -> bool:
+        """Run rounds on the active variables, in place, until an audit is due. False if stuck."""
+        rounds, drift, first = _StallCounter(), 0.0, state.violation
+        # Aim a little below `tol`, so that rounding does not fail the audit.
         while state.violation > max(0.9 * tol, drift) and not self._watch.expired():
-            subproblem = self._select(beta, field, state)
-            solved = self._solve(subproblem, max(0.8 * tol, self._pace.goal * state.violation))
+            subproblem = self._select(beta, k_beta, state)
+            solved = self._solve(subproblem, max(0.8 * tol, self._settings.goal * state.violation))
             moved = np.flatnonzero(solved != subproblem.beta)
             rows, change = subproblem.rows[moved], solved[moved] - subproblem.beta[moved]
             error = self._tiles.rounding(rows, change, self._precision)
             if self._precision is np.float32 and not 0 < error < state.violation / 16:
-                self._precision = np.float64  # The round is void, and done again.
+                self._precision = np.float64  # Discard this round and repeat it in float64.
                 continue
             beta[subproblem.variables] = solved
-            field[state.places] += self._tiles.product(
+            k_beta[state.places] += self._tiles.product(
                 self.program.rows[state.places], rows, change, self._precision
             )
             drift = math.hypot(drift, error)
-            state = survey(self.program, beta, field, state.active)
+            state = survey(self.program, beta, k_beta, state.active)
             rounds.note(state.violation)
-            # The violation stays level until most variables have found their bound.
+            # Allow many idle rounds: the violation falls only once most variables are at a bound.
             if len(moved) == 0 or rounds.idle > 1000 + len(state.active):
                 return False
             self._report(max(rounds.lowest, tol) / tol, first / tol)
         return True
 
-    def _select(self, beta: Floats, field: Floats, state: Survey) -> WorkingSet:
+    def _select(self, beta: Floats, k_beta: Floats, state: Survey) -> WorkingSet:
         # Free variables are tightly coupled, and converge slowly unless they share a set.
-        size = padded(min(max(self._pace.set_size, state.n_free * 3 // 2), _LARGEST_SET_SIZE))
+        size = padded(min(max(self._settings.set_size, state.n_free * 3 // 2), _LARGEST_SET_SIZE))
         self._rounds += 1
-        chosen = working_set(self.program, beta, field, state, self._last_set, size, self._rounds)
+        chosen = working_set(self.program, beta, k_beta, state, self._last_set, size, self._rounds)
         self._last_set = chosen.variables
         return chosen
 
     def _solve(self, subproblem: WorkingSet, tol: float) -> Floats:
-        """The subproblem's β after SMO, and after Newton steps too where SMO crawls."""
+        """The subproblem's β after SMO, and after Newton steps too if SMO is too slow."""
         block: Reals = self._tiles.block(subproblem.rows, self._precision)
         beta = subproblem.beta.copy()
         max_steps = _SMO_STEPS_PER_VARIABLE * padded(len(beta))
@@ -151,19 +151,19 @@ class Optimiser:
         self.steps += steps
         if steps < max_steps:
             return beta
-        # Turn to Newton once SMO has spent about what that will cost: its basis size squared.
-        self._crawled += steps
+        # Switch to Newton once SMO has spent about what Newton will cost: the basis size squared.
+        self._slow_steps += steps
         n_free = np.count_nonzero((subproblem.lower < beta) & (beta < subproblem.upper))
-        if self._crawled >= (self._rank_share * n_free) ** 2 / 2:
+        if self._slow_steps >= (self._rank_share * n_free) ** 2 / 2:
             if self._precision is np.float32:
                 block = self._tiles.block(subproblem.rows, np.float64)
             steps, rank = newton(subproblem, block, beta, tol, _NEWTON_BUDGET)
             self.steps += steps
-            self._crawled, self._rank_share = 0, min(1.0, (rank + 1) / (n_free + 1))
+            self._slow_steps, self._rank_share = 0, min(1.0, (rank + 1) / (n_free + 1))
         return beta
 
     def _report(self, violation: float, first: float) -> None:
-        """An estimate: steps tell progress at first, and the violation, in tolerances, later."""
+        """Estimate progress from the steps taken and the violation, which is in units of `tol`."""
         effort = self.steps / len(self.point.beta)
         open_share = math.log(violation) / math.log1p(first)
         self._watch.progress(1 - max(0.02, open_share) / (1 + math.log1p(effort)))

@@ -3,9 +3,10 @@
     maximise  targetsᵀβ − ½ βᵀKβ
     subject to  lower ≤ β ≤ upper,  and within each group Σβ stays what it is at the start.
 
-The *field* Kβ is the decision value without b, and the gradient `targets − Kβ` is each variable's
-*pull*. β is optimal when each group has a *level* such that no variable that can rise pulls
-above it and none that can fall pulls below it. With one group, that level is b.
+Kβ, named `k_beta`, is the decision value without b, and the gradient is `targets − Kβ`. Each
+group's sum has a Lagrange multiplier. β is optimal when no variable that can rise has a gradient
+above its group's multiplier, and none that can fall has one below it. With one group, the
+multiplier is b.
 """
 
 from collections.abc import Sequence
@@ -59,7 +60,7 @@ def signed_program(
 def feasible(program: Program, guess: Floats, totals: Sequence[float]) -> Floats:
     """A β near `guess` that is within the bounds, and whose groups sum to `totals`."""
     beta = guess.clip(program.lower, program.upper)
-    # Within rounding of a bound is on it.
+    # Put a variable that is within rounding error of a bound exactly on it.
     for bound in (program.lower, program.upper):
         np.copyto(beta, bound, where=np.abs(beta - bound) < 1e-14 * np.abs(beta))
     for group, total in enumerate(totals):
@@ -81,69 +82,70 @@ def feasible(program: Program, guess: Floats, totals: Sequence[float]) -> Floats
 
 @dataclass(frozen=True, eq=False)
 class Point:
-    """A β with its field, per row and in float64."""
+    """A β together with Kβ, which has one float64 entry per row."""
 
     beta: Floats
-    field: Floats
+    k_beta: Floats
     error: float = 0.0
-    """The rounding that the field has gathered on its way here."""
+    """The rounding error that the updates have accumulated in `k_beta`."""
 
     def scaled(self, factor: float) -> "Point":
-        return Point(self.beta * factor, self.field * factor, self.error * factor)
+        return Point(self.beta * factor, self.k_beta * factor, self.error * factor)
 
 
 @dataclass(frozen=True)
 class Optimality:
-    levels: tuple[float, ...]
+    multipliers: tuple[float, ...]
     violation: float
-    """LIBSVM's stopping measure: the highest pull that can rise less the lowest that can fall."""
+    """LIBSVM's stopping measure: max gradient where β can rise − min gradient where β can fall."""
     objective: float
     duality_gap: float
 
 
 def optimality(program: Program, point: Point) -> Optimality:
-    levels, violation, objective, gap = _figures(program, point.beta, point.field)
-    return Optimality(tuple(levels.tolist()), violation, objective, gap)
+    multipliers, violation, objective, gap = _figures(program, point.beta, point.k_beta)
+    return Optimality(tuple(multipliers.tolist()), violation, objective, gap)
 
 
 @brief
-def _figures(program: Program, beta: Floats, field: Floats) -> tuple[Floats, float, float, float]:
-    pulls = np.empty(len(beta))
-    objective = reach = 0.0
+def _figures(program: Program, beta: Floats, k_beta: Floats) -> tuple[Floats, float, float, float]:
+    gradient = np.empty(len(beta))
+    objective = largest_alpha = 0.0
     for v, place in enumerate(program.place):
-        pulls[v] = program.targets[v] - field[place]
-        objective += beta[v] * (program.targets[v] - field[place] / 2)
-        reach = max(reach, abs(beta[v]))
-    levels, violation = np.empty(program.n_groups), 0.0
+        gradient[v] = program.targets[v] - k_beta[place]
+        objective += beta[v] * (program.targets[v] - k_beta[place] / 2)
+        largest_alpha = max(largest_alpha, abs(beta[v]))
+    multipliers, violation = np.empty(program.n_groups), 0.0
     for group in range(program.n_groups):
         inside = program.group == group
-        levels[group], own = level(pulls, beta, program.lower, program.upper, inside)
+        multipliers[group], own = multiplier(gradient, beta, program.lower, program.upper, inside)
         violation = max(violation, own)
 
-    # Primal minus dual is what each variable would gain by following its pull to its bound.
-    # Without bounds, the largest alpha stands in: the smallest C that admits this β.
+    # Primal minus dual is what each variable would gain by following its gradient to its bound.
+    # An infinite bound is replaced by the largest alpha, the smallest C that admits this β.
     gap = 0.0
     for v, group in enumerate(program.group):
-        excess = pulls[v] - levels[group]
+        excess = gradient[v] - multipliers[group]
         bound = program.upper[v] if excess > 0 else program.lower[v]
-        gap += excess * ((np.sign(bound) * reach if np.isinf(bound) else bound) - beta[v])
-    return levels, violation, objective, gap
+        gap += excess * ((np.sign(bound) * largest_alpha if np.isinf(bound) else bound) - beta[v])
+    return multipliers, violation, objective, gap
 
 
 @compiled
-def level(
-    pulls: Floats, beta: Floats, lower: Floats, upper: Floats, inside: Bools
+def multiplier(
+    gradient: Floats, beta: Floats, lower: Floats, upper: Floats, inside: Bools
 ) -> tuple[float, float]:
-    """A group's level and its violation.
+    """A group's Lagrange multiplier and its violation.
 
-    The level is the mean pull of its free variables or, with none, the middle of its range.
+    The multiplier is the mean gradient of the free variables or, with none, the middle of the
+    range that the bounded ones allow.
     """
     top, bottom, free_sum, n_free = -np.inf, np.inf, 0.0, 0
-    for v, pull in enumerate(pulls):
+    for v, own in enumerate(gradient):
         can_rise, can_fall = inside[v] & (beta[v] < upper[v]), inside[v] & (beta[v] > lower[v])
-        top = max(top, pull if can_rise else -np.inf)
-        bottom = min(bottom, pull if can_fall else np.inf)
-        free_sum += pull if can_rise & can_fall else 0.0
+        top = max(top, own if can_rise else -np.inf)
+        bottom = min(bottom, own if can_fall else np.inf)
+        free_sum += own if can_rise & can_fall else 0.0
         n_free += can_rise & can_fall
     if n_free:
         return free_sum / n_free, top - bottom

@@ -1,4 +1,4 @@
-"""Which variables are still in play, and which of them to work on next."""
+"""Shrinking, which sets variables aside, and the choice of the next working set."""
 
 from typing import NamedTuple
 
@@ -20,21 +20,21 @@ class Survey(NamedTuple):
     places: Ints
     """Their distinct places in `program.rows`."""
     top: Floats
-    """Per group, the highest pull that can rise."""
+    """Per group, the highest gradient of a variable that can rise."""
     bottom: Floats
-    """Per group, the lowest pull that can fall."""
+    """Per group, the lowest gradient of a variable that can fall."""
     violation: float
     n_free: int
 
 
 class WorkingSet(NamedTuple):
-    """A subproblem: the other variables stand still."""
+    """A subproblem, in which all other variables are fixed."""
 
     variables: Ints
     rows: Ints
     """Their rows of K."""
-    pulls: Floats
-    """Centred on their group's level, so that float32 resolves their differences."""
+    gradient: Floats
+    """Each is relative to the middle of its group's range, so float32 resolves the differences."""
     beta: Floats
     lower: Floats
     upper: Floats
@@ -43,23 +43,23 @@ class WorkingSet(NamedTuple):
 
 
 @brief
-def survey(program: Program, beta: Floats, field: Floats, active: Ints) -> Survey:
-    """Measure the violation among `active`, and shrink away those that press into their bound."""
+def survey(program: Program, beta: Floats, k_beta: Floats, active: Ints) -> Survey:
+    """Measure the violation among `active`, and drop the variables that no pair step can move."""
     top, bottom = np.full(program.n_groups, -np.inf), np.full(program.n_groups, np.inf)
     rising, falling = np.empty(len(active)), np.empty(len(active))
     for k, v in enumerate(active.view(np.uint64)):
-        pull = program.targets[v] - field[np.uint64(program.place[v])]
-        rising[k] = pull if beta[v] < program.upper[v] else -np.inf
-        falling[k] = pull if beta[v] > program.lower[v] else np.inf
+        gradient = program.targets[v] - k_beta[np.uint64(program.place[v])]
+        rising[k] = gradient if beta[v] < program.upper[v] else -np.inf
+        falling[k] = gradient if beta[v] > program.lower[v] else np.inf
         group = np.uint64(program.group[v])
         if rising[k] > top[group]:
             top[group] = rising[k]
         if falling[k] < bottom[group]:
             bottom[group] = falling[k]
 
-    # Each is written and only the kept advance, so there is no branch to mispredict.
+    # Every variable is written but only a kept one advances the count, which avoids a branch.
     kept, places = np.empty(len(active), np.int64), np.empty(len(active), np.int64)
-    listed = np.zeros(len(field), np.bool_)
+    listed = np.zeros(len(k_beta), np.bool_)
     n_kept = n_places = n_free = 0
     for k, v in enumerate(active.view(np.uint64)):
         group, place = np.uint64(program.group[v]), np.uint64(program.place[v])
@@ -75,7 +75,7 @@ def survey(program: Program, beta: Floats, field: Floats, active: Ints) -> Surve
 
 @brief
 def working_set(
-    program: Program, beta: Floats, field: Floats, state: Survey, last: Ints, size: int, turn: int
+    program: Program, beta: Floats, k_beta: Floats, state: Survey, last: Ints, size: int, turn: int
 ) -> WorkingSet:
     """Up to `size` of the active variables. `turn` varies the sample from round to round."""
     variables = state.active
@@ -86,7 +86,7 @@ def working_set(
             if n_old < len(old) and program.lower[v] < beta[v] < program.upper[v]:
                 old[n_old] = v
                 n_old += 1
-        ranks = _ranks(program, beta, field, state, old[:n_old])
+        ranks = _ranks(program, beta, k_beta, state, old[:n_old])
         new = _violators(state.active, ranks, 2 * program.n_groups, size - n_old, turn)
         variables = np.concatenate((new, old[:n_old]))
 
@@ -103,8 +103,11 @@ def working_set(
     )
     for k, v in enumerate(variables):
         place, group = program.place[v], program.group[v]
-        level = (state.top[group] + state.bottom[group]) / 2
-        out.rows[k], out.pulls[k] = program.rows[place], program.targets[v] - field[place] - level
+        middle = (state.top[group] + state.bottom[group]) / 2
+        out.rows[k], out.gradient[k] = (
+            program.rows[place],
+            program.targets[v] - k_beta[place] - middle,
+        )
         out.beta[k], out.lower[k], out.upper[k] = beta[v], program.lower[v], program.upper[v]
         out.group[k] = group
     return out
@@ -112,12 +115,12 @@ def working_set(
 
 @compiled
 def _ranks(
-    program: Program, beta: Floats, field: Floats, state: Survey, taken: Ints
+    program: Program, beta: Floats, k_beta: Floats, state: Survey, taken: Ints
 ) -> NDArray[np.uint32]:
     """For each active variable, queue × _BINS + bin: a histogram that stands in for a sort.
 
-    A queue is one group's risers or its fallers, and bin 0 holds its worst violators. The `taken`
-    go to a spare queue.
+    A queue holds one group's variables that should rise, or those that should fall, with the
+    worst violators in bin 0. The variables in `taken` go to a spare queue.
     """
     top, bottom = state.top, state.bottom
     is_taken = np.zeros(len(beta), np.bool_)
@@ -126,9 +129,9 @@ def _ranks(
     ranks = np.empty(len(state.active), np.uint32)
     for k, v in enumerate(state.active.view(np.uint64)):
         group = np.uint64(program.group[v])
-        pull = program.targets[v] - field[np.uint64(program.place[v])]
-        from_top = top[group] - pull if beta[v] < program.upper[v] else np.inf
-        from_bottom = pull - bottom[group] if beta[v] > program.lower[v] else np.inf
+        gradient = program.targets[v] - k_beta[np.uint64(program.place[v])]
+        from_top = top[group] - gradient if beta[v] < program.upper[v] else np.inf
+        from_bottom = gradient - bottom[group] if beta[v] > program.lower[v] else np.inf
         queue = 2 * np.int64(group) + (from_bottom < from_top)
         depth = min(from_top, from_bottom) / max(top[group] - bottom[group], 1e-300)
         rank = queue * _BINS + int(min(depth, 1.0) * (_BINS - 1))
@@ -140,9 +143,9 @@ def _ranks(
 def _violators(
     active: Ints, ranks: NDArray[np.uint32], n_queues: int, size: int, turn: int
 ) -> Ints:
-    """From each queue its very worst, and for the rest a sample of its worse half.
+    """Choose each queue's worst violators, and fill up with a sample of its worse half.
 
-    The worst alone lie close together in feature space, where a few moves cure them all. A spread
+    The worst violators lie close together in feature space, so a few steps fix them all. A spread
     sample settles more variables for the same work.
     """
     room = np.zeros((n_queues + 1) * _BINS, np.int64)

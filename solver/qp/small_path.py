@@ -10,7 +10,7 @@ from solver.arrays import Bools, Floats
 from solver.jit import brief, compiled
 from solver.qp.cholesky import add_multiple, dot
 from solver.qp.newton import newton
-from solver.qp.program import level
+from solver.qp.program import multiplier
 from solver.qp.selection import WorkingSet
 from solver.qp.smo import smo
 
@@ -24,28 +24,28 @@ def small_path(
 ) -> tuple[Floats, Floats, Bools]:
     """For each C in `costs`: β, b, and whether they are optimal to `tol`.
 
-    The effort per C is bounded. It stops at the first C that it cannot finish.
+    The effort per C is bounded, and the path ends at the first C that it cannot finish.
     """
     n = len(y)
     betas, b = np.zeros((len(costs), n)), np.zeros(len(costs))
     converged = np.zeros(len(costs), np.bool_)
-    beta, field, lower, upper = np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n)
+    beta, k_beta, lower, upper = np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n)
     everything, one_group = np.arange(n), np.zeros(n, np.int64)
     for c, cost in enumerate(costs):
         ratio = cost / costs[max(0, c - 1)]
-        scale = best_scale(beta, y, field, ratio)
+        scale = best_scale(beta, y, k_beta, ratio)
         for v in range(n):
             # An alpha that grows with its bound is put exactly on it, whatever the rounding.
             follows = scale == ratio and beta[v] != 0 and beta[v] in (lower[v], upper[v])
             limit = cost * unit_limits[v]
             lower[v], upper[v] = (0.0, limit) if y[v] > 0 else (-limit, 0.0)
             beta[v] = y[v] * limit if follows else min(max(beta[v] * scale, lower[v]), upper[v])
-            field[v] *= scale
+            k_beta[v] *= scale
         for _ in range(_PASSES):
             whole = WorkingSet(
                 variables=everything,
                 rows=everything,
-                pulls=y - field,
+                gradient=y - k_beta,
                 beta=beta.copy(),
                 lower=lower,
                 upper=upper,
@@ -57,8 +57,8 @@ def small_path(
                 newton(whole, block, beta, 0.9 * tol, _NEWTON_BUDGET)
             for v in range(n):
                 if beta[v] != whole.beta[v]:
-                    add_multiple(field, beta[v] - whole.beta[v], block[v, :n])
-            b[c], violation = level(y - field, beta, lower, upper, one_group == 0)
+                    add_multiple(k_beta, beta[v] - whole.beta[v], block[v, :n])
+            b[c], violation = multiplier(y - k_beta, beta, lower, upper, one_group == 0)
             converged[c] = violation <= tol
             if converged[c]:
                 break
@@ -70,10 +70,10 @@ def small_path(
 
 
 @brief
-def best_scale(beta: Floats, targets: Floats, field: Floats, ratio: float) -> float:
+def best_scale(beta: Floats, targets: Floats, k_beta: Floats, ratio: float) -> float:
     """How to scale a solution when C grows by `ratio`: by that or by 1, whichever scores higher.
 
     Alphas at their bound grow with C, while a model without margin errors stays as it is.
     """
-    gain, curvature = dot(beta, targets), dot(beta, field)
+    gain, curvature = dot(beta, targets), dot(beta, k_beta)
     return ratio if gain > curvature * (ratio + 1) / 2 else 1.0

@@ -1,4 +1,4 @@
-"""Capacity, and what it promises about new rows."""
+"""The VC dimension, and the bound that it gives on the error for new rows."""
 
 import math
 
@@ -8,7 +8,7 @@ from solver.errors import SolverError
 from solver.kernels import Kernel, Linear, Polynomial
 
 LARGEST_COUNT = 2**53 - 1
-"""Beyond it, neither float64 nor every reader of JSON tells whole numbers apart."""
+"""Above this count, neither float64 nor every reader of JSON tells whole numbers apart."""
 _ROUNDING = 1e-6
 """A product that is a whole number in theory must not be rounded up to the next."""
 

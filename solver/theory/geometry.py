@@ -1,6 +1,6 @@
 """A model in feature space: each machine's w, and where the support vectors lie.
 
-At the optimum only support vectors have slack, so the model alone tells nearly everything.
+At the optimum only support vectors have slack, so nearly every figure follows from the model.
 """
 
 import math
@@ -37,7 +37,7 @@ class Geometry:
 
     @cached_property
     def semidefinite(self) -> bool:
-        """A negative ‖w‖² also disproves it, should the sample have missed that."""
+        """Whether the sampled kernel matrix is positive semi-definite and no ‖w‖² is negative."""
         if not can_be_indefinite(self.model.kernel):
             return True
         sampled = is_semidefinite(self.model.kernel, self.eigenvalues)
@@ -71,7 +71,7 @@ class Geometry:
         ν-SVR finds its own `epsilon`, which shows as the least residual among them.
         """
         machine = self.model.machines[index]
-        f = self._fields[index] + machine.b
+        f = self._k_betas[index] + machine.b
         if self.model.scheme != "regression":
             wanted = 0 if self.model.scheme == "one_class" else 1
             return np.maximum(wanted - machine.signs * f, 0)
@@ -86,17 +86,17 @@ class Geometry:
         if self.model.scheme == "regression":
             return None
         machine = self.model.machines[index]
-        f = self._fields[index] + machine.b
+        f = self._k_betas[index] + machine.b
         positive = f >= 0 if self.model.scheme == "one_class" else f > 0
         return int((positive != (machine.signs > 0)).sum())
 
     @cached_property
-    def _fields(self) -> list[Floats]:
+    def _k_betas(self) -> list[Floats]:
         """Per machine, f − b at its own support vectors."""
         with Team() as team:
-            return [self._field(machine, team) for machine in self.model.machines]
+            return [self._k_beta(machine, team) for machine in self.model.machines]
 
-    def _field(self, machine: Machine, team: Team) -> Floats:
+    def _k_beta(self, machine: Machine, team: Team) -> Floats:
         if not len(machine.support):
             return np.empty(0)
         vectors = self.model.support_vectors[machine.support]
@@ -107,7 +107,7 @@ class Geometry:
     def _squared_norms(self) -> list[float]:
         machines = self.model.machines
         if isinstance(self.model.kernel, Linear):
-            # Through w itself, which does not cancel far from the origin.
+            # Compute w itself, because βᵀKβ cancels badly far from the origin.
             return [float(np.square(self.w(index)).sum()) for index in range(len(machines))]
-        pairs = zip(machines, self._fields, strict=True)
-        return [float((machine.alphas * machine.signs * field).sum()) for machine, field in pairs]
+        pairs = zip(machines, self._k_betas, strict=True)
+        return [float((machine.alphas * machine.signs * k_beta).sum()) for machine, k_beta in pairs]

@@ -15,7 +15,7 @@ _ROUNDING = 1e-12
 
 
 def can_be_indefinite(kernel: Kernel) -> bool:
-    """All others are positive semi-definite on any rows."""
+    """Whether the kernel's matrix has a negative eigenvalue on some rows."""
     return isinstance(kernel, Sigmoid) or (isinstance(kernel, Polynomial) and kernel.coef0 < 0)
 
 
@@ -30,10 +30,10 @@ def spectrum(kernel: Kernel, x: Matrix) -> Floats:
 
 
 def is_semidefinite(kernel: Kernel, eigenvalues: Floats) -> bool:
-    return not (can_be_indefinite(kernel) and (eigenvalues < -_noise(eigenvalues)).any())
+    return not (can_be_indefinite(kernel) and (eigenvalues < -_rounding_error(eigenvalues)).any())
 
 
-def _noise(eigenvalues: Floats) -> float:
+def _rounding_error(eigenvalues: Floats) -> float:
     return _ROUNDING * float(np.abs(eigenvalues).max(initial=0))
 
 
@@ -58,7 +58,7 @@ class FeatureMap:
                 f"The kernel matrix has the eigenvalue {values[0]:.4g}, so no feature map gives "
                 "it back: use another kernel, or ask for the leading `n_features`."
             )
-        kept = np.flatnonzero(values > _noise(values))[::-1][:n_features]
+        kept = np.flatnonzero(values > _rounding_error(values))[::-1][:n_features]
         self.eigenvalues: Floats = values[kept]
         """One per feature, largest first."""
         self._projection: Floats = vectors[:, kept] / np.sqrt(self.eigenvalues)

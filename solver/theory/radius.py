@@ -22,7 +22,7 @@ from solver.tiles.rows import Rows, rows_for
 EXACT_UP_TO = 512
 _NEW_ROWS, _ROUNDS = 64, 6
 _CHEAP_COLUMN = 1e5
-"""Multiply-adds for one row's kernel values with all others."""
+"""A column of K counts as cheap up to this many multiply-adds."""
 _EXCESS_IF_CHEAP, _EXCESS = 0.005, 0.05
 """A larger set's search ends once its radius is proven to be within this share of the least."""
 
@@ -37,7 +37,7 @@ def enclosing_radius(kernel: Kernel, x: Matrix, team: Team) -> float:
     exact = len(lengths) <= EXACT_UP_TO
     core = np.arange(0, len(lengths), 1 if exact else len(lengths) // _NEW_ROWS)
     excess = _EXCESS_IF_CHEAP if len(lengths) * rows.cost <= _CHEAP_COLUMN else _EXCESS
-    upper = float(lengths.max())  # The ball around the origin.
+    upper = float(lengths.max())  # The ball around the origin is a first bound.
     for _ in range(_ROUNDS):
         tol = upper * (1e-8 if exact else 1e-3)
         beta, centre_squared = _centre(formula, rows.take(core), lengths[core], tol)
@@ -77,11 +77,11 @@ def _centre(formula: Formula, rows: Rows, lengths: Floats, tol: float) -> tuple[
         optimiser.move_to(1.0 * (program.rows == lengths.argmax()))
         if tol > 0:
             optimiser.run(tol)
-    return optimiser.point.beta, float(optimiser.point.beta @ optimiser.point.field)
+    return optimiser.point.beta, float(optimiser.point.beta @ optimiser.point.k_beta)
 
 
 def _products(formula: Formula, rows: Rows, core: Ints, beta: Floats, team: Team) -> Floats:
-    """Each row's product with the centre. Tiles of all rows would cost more to set up than this."""
+    """Each row's product with the centre, computed directly: `Tiles` would cost more to set up."""
     out = np.zeros(len(rows.norms))
 
     def add(start: int, stop: int) -> None:

@@ -1,4 +1,4 @@
-"""The little that diagnostics need from the training rows, noted while those are at hand."""
+"""The figures that diagnostics need from the training rows, recorded at training time."""
 
 from dataclasses import dataclass
 
@@ -15,16 +15,16 @@ from solver.threads import Team
 @dataclass(frozen=True, eq=False)
 class TrainingRecord:
     n_rows: Ints
-    """Per machine. Every row counts once, whatever its weight."""
+    """The training rows of each machine. Every row counts once, whatever its weight."""
     n_bounded: Ints | None = None
-    """Per machine of an SVM."""
+    """The support vectors at their bound, for each machine of an SVM."""
     n_errors: Ints | None = None
-    """Per output of a classifying network. An SVM's errors are among its support vectors."""
+    """A classifying network's errors per output. An SVM's are found among its support vectors."""
     eigenvalues: Floats | None = None
     radius: float | None = None
-    """Of one ball around all rows, which serves every machine."""
+    """The radius of one ball around all rows, which serves every machine."""
     support_targets: Floats | None = None
-    """What a regression should give at its support vectors."""
+    """A regression's targets at its support vectors."""
 
 
 def record_training(
@@ -35,7 +35,7 @@ def record_training(
     weights: Floats,
     threads: int = 1,
 ) -> TrainingRecord:
-    """For the arguments and the result of a `fit` whose rows all have positive weight."""
+    """The record, from the arguments and result of a `fit` whose rows all have positive weight."""
     codes = np.asarray(y, np.int64) if model.n_classes else np.zeros(len(weights), np.int64)
     if model.class_weight:
         weights = weights * np.array(model.class_weight)[codes]

@@ -25,7 +25,7 @@ MOST_POINTS = 12
 HIGHEST_DEGREE = 12
 """The whole numbers grow with the degree, and degree 11 already shatters any 12 points."""
 _DIGITS = 30
-"""Kept of a column, from its largest value down. More would only make extreme inputs slow."""
+"""The digits kept of a column, from its largest value down. More would only cost time."""
 
 _Vector: TypeAlias = list[int]
 
@@ -66,10 +66,10 @@ def _feature_rows(kernel: Kernel, points: Floats) -> list[_Vector]:
     """A matrix of whole numbers whose null space holds the λ with Σ λ_i·φ(x_i) = 0."""
     match kernel:
         case Gaussian():
-            # Its matrix is regular on distinct points, however ill-conditioned.
+            # A Gaussian's matrix is regular on distinct points, however ill-conditioned.
             return [[int(np.array_equal(p, q)) for q in points] for p in points]
         case Sigmoid(gamma, coef0):
-            # A sum in one order, so that equal and opposite points get equal and opposite rows.
+            # Sum in a fixed order, so that equal or opposite points get equal or opposite rows.
             with np.errstate(over="ignore"):
                 values = np.tanh(gamma * (points[:, None] * points).sum(axis=2) + coef0)
             return [[int(Fraction(value) * 2**128) for value in row] for row in values.tolist()]
@@ -83,7 +83,7 @@ def _feature_rows(kernel: Kernel, points: Floats) -> list[_Vector]:
 
 
 def _as_whole_numbers(column: Floats) -> _Vector:
-    """As written in decimal, so that 0.1, 0.2 and 0.3 are evenly spaced."""
+    """Scale the values as written in decimal, so that 0.1, 0.2 and 0.3 are evenly spaced."""
     values = [Decimal(repr(value)) for value in column.tolist()]
     shift = _DIGITS - 1 - max(values, key=abs).adjusted()
     return _reduced([round(value.scaleb(shift)) for value in values])

@@ -1,4 +1,4 @@
-"""The kernel matrix, served in parts. `TileSource` picks the way by the data's shape."""
+"""The kernel matrix, in parts. `TileSource` picks an implementation by the data's shape."""
 
 import threading
 from collections.abc import Callable
@@ -18,7 +18,7 @@ __all__ = ["TileSource", "Tiles"]
 CACHE_BYTES = 512 << 20
 """The budget for stored distances or dot products: one matrix of 8,192 distinct rows."""
 _CACHE_FROM_COST = 96
-"""Cheaper kernel values are computed again about as fast as they are read from memory."""
+"""Below this many multiply-adds, a kernel value is computed about as fast as it is read."""
 
 
 class TileSource:

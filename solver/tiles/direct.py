@@ -14,7 +14,7 @@ from solver.tiles.loops import kernel_block, kernel_product
 from solver.tiles.rows import Rows, rows_of
 
 _LARGEST_VALUE = 1e150
-"""The optimiser squares differences of kernel values."""
+"""The largest kernel value, so that the optimiser can square differences without overflow."""
 _BATCH_VALUES, _LEAST_BATCH = 1 << 16, 1024
 """Sources are read once per panel, so they come in batches that stay in the second-level cache."""
 _SINGLE_RANGE = 1e12

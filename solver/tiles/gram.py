@@ -1,7 +1,7 @@
 """Tiles read from one stored matrix of squared distances or dot products.
 
-It does not depend on gamma or on the classes, so every machine and every kernel of a search
-shares it. The kernel function is applied on the way out.
+The matrix does not depend on gamma or on the classes, so every machine and every kernel of a
+search shares it. The kernel function is applied to each entry as it is read.
 """
 
 from collections.abc import Callable

@@ -23,7 +23,7 @@ class _Scratch(NamedTuple):
     panel: Reals
     norms: Reals
     line_of: NDArray[np.uint32]
-    """For sparse rows, each feature's line in the panel. Line 0 is zeros: no target has it."""
+    """For sparse rows, each feature's line in the panel. Absent features get line 0: zeros."""
     tile: Reals
 
 

@@ -1,4 +1,4 @@
-"""Dense vectors transposed once and for all, for callers who bring one row at a time.
+"""Dense support vectors, transposed once, for predicting one row at a time.
 
 The loops in `loops.py` transpose as they go, which for a single row costs more than the kernel.
 """

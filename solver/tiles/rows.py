@@ -16,7 +16,7 @@ _SPARSE_FROM_WIDTH = 24
 _CANCELLATION_LIMIT = 1e4
 """Past this gamma·‖row‖², the sparse ‖p‖² + ‖q‖² − 2p·q keeps under twelve digits."""
 DENSE_CELL_LIMIT = 1 << 25
-"""The most cells that mostly empty rows are ever spread out to."""
+"""The most cells that a sparse matrix is ever converted to at once."""
 
 
 class Rows(NamedTuple):
@@ -32,7 +32,7 @@ class Rows(NamedTuple):
 
     @property
     def cost(self) -> float:
-        """Multiply-adds for one kernel value, the kernel function's dozen included."""
+        """Multiply-adds for one kernel value, counting 12 for the kernel function."""
         return 12 + len(self.values) / max(1, len(self.norms)) * (2 if self.sparse else 1)
 
     def astype(self, precision: Precision) -> "Rows":
@@ -85,7 +85,7 @@ def _plain(array: Floats) -> Floats:
 
 @compiled
 def _compress(x: Floats, n_stored: int) -> tuple[Floats, Ints, NDArray[np.uint32]]:
-    # Every cell is written and only non-zeros advance, so there is no branch to mispredict.
+    # Every cell is written but only a non-zero advances `entry`, which avoids a branch.
     values, columns = np.empty(n_stored + 1), np.empty(n_stored + 1, np.uint32)
     starts = np.zeros(len(x) + 1, np.int64)
     entry = np.uint64(0)

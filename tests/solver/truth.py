@@ -36,8 +36,8 @@ def decision(model, x):
     return np.column_stack([k[:, m.support] @ (m.alphas * m.signs) + m.b for m in model.machines])
 
 
-def _spread(pull, can_rise, can_fall):
-    return max(0, pull[can_rise].max(initial=-np.inf) - pull[can_fall].min(initial=np.inf))
+def _spread(gradient, can_rise, can_fall):
+    return max(0, gradient[can_rise].max(initial=-np.inf) - gradient[can_fall].min(initial=np.inf))
 
 
 def kkt_violation(learner, model, x, y=None, weights=None):
@@ -84,8 +84,10 @@ def _machine_violation(learner, beta, f, y, weights):
         lower = (beta < 0, below | (beta > 0))
         if isinstance(learner, NuSVR):
             return max(_spread(y - f, *lift), _spread(y - f, *lower))
-        pull = np.concatenate([y - f - learner.epsilon, y - f + learner.epsilon])
-        return _spread(pull, *(np.concatenate(masks) for masks in zip(lift, lower, strict=True)))
+        gradient = np.concatenate([y - f - learner.epsilon, y - f + learner.epsilon])
+        return _spread(
+            gradient, *(np.concatenate(masks) for masks in zip(lift, lower, strict=True))
+        )
     assert (beta * y >= 0).all()
     can_rise, can_fall = np.where(y > 0, below, alpha > 0), np.where(y > 0, alpha > 0, below)
     if isinstance(learner, CSVC | HardMargin):
