@@ -60,8 +60,14 @@ def _bits(lanes: _LanesType) -> Any:
 
 
 def _address(context: Any, builder: Any, array: Any, args: Any) -> Any:
-    start = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
-    return builder.bitcast(start, context.get_value_type(_LanesType(array.dtype)).as_pointer())
+    struct, offset = context.make_array(array)(context, builder, args[0]), args[1]
+    lanes = _LanesType(array.dtype)
+    if config.BOUNDSCHECK:
+        # Numba checks only its own indexing, and these accesses are the likeliest to overrun.
+        for index in (offset, builder.add(offset, offset.type(lanes.count - 1))):
+            cgutils.do_boundscheck(context, builder, index, struct.nitems)
+    start = builder.gep(struct.data, [offset])
+    return builder.bitcast(start, context.get_value_type(lanes).as_pointer())
 
 
 @intrinsic
@@ -73,7 +79,7 @@ def width(_: Any, array: Any) -> _Typed:
 
 @intrinsic
 def load(_: Any, array: Any, offset: Any) -> _Typed:
-    """The lanes from a flat `offset` of a C-contiguous array. Bounds are not checked."""
+    """The lanes from a flat `offset` of a C-contiguous array. Only NUMBA_BOUNDSCHECK checks it."""
 
     def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, array, args), align=1)
