@@ -7,7 +7,7 @@ array([[2.]])
 
 from solver.arrays import Matrix
 from solver.errors import InfeasibleNuError, KernelOverflowError, NotSeparableError, SolverError
-from solver.kernels import Gaussian, Kernel, Linear, Polynomial, Sigmoid, scale_gamma
+from solver.kernels import Gaussian, Kernel, Linear, Polynomial, Precomputed, Sigmoid, scale_gamma
 from solver.learners import CSVC, EpsilonSVR, HardMargin, Learner, NuSVC, NuSVR, OneClass
 from solver.libsvm_rules import LibsvmRules
 from solver.model import Basis, Calibration, Fit, Machine, Model, Report, Scheme, Stop
@@ -51,6 +51,7 @@ __all__ = [
     "NuSVR",
     "OneClass",
     "Polynomial",
+    "Precomputed",
     "Predictor",
     "Report",
     "Scheme",

@@ -15,5 +15,12 @@ class InfeasibleNuError(SolverError):
     code = "infeasible_nu"
 
 
+class NeedsFeaturesError(SolverError):
+    """Raised where a kernel must be evaluated, but only precomputed values are at hand."""
+
+    def __str__(self) -> str:
+        return "A precomputed kernel cannot be evaluated on features: use another kernel."
+
+
 class KernelOverflowError(SolverError):
     code = "kernel_overflow"

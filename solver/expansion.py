@@ -6,7 +6,7 @@ import numpy as np
 
 from solver.arrays import Floats, Matrix, Sparse
 from solver.errors import KernelOverflowError
-from solver.kernels import Kernel, Linear
+from solver.kernels import Kernel, Linear, Precomputed
 from solver.simd import aligned_empty
 from solver.threads import Team
 from solver.tiles.formulas import formula_of
@@ -22,11 +22,13 @@ class Expansion:
     """Each kernel value is computed once, for all machines. The linear kernel goes through w."""
 
     def __init__(self, kernel: Kernel, vectors: Matrix, coefficients: Sparse, b: Floats) -> None:
-        self._formula, self._coefficients, self._b = formula_of(kernel), coefficients, b
-        self._linear = isinstance(kernel, Linear)
+        self._coefficients, self._b = coefficients, b
+        # A precomputed kernel's value is the dot product of a row with a unit vector.
+        self._linear = isinstance(kernel, Linear | Precomputed)
         if self._linear:
             self._w = (coefficients @ vectors).T
         else:
+            self._formula = formula_of(kernel)
             self._vectors = rows_for(self._formula, vectors)
             self._weights = rows_of(coefficients.T.tocsr(), sparse=True)
 

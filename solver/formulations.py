@@ -130,7 +130,8 @@ def hard_margin(problem: Problem, guess: Point | None) -> Solution:
             break
         stop = hulls.run(distance_squared / 4)
     with np.errstate(over="ignore", invalid="ignore"):
-        solution = c_svc(problem, np.inf, hulls.point.scaled(2 / distance_squared))
+        rest = replace(problem, watch=problem.watch.after(hulls.steps))
+        solution = c_svc(rest, np.inf, hulls.point.scaled(2 / distance_squared))
         w_squared = (solution.point.beta * solution.point.k_beta).sum()
     if not 0 < w_squared < np.inf:
         raise NotSeparableError(

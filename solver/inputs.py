@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from solver.arrays import Floats, Matrix, csr_array
 from solver.errors import SolverError
+from solver.kernels import Precomputed
 from solver.learners import Classifier, Learner, OneClass
 
 _LARGEST = 1e100
@@ -55,6 +56,7 @@ def checked_inputs(
             if name in _RULES and not _RULES[name][0](value):
                 raise SolverError(f"{name} must be {_RULES[name][1]}, not {value}.")
         _check_class_weight(getattr(learner, "class_weight", None), n_classes)
+    _check_precomputed(learners, x)
     return x, targets, weights
 
 
@@ -82,6 +84,16 @@ def count_classes(targets: Floats) -> int:
     if len(codes) < 2 or not np.array_equal(codes, np.arange(len(codes))):
         raise SolverError("Classes must be two or more, coded 0, 1, …, each with some weight.")
     return len(codes)
+
+
+def _check_precomputed(learners: Sequence[Learner], x: Matrix) -> None:
+    precomputed = [isinstance(learner.kernel, Precomputed) for learner in learners]
+    if any(precomputed) and not all(precomputed):
+        raise SolverError("The kernel must be precomputed for all learners or for none.")
+    if any(precomputed) and x.shape[0] != x.shape[1]:
+        raise SolverError(
+            f"A precomputed kernel matrix must be square, not {x.shape[0]} × {x.shape[1]}."
+        )
 
 
 def _check_class_weight(class_weight: tuple[float, ...] | None, n_classes: int) -> None:

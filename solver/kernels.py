@@ -37,7 +37,15 @@ class Sigmoid:
     coef0: float = 0.0
 
 
-Kernel: TypeAlias = Linear | Polynomial | Gaussian | Sigmoid
+@dataclass(frozen=True)
+class Precomputed:
+    """Each row holds its kernel values with the training rows, so training takes a square matrix.
+
+    A model's support vectors are the unit vectors that pick their columns out of such a row.
+    """
+
+
+Kernel: TypeAlias = Linear | Polynomial | Gaussian | Sigmoid | Precomputed
 
 
 def scale_gamma(x: Matrix, weights: Floats | None = None) -> float | None:

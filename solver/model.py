@@ -14,6 +14,7 @@ Scheme: TypeAlias = Literal["ovo", "ovr", "regression", "one_class"]
 """How the machines' decision values become a prediction. Two classes are always `ovo`."""
 
 Stop: TypeAlias = Literal["converged", "stalled", "time_limit"]
+"""`time_limit` stands for both of the caller's limits, in seconds and in steps."""
 
 
 def worst_stop(stops: Iterable[Stop]) -> Stop:
@@ -98,6 +99,8 @@ class Report:
     kkt_violation: float
     """The largest over machines; at most `tol` when converged."""
     seconds: float
+    machine_iterations: tuple[int, ...] = ()
+    """The steps of each machine, which sum to `iterations`."""
 
     @property
     def converged(self) -> bool:

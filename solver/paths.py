@@ -83,7 +83,7 @@ class Path:
         )
         coefficients.eliminate_zeros()
         used = np.flatnonzero(np.bincount(coefficients.indices))
-        vectors = source.x[source.data.members[source.data.starts[used]]]
+        vectors = source.vectors(source.data.members[source.data.starts[used]])
         kernel = self.learners[0].kernel
         return Expansion(kernel, vectors, coefficients[:, used], self.b[steps].T.ravel())
 

@@ -39,6 +39,7 @@ def fit(
     *,
     start: Sequence[Machine] = (),
     time_limit: float | None = None,
+    max_steps: int | None = None,
     on_progress: Callable[[float], None] | None = None,
     threads: int | None = None,
     seed: int = 0,
@@ -50,6 +51,7 @@ def fit(
     one of `start` that has its classes, whose `support` lists rows of `x`. `on_progress` gets
     rising fractions, one call at a time; an exception from it ends the fit. `seed` draws the inner
     folds of `probability`. At `time_limit` seconds the solver stops and reports on what it has.
+    `max_steps` stops each machine in the same way, after that many SMO and Newton steps.
     """
     started, deadline = time.perf_counter(), Deadline.after(time_limit)
     earlier = {Sides(machine.positive, machine.negative): machine for machine in start}
@@ -60,10 +62,8 @@ def fit(
         layout, progress = task.layout, Progress(on_progress, len(task.layout.machines))
 
         def train(part: int) -> _Trained:
-            sides, watch = (
-                layout.machines[part],
-                Watch(deadline.expired, partial(progress.update, part)),
-            )
+            sides = layout.machines[part]
+            watch = Watch(deadline.expired, partial(progress.update, part), max_steps)
             problem = task.problem(part, learner.tol, watch)
             guess = _guess(earlier[sides], source, problem) if sides in earlier else None
             solution = task.solve(learner, problem, guess)
@@ -82,7 +82,7 @@ def fit(
         kernel=learner.kernel,
         scheme=layout.scheme,
         n_classes=layout.n_classes,
-        support_vectors=source.x[support],
+        support_vectors=source.vectors(support),
         support_rows=support,
         machines=machines,
         class_weight=layout.class_weight,
@@ -123,4 +123,5 @@ def _report(trained: list[_Trained], seconds: float) -> Report:
         duality_gap=sum(part.optimality.duality_gap for part in trained),
         kkt_violation=max(part.optimality.violation for part in trained),
         seconds=seconds,
+        machine_iterations=tuple(part.steps for part in trained),
     )

@@ -4,13 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from solver.arrays import Floats, Matrix
+from solver.arrays import Floats, Ints, Matrix, csr_array
 from solver.calibration import calibrated, held_out_weights
 from solver.duplicates import merge_duplicates
 from solver.formulations import Problem, Solution, solve
 from solver.inputs import checked_inputs
+from solver.kernels import Precomputed
 from solver.layout import Layout, layout_for
 from solver.learners import Classifier, Learner, wants_probability
 from solver.qp.optimiser import Watch
@@ -18,7 +20,8 @@ from solver.qp.program import Point
 from solver.threads import Team
 from solver.tiles import Tiles, TileSource
 from solver.tiles.formulas import formula_of
-from solver.tiles.rows import rows_for
+from solver.tiles.precomputed import PrecomputedTiles
+from solver.tiles.rows import rows_for, rows_of
 
 
 class TrainingSet:
@@ -33,16 +36,32 @@ class TrainingSet:
         expired: Callable[[], bool],
     ) -> None:
         self.x, targets, row_weights = checked_inputs(learners, x, y, weights)
-        # Choose the layout for the narrowest Gaussian, which loses most accuracy on sparse rows.
-        formulas = (formula_of(learner.kernel) for learner in learners)
-        rows = rows_for(max(formulas, key=lambda each: (each.radial, abs(each.factor))), self.x)
-        by_class = isinstance(learners[0], Classifier)
-        self.data = merge_duplicates(rows, targets, row_weights, by_class)
         self.team, self._seed = team, seed
+        by_class, n_rows = isinstance(learners[0], Classifier), len(targets)
+        self._precomputed: Tiles | None = None
+        if isinstance(learners[0].kernel, Precomputed):
+            # Each row is represented by its position, which spares copying and hashing the matrix.
+            positions = rows_of(np.arange(float(n_rows))[:, None], sparse=False)
+            self.data = merge_duplicates(positions, targets, row_weights, by_class)
+            matrix = self.x if isinstance(self.x, np.ndarray) else self.x.toarray()
+            self._precomputed = PrecomputedTiles(matrix, self.data.members, team)
+        else:
+            # Choose the layout for the narrowest Gaussian, which loses most on sparse rows.
+            formulas = (formula_of(learner.kernel) for learner in learners)
+            rows = rows_for(max(formulas, key=lambda each: (each.radial, abs(each.factor))), self.x)
+            self.data = merge_duplicates(rows, targets, row_weights, by_class)
         self._source = TileSource(self.data.rows, team, expired)
 
     def task(self, learner: Learner) -> "Task":
-        return Task(self, layout_for(learner, self.data), self._source.tiles(learner.kernel))
+        tiles = self._precomputed or self._source.tiles(learner.kernel)
+        return Task(self, layout_for(learner, self.data), tiles)
+
+    def vectors(self, rows: Ints) -> Matrix:
+        """These rows of `x`, as the support vectors of a model."""
+        if self._precomputed is None:
+            return self.x[rows]
+        unit_vectors = (np.ones(len(rows)), rows, np.arange(len(rows) + 1))
+        return csr_array(unit_vectors, shape=(len(rows), self.x.shape[1]))
 
     @cached_property
     def inner_folds(self) -> Floats:

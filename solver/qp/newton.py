@@ -41,11 +41,11 @@ class _State(NamedTuple):
 
 @compiled
 def newton(
-    subproblem: WorkingSet, block: Floats, beta: Floats, tol: float, budget: float
+    subproblem: WorkingSet, block: Floats, beta: Floats, tol: float, budget: float, max_steps: int
 ) -> tuple[int, int]:
     """Improve `beta` until no pair violates by `tol`, or about `budget` multiply-adds are spent.
 
-    Returns the number of steps and the size of the last basis.
+    It takes at most `max_steps`. Returns the number of steps and the size of the last basis.
     """
     n, lower, upper = len(beta), subproblem.lower, subproblem.upper
     gradient = subproblem.gradient.copy()
@@ -55,7 +55,7 @@ def newton(
     s = _State(block, gradient, beta, lower, upper, anchor, basis, np.empty((n, n + 1)))
     steps = size = 0
     new_anchors = True
-    while budget > 0 and steps < _STEPS_PER_VARIABLE * n:
+    while budget > 0 and steps < min(max_steps, _STEPS_PER_VARIABLE * n):
         if new_anchors:
             _choose_anchors(s, subproblem.group)
             size = _enter_free(s)

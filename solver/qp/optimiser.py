@@ -6,8 +6,9 @@ row in float64, so what is reported is true of the β that is returned.
 """
 
 import math
+import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -41,10 +42,18 @@ _NEWTON_BUDGET = 2e9
 
 @dataclass(frozen=True)
 class Watch:
-    """The callbacks by which a caller stops a running fit and follows its progress."""
+    """How a caller stops a running fit and follows its progress."""
 
     expired: Callable[[], bool]
     progress: Callable[[float], None]
+    max_steps: int | None = None
+
+    def steps_left(self, steps: int) -> int:
+        return sys.maxsize if self.max_steps is None else max(0, self.max_steps - steps)
+
+    def after(self, steps: int) -> "Watch":
+        """The watch for a second optimiser, when the first took `steps`."""
+        return replace(self, max_steps=self.steps_left(steps))
 
 
 class _StallCounter:
@@ -82,7 +91,7 @@ class Optimiser:
             rounding_error = self.rounding_error()
             if max(state.violation, rounding_error) <= tol:
                 return "converged"
-            if self._watch.expired():
+            if self._must_stop():
                 return "time_limit"
             if stuck or state.violation <= rounding_error or audits.idle > 100:
                 return "stalled"
@@ -108,11 +117,14 @@ class Optimiser:
         """The rounding error of Kβ in float64. A smaller violation cannot be measured."""
         return self.point.error
 
+    def _must_stop(self) -> bool:
+        return self._watch.steps_left(self.steps) == 0 or self._watch.expired()
+
     def _descend(self, beta: Floats, k_beta: Floats, state: Survey, tol: float) -> bool:
         """Run rounds on the active variables, in place, until an audit is due. False if stuck."""
         rounds, drift, first = _StallCounter(), 0.0, state.violation
         # Aim a little below `tol`, so that rounding does not fail the audit.
-        while state.violation > max(0.9 * tol, drift) and not self._watch.expired():
+        while state.violation > max(0.9 * tol, drift) and not self._must_stop():
             subproblem = self._select(beta, k_beta, state)
             solved = self._solve(subproblem, max(0.8 * tol, self._settings.goal * state.violation))
             moved = np.flatnonzero(solved != subproblem.beta)
@@ -147,7 +159,9 @@ class Optimiser:
         block: Reals = self._tiles.block(subproblem.rows, self._precision)
         beta = subproblem.beta.copy()
         max_steps = _SMO_STEPS_PER_VARIABLE * padded(len(beta))
-        steps = smo(subproblem, block, beta, tol, max_steps)
+        steps = smo(
+            subproblem, block, beta, tol, min(max_steps, self._watch.steps_left(self.steps))
+        )
         self.steps += steps
         if steps < max_steps:
             return beta
@@ -157,7 +171,8 @@ class Optimiser:
         if self._slow_steps >= (self._rank_share * n_free) ** 2 / 2:
             if self._precision is np.float32:
                 block = self._tiles.block(subproblem.rows, np.float64)
-            steps, rank = newton(subproblem, block, beta, tol, _NEWTON_BUDGET)
+            steps_left = min(self._watch.steps_left(self.steps), max_steps)
+            steps, rank = newton(subproblem, block, beta, tol, _NEWTON_BUDGET, steps_left)
             self.steps += steps
             self._slow_steps, self._rank_share = 0, min(1.0, (rank + 1) / (n_free + 1))
         return beta

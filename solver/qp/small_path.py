@@ -54,7 +54,7 @@ def small_path(
             )
             max_steps = _SMO_STEPS_PER_VARIABLE * n
             if smo(whole, block, beta, 0.9 * tol, max_steps) == max_steps:
-                newton(whole, block, beta, 0.9 * tol, _NEWTON_BUDGET)
+                newton(whole, block, beta, 0.9 * tol, _NEWTON_BUDGET, max_steps)
             for v in range(n):
                 if beta[v] != whole.beta[v]:
                     add_multiple(k_beta, beta[v] - whole.beta[v], block[v, :n])

@@ -10,8 +10,9 @@ from functools import cached_property
 import numpy as np
 
 from solver.arrays import Floats, csr_array
+from solver.errors import NeedsFeaturesError
 from solver.expansion import Expansion
-from solver.kernels import Linear
+from solver.kernels import Linear, Precomputed
 from solver.model import Machine, Model
 from solver.theory.mercer import can_be_indefinite, is_semidefinite, spectrum
 from solver.theory.radius import enclosing_radius
@@ -28,6 +29,10 @@ class Geometry:
 
     model: Model
     record: TrainingRecord | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.model.kernel, Precomputed):
+            raise NeedsFeaturesError
 
     @cached_property
     def eigenvalues(self) -> Floats:

@@ -6,7 +6,7 @@ from solver.arrays import Floats, Matrix
 from solver.blas import serial_blas
 from solver.errors import SolverError
 from solver.inputs import checked_matrix
-from solver.kernels import Kernel, Polynomial, Sigmoid
+from solver.kernels import Kernel, Polynomial, Precomputed, Sigmoid
 from solver.pairwise import kernel_matrix
 
 SAMPLE_ROWS = 200
@@ -15,8 +15,10 @@ _ROUNDING = 1e-12
 
 
 def can_be_indefinite(kernel: Kernel) -> bool:
-    """Whether the kernel's matrix has a negative eigenvalue on some rows."""
-    return isinstance(kernel, Sigmoid) or (isinstance(kernel, Polynomial) and kernel.coef0 < 0)
+    """Whether the kernel's matrix may have a negative eigenvalue on some rows."""
+    if isinstance(kernel, Polynomial):
+        return kernel.coef0 < 0
+    return isinstance(kernel, Sigmoid | Precomputed)
 
 
 def spectrum(kernel: Kernel, x: Matrix) -> Floats:

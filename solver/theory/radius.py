@@ -10,7 +10,8 @@ import math
 import numpy as np
 
 from solver.arrays import Floats, Ints, Matrix
-from solver.kernels import Gaussian, Kernel, Linear, Polynomial, Sigmoid
+from solver.errors import NeedsFeaturesError
+from solver.kernels import Gaussian, Kernel, Linear, Polynomial, Precomputed, Sigmoid
 from solver.qp.optimiser import Optimiser, Watch
 from solver.qp.program import Point, signed_program
 from solver.threads import Team
@@ -64,6 +65,8 @@ def _squared_lengths(kernel: Kernel, norms: Floats) -> Floats:
             return (gamma * norms + coef0) ** degree
         case Sigmoid(gamma, coef0):
             return np.tanh(gamma * norms + coef0)
+        case Precomputed():
+            raise NeedsFeaturesError
 
 
 def _centre(formula: Formula, rows: Rows, lengths: Floats, tol: float) -> tuple[Floats, float]:

@@ -17,9 +17,9 @@ from typing import TypeAlias
 import numpy as np
 
 from solver.arrays import Floats, Ints
-from solver.errors import SolverError
+from solver.errors import NeedsFeaturesError, SolverError
 from solver.inputs import checked_matrix
-from solver.kernels import Gaussian, Kernel, Linear, Polynomial, Sigmoid
+from solver.kernels import Gaussian, Kernel, Linear, Polynomial, Precomputed, Sigmoid
 
 MOST_POINTS = 12
 HIGHEST_DEGREE = 12
@@ -78,6 +78,8 @@ def _feature_rows(kernel: Kernel, points: Floats) -> list[_Vector]:
         case Polynomial(_, degree, coef0):
             # Gamma, a coef0 other than 0 and each column's unit only scale the monomials.
             offset = int(coef0 != 0)
+        case Precomputed():
+            raise NeedsFeaturesError
     whole = np.array([_as_whole_numbers(column) for column in points.T], object)
     return list(((whole.T @ whole + offset) ** degree).tolist())
 

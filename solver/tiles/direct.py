@@ -13,7 +13,7 @@ from solver.tiles.formulas import Formula, value_bounds
 from solver.tiles.loops import kernel_block, kernel_product
 from solver.tiles.rows import Rows, rows_of
 
-_LARGEST_VALUE = 1e150
+LARGEST_VALUE = 1e150
 """The largest kernel value, so that the optimiser can square differences without overflow."""
 _BATCH_VALUES, _LEAST_BATCH = 1 << 16, 1024
 """Sources are read once per panel, so they come in batches that stay in the second-level cache."""
@@ -25,7 +25,7 @@ class DirectTiles:
     def __init__(self, formula: Formula, rows: Rows, team: Team) -> None:
         self.formula, self.rows, self.team = formula, rows, team
         bounds = value_bounds(formula, rows.norms)
-        if not bounds.max() <= _LARGEST_VALUE:
+        if not bounds.max() <= LARGEST_VALUE:
             raise KernelOverflowError(
                 "The kernel overflows on these rows: scale the features, or lower gamma or degree."
             )

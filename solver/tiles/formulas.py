@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from solver.arrays import Floats
+from solver.errors import NeedsFeaturesError
 from solver.jit import inlined
-from solver.kernels import Gaussian, Kernel, Linear, Polynomial, Sigmoid
+from solver.kernels import Gaussian, Kernel, Linear, Polynomial, Precomputed, Sigmoid
 from solver.simd import Lanes, exp2, splat
 
 _POWER, _EXPONENTIAL, _TANH = range(3)
@@ -39,6 +40,8 @@ def formula_of(kernel: Kernel) -> Formula:
             return Formula(_EXPONENTIAL, -gamma * _LOG2_E, radial=True)
         case Sigmoid(gamma, coef0):
             return Formula(_TANH, 2 * _LOG2_E * gamma, 2 * _LOG2_E * coef0)
+        case Precomputed():
+            raise NeedsFeaturesError
 
 
 def value_bounds(formula: Formula, norms: Floats) -> Floats:

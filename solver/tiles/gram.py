@@ -28,23 +28,36 @@ class GramTiles:
         self.least_precision = direct.least_precision
 
     def block(self, rows: Ints, precision: Precision) -> Reals:
-        out = aligned_empty(len(rows), len(rows), precision)
-        _block(self._direct.formula, self._gram, rows, out)
-        return out
+        return stored_block(self._direct.formula, self._gram, rows, precision)
 
     def product(
         self, targets: Ints, sources: Ints, weights: Floats, precision: Precision
     ) -> Floats:
-        out, formula = np.empty(len(targets)), self._direct.formula
-
-        def fill(start: int, stop: int) -> None:
-            out[start:stop] = _product(formula, self._gram, targets[start:stop], sources, weights)
-
-        self._direct.team.split(fill, len(targets), len(targets) * len(sources) * _READ_COST)
-        return out
+        formula, team = self._direct.formula, self._direct.team
+        return stored_product(formula, self._gram, targets, sources, weights, team)
 
     def rounding(self, sources: Ints, weights: Floats, precision: Precision) -> float:
         return self._direct.rounding(sources, weights, precision)
+
+
+def stored_block(formula: Formula, gram: Floats, rows: Ints, precision: Precision) -> Reals:
+    """`Tiles.block` for K = formula(gram)."""
+    out = aligned_empty(len(rows), len(rows), precision)
+    _block(formula, gram, rows, out)
+    return out
+
+
+def stored_product(
+    formula: Formula, gram: Floats, targets: Ints, sources: Ints, weights: Floats, team: Team
+) -> Floats:
+    """`Tiles.product` for K = formula(gram)."""
+    out = np.empty(len(targets))
+
+    def fill(start: int, stop: int) -> None:
+        out[start:stop] = _product(formula, gram, targets[start:stop], sources, weights)
+
+    team.split(fill, len(targets), len(targets) * len(sources) * _READ_COST)
+    return out
 
 
 def gram_matrix(x: Rows, radial: bool, team: Team, expired: Callable[[], bool]) -> Floats | None:

@@ -168,3 +168,24 @@ def test_any_fit_ends_and_converged_is_true(learner, n, width, scale, on_a_grid,
     assert np.isfinite(Predictor(found.model).decision(x)).all()
     if report.converged:
         assert truth.kkt_violation(learner, found.model, x, y) <= 2 * learner.tol
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [
+        CSVC(kernel=Linear(), C=1e6),
+        NuSVC(kernel=Gaussian(1), nu=0.7),
+        HardMargin(kernel=Gaussian(30)),
+        EpsilonSVR(kernel=Gaussian(1), C=100),
+    ],
+)
+def test_each_machine_stops_at_max_steps(learner):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(150, 2)), rng.integers(3, size=150)
+    full = fit(learner, x, y).report
+    assert full.converged and sum(full.machine_iterations) == full.iterations
+    for limit in (1, min(full.machine_iterations) - 1):
+        report = fit(learner, x, y, max_steps=limit).report
+        assert set(report.machine_iterations) == {limit}
+    assert fit(learner, x, y, max_steps=1).report.stop == "time_limit"
+    assert fit(learner, x, y, max_steps=max(full.machine_iterations)).report.converged

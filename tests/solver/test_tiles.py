@@ -10,6 +10,7 @@ from solver.tiles.direct import DirectTiles
 from solver.tiles.formulas import formula_of
 from solver.tiles.gram import GramTiles, gram_matrix
 from solver.tiles.linear import LinearTiles
+from solver.tiles.precomputed import PrecomputedTiles
 from solver.tiles.rows import rows_of
 from tests.solver import truth
 
@@ -25,14 +26,17 @@ def matrix(n=331, width=41):
 
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("sparse", [False, True])
-@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize("source", ["rows", "gram", "precomputed"])
 @pytest.mark.parametrize("precision", [np.float32, np.float64])
-def test_blocks_and_products(kernel, sparse, stored, precision):
+def test_blocks_and_products(kernel, sparse, source, precision):
     x, rng = matrix(), np.random.default_rng(1)
     k = truth.kernel_matrix(kernel, x, x)
     kind = LinearTiles if kernel == Linear() else DirectTiles
     tiles = kind(formula_of(kernel), rows_of(x, sparse), Team())
-    if stored:
+    if source == "precomputed":
+        order = rng.permutation(331)
+        tiles = PrecomputedTiles(k[order][:, order], np.argsort(order), Team())
+    if source == "gram":
         tiles = GramTiles(
             gram_matrix(tiles.rows, tiles.formula.radial, Team(), lambda: False), tiles
         )
