@@ -69,11 +69,15 @@ class _Svmd:
         return self._report.objective
 
 
-class _Peer:
+class _Estimator:
+    """A solver behind scikit-learn's interface."""
+
     def __init__(self, name: str, setting: Setting) -> None:
         self._setting = setting
         if name == "intelex":
             from sklearnex import svm
+        elif name == "svmd.sklearn":
+            from svmd import sklearn as svm  # type: ignore[no-redef, unused-ignore]
         else:
             from sklearn import svm  # type: ignore[no-redef, unused-ignore]
         options: dict[str, Any] = {"C": setting.C, "tol": TOL}
@@ -134,7 +138,7 @@ def median_seconds(work: Callable[[], object]) -> float:
 
 
 def _measure(name: str, setting: Setting, x: Any, y: NDArray[Any]) -> Measurement:
-    contender = _Svmd(setting) if name == "svmd" else _Peer(name, setting)
+    contender = _Svmd(setting) if name == "svmd" else _Estimator(name, setting)
     sample = np.random.default_rng(0).permutation(len(y))[:PREDICTED_ROWS]
     queries, expected = x[sample], y[sample]
     few = expected[:500]

@@ -14,6 +14,7 @@ from solver import warm_up
 
 Results = dict[str, dict[str, Measurement]]
 
+_OURS = ("svmd", "svmd.sklearn")
 _PEERS = ("scikit-learn", "intelex")
 
 
@@ -39,13 +40,13 @@ def _run_task(name: str) -> dict[str, Measurement]:
     dense = x if isinstance(x, np.ndarray) else x.toarray()
     # A peer gets whichever input suits it better, for training and for prediction separately.
     forms = [dense, csr_array(dense)] if np.count_nonzero(dense) < dense.size / 2 else [dense]
-    solvers = ["svmd"]
+    solvers = list(_OURS)
     if name not in GROWTH:
         solvers += [*_PEERS, *(["LinearSVC"] if task.setting.gamma is None else [])]
     results = {}
     for solver in solvers:
         runs = [
-            measure(solver, task.setting, form, y) for form in ([x] if solver == "svmd" else forms)
+            measure(solver, task.setting, form, y) for form in ([x] if solver in _OURS else forms)
         ]
         best = results[solver] = replace(
             min(runs, key=lambda each: each.train_seconds),
@@ -75,10 +76,17 @@ def _summarise(results: Results) -> None:
                 f"main tasks: geometric mean {geometric_mean(ratios):.1f}×, "
                 f"worst {min(ratios):.1f}×"
             )
+    overheads = [_speed_up(task, _OURS[1:], "train_seconds") for task in results.values()]
+    print(
+        f"train through svmd.sklearn, {len(overheads)} tasks: geometric mean "
+        f"{geometric_mean(overheads):.2f}× the time of solver.fit, worst {max(overheads):.2f}×"
+    )
     for name in (name for name in results if name not in GROWTH):
         task = results[name]
         ratios_by_peer = (
-            f"{_speed_up(task, (peer,), 'train_seconds'):.1f}× {peer}" for peer in list(task)[1:]
+            f"{_speed_up(task, (peer,), 'train_seconds'):.1f}× {peer}"
+            for peer in task
+            if peer not in _OURS
         )
         print(f"train {name}: {', '.join(ratios_by_peer)}")
     if {"magic04", "magic04-probability"} <= results.keys():
