@@ -81,6 +81,12 @@ def test_a_local_command_of_the_client_says_what_to_install(users_folder, comman
     assert done.returncode == 1
 
 
+def test_importing_the_estimators_from_the_client_says_what_to_install(users_folder):
+    code = "import svmd\ntry: import svmd.sklearn\nexcept ImportError as error: print(error)"
+    done = Environment(users_folder, "svmd-client").python("-c", code)
+    assert done.stdout.startswith("`svmd.sklearn` needs the full svmd")
+
+
 def test_the_client_has_a_version_and_manages_keys_through_a_server(users_folder, server):
     environment = Environment(users_folder, "svmd-client")
     assert environment.python("-m", "svmd", "--version").stdout == "svmd 7 (client only)\n"
