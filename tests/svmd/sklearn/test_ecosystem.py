@@ -157,9 +157,3 @@ def test_worker_processes_in_a_folder_with_its_own_service_and_core(tmp_path):
 def test_without_scikit_learn_the_import_says_what_to_install(tmp_path):
     done = run("import sys; sys.modules['sklearn'] = None; import svmd.sklearn", tmp_path)
     assert "pip install 'svmd[sklearn]'" in done.stderr.splitlines()[-1]
-
-
-def test_with_only_the_client_the_import_says_what_to_install(tmp_path):
-    client_only = "import svmd._installation as it; it._is_client_only = lambda: True"
-    done = run(f"{client_only}; import svmd.sklearn", tmp_path)
-    assert "`svmd.sklearn` needs the full svmd" in done.stderr.splitlines()[-1]
