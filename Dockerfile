@@ -4,6 +4,7 @@ WORKDIR /usr/src/svmd
 COPY pyproject.toml constraints.txt README.md ./
 COPY migrations migrations
 COPY solver solver
+COPY svmd_core svmd_core
 COPY service service
 COPY svmd svmd
 # Every dependency comes as a wheel, so neither stage needs a compiler.

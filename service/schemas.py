@@ -1,8 +1,10 @@
-"""The base classes and field types of requests and replies."""
+"""The names, ids and pages that the routes share."""
 
-from typing import Annotated, Any, Generic, TypeAlias, TypeVar
+from typing import Annotated, Generic, TypeAlias, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, model_validator
+from pydantic import Field
+
+from svmd_core.schemas import QueryOptions, Reply
 
 T = TypeVar("T")
 
@@ -12,41 +14,11 @@ MAX_VERSION = 2**31 - 1
 
 Name: TypeAlias = Annotated[str, Field(pattern=NAME_PATTERN)]
 VersionNumber: TypeAlias = Annotated[int, Field(ge=1, le=MAX_VERSION)]
-Label: TypeAlias = bool | int | float | str
-Threshold: TypeAlias = Annotated[
-    float, Field(ge=0, le=1, description="The probability from which `positive` is predicted.")
-]
 DatasetId: TypeAlias = Annotated[
     str, Field(pattern=r"^[\w-]{1,64}$", description="The `id` that `POST /datasets` answered.")
 ]
-# Cells are checked column by column when they are read, which is quicker and names the place.
-Cell: TypeAlias = Annotated[Any, WithJsonSchema({"type": ["number", "string", "boolean", "null"]})]
-Row: TypeAlias = dict[str, Cell] | list[Cell]
-Omitted: TypeAlias = Annotated[T | None, Field(exclude_if=lambda value: value is None)]
-"""A field that is left out of a reply when it has no value."""
 
 EXAMPLE_DATASET_ID = "ds_REPLACE_ME"
-
-
-class Body(BaseModel):
-    """A JSON request: unknown fields are refused, types are not coerced and null means absent."""
-
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _drop_nulls(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            return data
-        return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
-
-
-class QueryOptions(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class Reply(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
 class PageQuery(QueryOptions):

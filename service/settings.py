@@ -1,15 +1,14 @@
-"""Everything an operator can set. Each field is also the variable SVMD_<NAME>."""
+"""Everything an operator can set, the core's limits included. A field's variable is SVMD_<NAME>."""
 
 from typing import Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-MIB = 2**20
-GIB = 2**30
+from svmd_core.limits import GIB, Limits
 
 
-class Settings(BaseSettings):
+class Settings(BaseSettings, Limits):
     model_config = SettingsConfigDict(env_prefix="SVMD_", frozen=True)
 
     host: str = "127.0.0.1"
@@ -25,15 +24,6 @@ class Settings(BaseSettings):
     log_format: Literal["json", "text"] | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
-    max_body_bytes: PositiveInt = 256 * MIB
-    max_json_depth: PositiveInt = 32
-    max_rows: PositiveInt = 50_000_000
-    max_columns: PositiveInt = 20_000
-    max_dense_cells: PositiveInt = 250_000_000
-    max_classes: PositiveInt = 256
-    max_one_hot_width: PositiveInt = 100_000
-    max_grid_size: PositiveInt = 2000
-    max_predict_rows: PositiveInt = 100_000
     max_queued_jobs: PositiveInt = 10_000
     max_read_memory_bytes: PositiveInt = 8 * GIB
     model_cache_bytes: PositiveInt = GIB

@@ -7,9 +7,10 @@ from urllib.parse import urlsplit
 
 from service.access.scopes import Scope
 from service.access.store import digest_of
-from service.errors import Code, ServiceError, quoted
+from service.errors import ServiceCode
 from service.mirror import POLL_SECONDS, Mirror
 from service.settings import Settings
+from svmd_core.errors import ProblemError, quoted
 
 
 class Guard:
@@ -30,8 +31,8 @@ class Guard:
         if not self.keys_on:
             return "admin"
         if not secret:
-            raise ServiceError(
-                Code.UNAUTHENTICATED,
+            raise ProblemError(
+                ServiceCode.UNAUTHENTICATED,
                 "This server needs a key; send the header `Authorization: Bearer KEY`.",
             )
         # Digests are compared, so the time that this takes says nothing about a secret.
@@ -44,8 +45,8 @@ class Guard:
             # Another process may just have made it.
             await asyncio.sleep(1.5 * POLL_SECONDS)
         if (scope := self._mirror.keys.scopes.get(digest)) is None:
-            raise ServiceError(
-                Code.UNAUTHENTICATED, "The key is unknown or revoked; ask for a new one."
+            raise ProblemError(
+                ServiceCode.UNAUTHENTICATED, "The key is unknown or revoked; ask for a new one."
             )
         return scope
 
@@ -82,9 +83,9 @@ def _loopback_port(url: str) -> int | None:
         return None
 
 
-def _foreign(header: str, value: str | None) -> ServiceError:
-    return ServiceError(
-        Code.FOREIGN_REQUEST,
+def _foreign(header: str, value: str | None) -> ProblemError:
+    return ProblemError(
+        ServiceCode.FOREIGN_REQUEST,
         f"Without keys this server answers only its own machine, not the {header} {quoted(value)}; "
         "set SVMD_ADMIN_KEY, or start it with --no-auth behind a proxy that checks callers.",
     )

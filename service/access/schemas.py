@@ -5,7 +5,8 @@ from datetime import datetime
 from pydantic import Field
 
 from service.access.scopes import Scope
-from service.schemas import PRINTABLE_PATTERN, Body, Omitted, Reply
+from service.schemas import PRINTABLE_PATTERN
+from svmd_core.schemas import Body, Omitted, Reply
 
 
 class KeyRequest(Body):

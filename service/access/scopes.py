@@ -2,7 +2,8 @@
 
 from typing import Literal, TypeAlias, get_args
 
-from service.errors import Code, ServiceError
+from service.errors import ServiceCode
+from svmd_core.errors import ProblemError
 
 Scope: TypeAlias = Literal["predict", "train", "admin"]
 """Each includes those before it."""
@@ -27,7 +28,7 @@ def includes(held: Scope, needed: Scope) -> bool:
 
 def require(held: Scope, needed: Scope, action: str = "This route") -> None:
     if not includes(held, needed):
-        raise ServiceError(
-            Code.INSUFFICIENT_SCOPE,
+        raise ProblemError(
+            ServiceCode.INSUFFICIENT_SCOPE,
             f"{action} needs the scope {needed} and the key has {held}; use another key.",
         )

@@ -8,11 +8,12 @@ import sqlalchemy as sa
 
 from service.access.schemas import Key, KeyRequest
 from service.access.scopes import Scope
-from service.errors import Code, ServiceError, quoted
+from service.errors import ServiceCode
 from service.schemas import Page, PageQuery
 from service.storage.idempotency import IdempotencyKey
 from service.storage.paging import fetch_page
 from service.storage.tables import api_keys, new_id, now
+from svmd_core.errors import ProblemError, quoted
 
 _ALL = sa.select(api_keys.c.digest, api_keys.c.scope, api_keys.c.revoked_at)
 
@@ -47,8 +48,8 @@ def get_key(connection: sa.Connection, key_id: str) -> Key:
     if row is None:
         # Not echoed if it is a secret, since messages end up in other people's logs.
         shown = "with that id" if key_id.startswith("svmd_") else quoted(key_id)
-        raise ServiceError(
-            Code.KEY_NOT_FOUND, f"There is no key {shown}; `svmd keys list` shows the ids."
+        raise ProblemError(
+            ServiceCode.KEY_NOT_FOUND, f"There is no key {shown}; `svmd keys list` shows the ids."
         )
     return Key.model_validate(row._asdict())
 

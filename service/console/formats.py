@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 from pydantic import BaseModel
 
 from service.crossval.schemas import Metric
-from service.schemas import Label
+from svmd_core.schemas import Label
 
 NOTHING = "–"
 _SHARES: tuple[Metric, ...] = ("accuracy", "balanced_accuracy")

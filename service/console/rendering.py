@@ -9,7 +9,8 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from service.console import formats, wording
-from service.errors import ServiceError
+from service.errors import status_of
+from svmd_core.errors import ProblemError
 
 PAGE_SIZE = 20
 
@@ -47,7 +48,7 @@ _TEMPLATES.globals |= {
 
 
 def render(
-    request: Request, template: str, error: ServiceError | None = None, **context: Any
+    request: Request, template: str, error: ProblemError | None = None, **context: Any
 ) -> HTMLResponse:
     resources = request.app.state.resources
     page = _TEMPLATES.get_template(f"{template}.html").render(
@@ -58,7 +59,7 @@ def render(
         keys_on=resources.guard.keys_on,
         max_body_bytes=resources.settings.max_body_bytes,
     )
-    return HTMLResponse(page, error.status if error else 200, _HEADERS)
+    return HTMLResponse(page, status_of(error) if error else 200, _HEADERS)
 
 
 def redirect(url: str) -> RedirectResponse:

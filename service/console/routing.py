@@ -14,13 +14,14 @@ from starlette.datastructures import FormData
 from service.access import scopes
 from service.access.guard import bearer
 from service.console.rendering import redirect, render
-from service.errors import Code, ServiceError
+from service.errors import ServiceCode
 from service.storage.database import DatabaseUnavailableError
-from service.validation import invalid_request
 from service.web.problems import as_service_error
 from service.web.requests import BoundedRequest
 from service.web.resources import Resources
 from service.web.routing import Handler, key_scope
+from svmd_core.errors import ProblemError
+from svmd_core.validation import invalid_request
 
 logger = logging.getLogger(__name__)
 
@@ -89,10 +90,10 @@ Form: TypeAlias = Annotated[FormData, Depends(_form)]
 Fields: TypeAlias = Annotated[dict[str, str], Depends(_fields)]
 """The text fields that were filled in."""
 
-REFUSALS = (ServiceError, ValidationError)
+REFUSALS = (ProblemError, ValidationError)
 
 
-def refusal(request: Request, error: Exception) -> ServiceError:
+def refusal(request: Request, error: Exception) -> ProblemError:
     if isinstance(error, ValidationError):
         return invalid_request(error.errors())
     return as_service_error(request, error)
@@ -106,17 +107,17 @@ def _require_own_origin(request: Request) -> None:
     else:  # Sec-Fetch-Site is sent only to https and to loopback.
         own = origin is None or origin.partition("://")[2] == request.headers.get("host")
     if not own:
-        raise ServiceError(
-            Code.FOREIGN_REQUEST,
+        raise ProblemError(
+            ServiceCode.FOREIGN_REQUEST,
             "The form was sent from another site, so nothing was done; use the console's own page.",
         )
 
 
 def _error_page(request: Request, exception: Exception) -> Response:
     error = refusal(request, exception)
-    if error.code is Code.UNAUTHENTICATED:
+    if error.code is ServiceCode.UNAUTHENTICATED:
         wanted = request.scope["path"] if request.method == "GET" else "/"
         return redirect(f"/console/login?{urlencode({'next': wanted})}")
-    if error.code is Code.INTERNAL_ERROR:
+    if error.code is ServiceCode.INTERNAL_ERROR:
         logger.error("The page failed", exc_info=exception)
     return render(request, "error", error=error)

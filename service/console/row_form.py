@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from service.console.formats import cell
-from service.datasets.table import Column, Table, as_number
-from service.errors import Code, ServiceError
 from service.models.pipeline import Pipeline
 from service.prediction.rows import Record
 from service.preprocessing.inputs import Feature, InputSchema
-from service.received import parse_json
-from service.schemas import Label
+from svmd_core.errors import Code, ProblemError
+from svmd_core.json_text import parse_json
+from svmd_core.schemas import Label
+from svmd_core.tables.table import Column, Table, as_number
 
 _MOST_FIELDS = 60
 """A wider row is edited as one JSON object."""
@@ -69,7 +69,7 @@ class RowForm:
             return {f.feature.name: f.read(values.get(f.key, "")) for f in self.fields}
         row = parse_json(values.get("json", "{}").encode(), max_depth)
         if not isinstance(row, dict):
-            raise ServiceError(
+            raise ProblemError(
                 Code.INVALID_ROW, 'The row is not a JSON object; write it as {"column": value}.'
             )
         return row

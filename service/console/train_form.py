@@ -5,12 +5,12 @@ import unicodedata
 from typing import Any, Literal
 
 from service.datasets.schemas import Dataset
-from service.datasets.table import Column, Table
-from service.errors import Code, ServiceError
-from service.schemas import QueryOptions
 from service.training.learners import UntypedLearner
 from service.training.spec import TrainSpec
 from service.training.targets import choose_learner
+from svmd_core.errors import Code, ProblemError
+from svmd_core.schemas import QueryOptions
+from svmd_core.tables.table import Column, Table
 
 LEAVE_OUT = "leave_out."
 """With a column's position, the name of its checkbox. Browsers alter line breaks in names."""
@@ -34,7 +34,7 @@ def train_spec(dataset: str, table: Table, fields: dict[str, str]) -> TrainSpec:
     given = {name: value for name, value in fields.items() if not name.startswith(LEAVE_OUT)}
     choices = _Choices.model_validate(given)
     if not 0 <= choices.target < len(table.columns):
-        raise ServiceError(Code.UNKNOWN_COLUMN, "The dataset has no such column; choose another.")
+        raise ProblemError(Code.UNKNOWN_COLUMN, "The dataset has no such column; choose another.")
     target = table.columns[choices.target]
     learner = _learner(choices, target)
     n_rows = int((~target.missing).sum())

@@ -5,9 +5,9 @@ from contextlib import asynccontextmanager
 
 from starlette.datastructures import FormData, UploadFile
 
-from service.errors import Code, ServiceError
-from service.received import ReceivedFile
 from service.web.files import spooled
+from service.web.received import ReceivedFile
+from svmd_core.errors import Code, ProblemError
 
 
 @asynccontextmanager
@@ -23,5 +23,5 @@ async def chosen_file(form: FormData, field: str) -> AsyncIterator[ReceivedFile 
 
 def required(file: ReceivedFile | None) -> ReceivedFile:
     if file is None:
-        raise ServiceError(Code.INVALID_REQUEST, "No file was chosen; choose one.")
+        raise ProblemError(Code.INVALID_REQUEST, "No file was chosen; choose one.")
     return file

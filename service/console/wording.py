@@ -1,7 +1,7 @@
 """The API's terms in plain words."""
 
-from service.errors import Code
-from service.notices import WarningCode
+from service.errors import ServiceCode
+from svmd_core.notices import WarningCode
 
 METRICS = {
     "accuracy": "Accuracy",
@@ -88,9 +88,9 @@ REMEDIES: dict[str, str] = {
 """What to do under the Train form's “More options”."""
 
 MISSING: dict[str, tuple[str, str]] = {
-    Code.DATASET_NOT_FOUND: ("dataset", "datasets"),
-    Code.JOB_NOT_FOUND: ("job", "jobs"),
-    Code.MODEL_NOT_FOUND: ("model", "models"),
-    Code.VERSION_NOT_FOUND: ("version", "models"),
+    ServiceCode.DATASET_NOT_FOUND: ("dataset", "datasets"),
+    ServiceCode.JOB_NOT_FOUND: ("job", "jobs"),
+    ServiceCode.MODEL_NOT_FOUND: ("model", "models"),
+    ServiceCode.VERSION_NOT_FOUND: ("version", "models"),
 }
 """What was not found, and the list to look in."""

@@ -11,11 +11,11 @@ from itertools import product, takewhile
 from service.crossval.grid import applies, key_of
 from service.crossval.schemas import Params
 from service.crossval.search import Entry, Search
-from service.training.budget import Budget
 from service.training.kernels import LinearKernel
 from service.training.learners import LARGEST_MAGNITUDE, SMALLEST_NU
 from service.training.networks import RbfNetwork
 from solver.networks.learner import SIGMA_RANGE
+from svmd_core.budget import Budget
 
 _REFINEMENTS = 3
 _FIRST_FOLDS_SHARE = 0.4

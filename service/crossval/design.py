@@ -8,12 +8,12 @@ from service.crossval.folds import Folds, deal_groups, deal_rows
 from service.crossval.grid import expand_grid, learner_with
 from service.crossval.metrics import RANKING, metrics_for
 from service.crossval.schemas import MAX_FOLDS, CvSpec, Metric, Params
-from service.errors import Code, ServiceError, listed, quoted
-from service.notices import Notice, WarningCode, notice
 from service.settings import Settings
 from service.training.networks import RbfNetwork
 from service.training.plan import Plan
 from solver.arrays import Ints
+from svmd_core.errors import Code, ProblemError, listed, quoted
+from svmd_core.notices import Notice, WarningCode, notice
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,12 +37,12 @@ class Design:
 def make_design(cv: CvSpec, plan: Plan, settings: Settings) -> Design:
     y, metrics = plan.examples.y, metrics_for(plan.target)
     if cv.metric not in (None, *metrics):
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_REQUEST,
             f"`cv.metric` {cv.metric} does not suit this target; use one of {', '.join(metrics)}.",
         )
     if np.isnan(y).any():
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_TARGET,
             "Scoring one_class needs labels; name a `target` that is 1 for every inlier "
             "and -1 for every outlier.",
@@ -71,14 +71,14 @@ def _split(plan: Plan, rows: Ints, wanted: int | str | None, field: str) -> Fold
     groups = None if plan.groups is None else np.unique(plan.groups[rows], return_inverse=True)[1]
     units, available = ("rows", len(rows)) if groups is None else ("groups", int(groups.max()) + 1)
     if available < (wanted if isinstance(wanted, int) else 2):
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_REQUEST,
             f"`cv.{field}` needs more than the {available} {units} that there are to split; "
             f"ask for fewer folds, or add {units}.",
         )
     if not isinstance(wanted, int):
         if groups is not None and available > MAX_FOLDS:
-            raise ServiceError(
+            raise ProblemError(
                 Code.LIMIT_EXCEEDED,
                 f"The column gives {available} folds and the limit is {MAX_FOLDS}; "
                 "use it as `cv.group_column`, with a number of `cv.folds`.",
@@ -92,7 +92,7 @@ def _split(plan: Plan, rows: Ints, wanted: int | str | None, field: str) -> Fold
 
 def _check_size(n_candidates: int, n_rows: int, limit: int) -> None:
     if 2 * n_candidates * n_rows > limit:
-        raise ServiceError(
+        raise ProblemError(
             Code.LIMIT_EXCEEDED,
             f"{n_candidates} candidates × {n_rows} rows × 2 held-out values exceed the limit of "
             f"{limit}; use a smaller `cv.grid`, or raise SVMD_MAX_DENSE_CELLS.",
@@ -102,7 +102,7 @@ def _check_size(n_candidates: int, n_rows: int, limit: int) -> None:
 def _require_shortcut(plan: Plan, grid: list[Params]) -> None:
     for learner in (learner_with(plan.learner, params) for params in grid):
         if isinstance(learner, RbfNetwork) and not learner.build().can_leave_one_out:
-            raise ServiceError(
+            raise ProblemError(
                 Code.INVALID_REQUEST,
                 '`cv.folds` "loo" needs a network fitted by least_squares, without `learn_centers` '
                 "or `learn_widths`; give a number of folds.",
@@ -112,7 +112,7 @@ def _require_shortcut(plan: Plan, grid: list[Params]) -> None:
 def _require_both_classes(plan: Plan, metric: Metric, splits: list[Folds]) -> None:
     for fold in (folds[k] for folds in splits for k in range(len(folds))):
         if np.ptp(y := plan.examples.y[fold.scored]) == 0:
-            raise ServiceError(
+            raise ProblemError(
                 Code.INVALID_REQUEST,
                 f"A fold has no row of class {quoted(plan.target.classes[1 - int(y[0])])}, so "
                 f"{metric} is undefined there; use fewer or other folds, or change the metric.",

@@ -9,13 +9,13 @@ import orjson
 from pydantic import JsonValue, TypeAdapter, ValidationError
 
 from service.crossval.schemas import Params
-from service.errors import Code, ServiceError, listed, quoted
-from service.notices import Notice, WarningCode, notice
 from service.training.kernels import KernelSpec
 from service.training.learners import Learner, Svm
 from service.training.networks import RbfNetwork
 from service.training.plan import Plan
-from service.validation import invalid_request
+from svmd_core.errors import Code, ProblemError, listed, quoted
+from svmd_core.notices import Notice, WarningCode, notice
+from svmd_core.validation import invalid_request
 
 _GUIDE: dict[str, list[JsonValue]] = {
     "C": [2.0**exponent for exponent in range(-5, 16, 2)],
@@ -39,14 +39,14 @@ def expand_grid(
     learner = plan.learner
     if grid == "guide":
         if "C" not in type(learner).model_fields:
-            raise ServiceError(
+            raise ProblemError(
                 Code.INVALID_REQUEST,
                 f'The grid "guide" varies C, which {learner.type} lacks; use "auto" or a map.',
             )
         grid = {name: values for name, values in _GUIDE.items() if applies(learner, {}, name)}
     axes = grid or {}
     if (size := math.prod(map(len, axes.values()))) > most:
-        raise ServiceError(
+        raise ProblemError(
             Code.LIMIT_EXCEEDED,
             f"`cv.grid` has {size} candidates and the limit is {most}; "
             'list fewer values, use "auto", or raise SVMD_MAX_GRID_SIZE.',
@@ -60,9 +60,9 @@ def expand_grid(
             candidates.setdefault(key_of(params), params)
     except ValidationError as error:
         detail = invalid_request(error.errors()).detail
-        raise ServiceError(Code.INVALID_REQUEST, f"In `cv.grid`: {detail}") from error
+        raise ProblemError(Code.INVALID_REQUEST, f"In `cv.grid`: {detail}") from error
     if unused := [name for name in axes if all(name not in each for each in candidates.values())]:
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_REQUEST,
             f"`cv.grid` names {listed(unused)}, which is no field of {learner.type} or of its "
             "kernel that can vary; remove it, or list kernels under `kernel`.",

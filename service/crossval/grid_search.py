@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from service.crossval.grid import into_paths
 from service.crossval.schemas import Params
 from service.crossval.search import Search
-from service.training.budget import Budget
+from svmd_core.budget import Budget
 
 
 def search_grid(search: Search, grid: Sequence[Params], budget: Budget) -> None:

@@ -15,14 +15,14 @@ from service.crossval.folds import Fold
 from service.crossval.grid import into_paths, learner_with
 from service.crossval.metrics import Outcome
 from service.crossval.schemas import Params
-from service.errors import Code, ServiceError
-from service.notices import Notice
-from service.storage.archive import Archive
-from service.training.budget import Budget
 from service.training.fitting import as_service_error, prepare
 from service.training.networks import RbfNetwork
 from service.training.plan import Plan
 from solver.arrays import Floats
+from svmd_core.archive import Archive
+from svmd_core.budget import Budget
+from svmd_core.errors import Code, ProblemError
+from svmd_core.notices import Notice
 
 _FORMAT = 1
 """Of a stored result. It is in the part's key, so a release that changes it works afresh."""
@@ -52,7 +52,7 @@ class Answers:
     stop: solver.Stop
 
 
-Attempt = Answers | ServiceError | None
+Attempt = Answers | ProblemError | None
 """None if time ran out before the candidate's turn."""
 
 
@@ -84,7 +84,7 @@ class PartResult:
                 predicted, decision = archive.arrays[str(position)]
                 attempts.append(Answers(predicted, decision, entry["stop"]))
             else:
-                attempts.append(entry and ServiceError(Code(entry["code"]), entry["detail"]))
+                attempts.append(entry and ProblemError(Code(entry["code"]), entry["detail"]))
         return cls(attempts, list(map(Notice.model_validate, archive.manifest["warnings"])))
 
 
@@ -115,7 +115,7 @@ def run_part(design: Design, part: Part, budget: Budget) -> PartResult:
         return PartResult([attempt] * len(part.candidates), [])
     try:
         return _sweep(plan, fold, part.candidates, budget)
-    except ServiceError as error:
+    except ProblemError as error:
         return PartResult([error] * len(part.candidates), [])
 
 

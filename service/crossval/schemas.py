@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import Field, JsonValue, model_validator
 
-from service.schemas import Body, Label, Omitted, Reply
+from svmd_core.schemas import Body, Label, Omitted, Reply
 
 Metric: TypeAlias = Literal[
     "accuracy",

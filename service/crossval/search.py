@@ -10,13 +10,13 @@ from service.crossval.grid import complexity, key_of, learner_with
 from service.crossval.metrics import MINIMISED, Outcome, score
 from service.crossval.parts import Answers, Part, PartResult, split_into_parts
 from service.crossval.schemas import Params, Status
-from service.errors import ServiceError
-from service.notices import Notice
-from service.training.budget import Budget
 from service.training.fitting import Prepared, as_service_error, prepare
 from service.training.networks import RbfNetwork
 from solver import SolverError, Stop
 from solver.networks.training import default_sigma
+from svmd_core.budget import Budget
+from svmd_core.errors import ProblemError
+from svmd_core.notices import Notice
 
 Runner: TypeAlias = Callable[[Sequence[Part], Budget], list[PartResult]]
 """Gets the parts done, here or elsewhere."""
@@ -29,7 +29,7 @@ class Entry:
     outcomes: dict[int, Outcome] = field(default_factory=dict)
     scores: dict[int, float] = field(default_factory=dict)
     stops: set[Stop] = field(default_factory=set)
-    error: ServiceError | None = None
+    error: ProblemError | None = None
 
 
 class Search:
@@ -74,7 +74,7 @@ class Search:
                     )
                     entry.stops.add(attempt.stop)
                 entry.error = entry.error or (
-                    attempt if isinstance(attempt, ServiceError) else None
+                    attempt if isinstance(attempt, ProblemError) else None
                 )
                 self.out_of_time |= attempt is None or "time_limit" in entry.stops
         return entries
@@ -116,5 +116,5 @@ class Search:
                 return fit(best.params)
             except SolverError as error:
                 best.error = as_service_error(error)
-            except ServiceError as error:
+            except ProblemError as error:
                 best.error = error

@@ -13,10 +13,10 @@ from service.crossval.metrics import Outcome, confusion, measure, per_class, row
 from service.crossval.parts import Answers, Part, guess
 from service.crossval.schemas import Candidate, CvResult, Nested, Params
 from service.crossval.search import Entry, Runner, Search
-from service.errors import ServiceError
-from service.notices import Notice, WarningCode, notice
-from service.training.budget import Budget
 from service.training.fitting import stop_warnings
+from svmd_core.budget import Budget
+from svmd_core.errors import ProblemError
+from svmd_core.notices import Notice, WarningCode, notice
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,7 @@ def _outer_fold(design: Design, k: int, runner: Runner, budget: Budget) -> tuple
         part = Part(outer=k, fold=None, candidates=[params])
         [attempt] = runner([part], budget.share(n_inner, n_inner + 1, n_inner + 1))[0].attempts
         assert attempt is not None, "a candidate tried alone always runs"
-        if isinstance(attempt, ServiceError):
+        if isinstance(attempt, ProblemError):
             raise attempt
         return params, attempt
 

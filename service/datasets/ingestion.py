@@ -3,15 +3,18 @@
 import hashlib
 from dataclasses import replace
 
-from service.datasets.extension import expected_after, extend
-from service.datasets.readers.source import check_size
-from service.datasets.reading import read_file
 from service.datasets.schemas import Dataset, ReadOptions
 from service.datasets.store import create_dataset, get_dataset, read_table
-from service.received import ReceivedFile
 from service.settings import Settings
 from service.storage.database import Database
 from service.storage.idempotency import IdempotencyKey
+from service.web.received import ReceivedFile
+from svmd_core.limits import check_size
+from svmd_core.readers.options import ReadAs
+from svmd_core.readers.reading import read_file
+from svmd_core.readers.source import Expected
+from svmd_core.tables.extension import extend
+from svmd_core.tables.table import Table
 
 
 def ingest(
@@ -31,10 +34,18 @@ def ingest(
     if options.extends:
         earlier = read_table(database, options.extends)
         with database.read() as connection:
-            expected = expected_after(earlier, get_dataset(connection, options.extends).read_as)
+            expected = _expected_after(earlier, get_dataset(connection, options.extends).read_as)
     with received.path.open("rb") as file:
         parsed = read_file(file, options, settings, expected)
     if earlier:
         check_size(earlier.n_rows + parsed.table.n_rows, len(earlier.columns), settings)
         parsed = replace(parsed, table=extend(earlier, parsed.table), extends=options.extends)
     return create_dataset(database, parsed, options.name or parsed.name or received.name, key)
+
+
+def _expected_after(first: Table, read_as: ReadAs) -> Expected:
+    return Expected(
+        types={column.name: column.type for column in first.columns},
+        date_orders={column.name: column.date_order for column in first.columns},
+        read_as=read_as,
+    )

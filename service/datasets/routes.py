@@ -4,14 +4,16 @@ from fastapi import Query, Request, Response
 
 from service.datasets import store
 from service.datasets.ingestion import ingest
-from service.datasets.reading import reading_cost
-from service.datasets.schemas import Dataset, InlineDataset, ReadOptions
-from service.errors import Code
-from service.schemas import Label, NumberedPageQuery, Page, PageQuery
+from service.datasets.schemas import Dataset, ReadOptions
+from service.errors import ServiceCode
+from service.schemas import NumberedPageQuery, Page, PageQuery
 from service.web.files import receive_file
 from service.web.openapi import FILE, file_content
 from service.web.resources import AppResources
 from service.web.routing import IdempotencyHeader, new_router
+from svmd_core.readers.options import InlineDataset
+from svmd_core.readers.reading import reading_cost
+from svmd_core.schemas import Label
 
 router = new_router("datasets")
 
@@ -77,7 +79,7 @@ def list_rows(
     resources: AppResources, id: str, page: Annotated[NumberedPageQuery, Query()]
 ) -> Page[dict[str, Label | None]]:
     """Rows as objects. The cursor is a 0-based row number; sparse rows leave out their zeros."""
-    table = store.read_table(resources.database, id, if_absent=Code.DATASET_NOT_FOUND)
+    table = store.read_table(resources.database, id, if_absent=ServiceCode.DATASET_NOT_FOUND)
     start = int(page.cursor or 0)
     stop = start + page.limit
     cursor = str(stop) if stop < table.n_rows else None

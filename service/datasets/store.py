@@ -5,19 +5,20 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from service.datasets.readers.parsed import Parsed
 from service.datasets.schemas import ColumnSummary, Dataset
-from service.datasets.storage_format import FORMAT, dump_table, load_table
-from service.datasets.table import Table
-from service.errors import Code, ServiceError, listed, quoted
+from service.errors import ServiceCode
 from service.jobs.transitions import UNFINISHED
 from service.schemas import Page, PageQuery
-from service.storage.archive import require_readable
 from service.storage.blobs import delete_blob, read_blob, write_blob
 from service.storage.database import Database
 from service.storage.idempotency import IdempotencyKey, release_keys
 from service.storage.paging import fetch_page
 from service.storage.tables import datasets, jobs, new_id, now
+from svmd_core.archive import require_readable
+from svmd_core.errors import ProblemError, listed, quoted
+from svmd_core.readers.parsed import Parsed
+from svmd_core.tables.storage_format import FORMAT, dump_table, load_table
+from svmd_core.tables.table import Table
 
 
 def create_dataset(
@@ -41,7 +42,9 @@ def create_dataset(
 
 
 def get_dataset(connection: sa.Connection, dataset_id: str) -> Dataset:
-    return Dataset.model_validate(_row(connection, dataset_id, Code.DATASET_NOT_FOUND).description)
+    return Dataset.model_validate(
+        _row(connection, dataset_id, ServiceCode.DATASET_NOT_FOUND).description
+    )
 
 
 def list_datasets(connection: sa.Connection, page: PageQuery) -> Page[Dataset]:
@@ -50,7 +53,7 @@ def list_datasets(connection: sa.Connection, page: PageQuery) -> Page[Dataset]:
 
 
 def read_table(
-    database: Database, dataset_id: str, if_absent: Code = Code.UNKNOWN_DATASET
+    database: Database, dataset_id: str, if_absent: ServiceCode = ServiceCode.UNKNOWN_DATASET
 ) -> Table:
     with database.read() as connection:
         row = _row(connection, dataset_id, if_absent)
@@ -61,19 +64,19 @@ def read_table(
 
 def hold_dataset(connection: sa.Connection, dataset_id: str) -> None:
     """Keep the dataset from being deleted until this transaction ends."""
-    _row(connection, dataset_id, Code.UNKNOWN_DATASET, lock=True)
+    _row(connection, dataset_id, ServiceCode.UNKNOWN_DATASET, lock=True)
 
 
 def delete_dataset(connection: sa.Connection, dataset_id: str) -> None:
-    row = _row(connection, dataset_id, Code.DATASET_NOT_FOUND, lock=True)
+    row = _row(connection, dataset_id, ServiceCode.DATASET_NOT_FOUND, lock=True)
     unfinished = sa.select(jobs.c.id).where(
         jobs.c.dataset_id == dataset_id,
         jobs.c.status.in_(UNFINISHED),
         jobs.c.parent_id.is_(None),
     )
     if users := connection.scalars(unfinished).all():
-        raise ServiceError(
-            Code.DATASET_IN_USE,
+        raise ProblemError(
+            ServiceCode.DATASET_IN_USE,
             f"Dataset {dataset_id} is needed by job {listed(users)}; wait for it or cancel it.",
         )
     connection.execute(datasets.delete().filter_by(id=dataset_id))
@@ -82,12 +85,12 @@ def delete_dataset(connection: sa.Connection, dataset_id: str) -> None:
 
 
 def _row(
-    connection: sa.Connection, dataset_id: str, if_absent: Code, *, lock: bool = False
+    connection: sa.Connection, dataset_id: str, if_absent: ServiceCode, *, lock: bool = False
 ) -> sa.Row[*tuple[Any, ...]]:
     query = datasets.select().filter_by(id=dataset_id)
     row = connection.execute(query.with_for_update() if lock else query).first()
     if row is None:
-        raise ServiceError(
+        raise ProblemError(
             if_absent, f"There is no dataset {quoted(dataset_id)}; GET /datasets lists the ids."
         )
     return row

@@ -5,14 +5,15 @@ from importlib.resources import files
 
 from starlette.concurrency import run_in_threadpool
 
-from service.datasets.reading import read_file
 from service.datasets.schemas import ReadOptions
 from service.datasets.store import create_dataset
-from service.errors import Code, ServiceError
+from service.errors import ServiceCode
 from service.jobs.submission import submit, wait_for_job
 from service.models.store import get_model
 from service.training.spec import TrainSpec
 from service.web.resources import Resources
+from svmd_core.errors import ProblemError
+from svmd_core.readers.reading import read_file
 
 _MODEL = "penguins"
 _WAIT_SECONDS = 600
@@ -35,7 +36,7 @@ async def run_demo(resources: Resources, url: str) -> str:
                 return (
                     f"The demo model is not ready: its job is {job.status} ({url}/jobs/{job.id})."
                 )
-    except ServiceError as error:
+    except ProblemError as error:
         return f"The demo model cannot be trained: {error.detail}"
     body = json.dumps({"model": _MODEL, "rows": [_PENGUIN]})
     return (
@@ -49,8 +50,8 @@ def _submit_unless_trained(resources: Resources) -> str | None:
         with resources.database.read() as connection:
             get_model(connection, _MODEL)
         return None
-    except ServiceError as error:
-        if error.code is not Code.MODEL_NOT_FOUND:
+    except ProblemError as error:
+        if error.code is not ServiceCode.MODEL_NOT_FOUND:
             raise
     with files("service.demo").joinpath("penguins.csv").open("rb") as file:
         parsed = read_file(file, ReadOptions(), resources.settings)

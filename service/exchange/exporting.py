@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import orjson
 
-from service.exchange.containers import write_zip
 from service.exchange.model_file import write_model_file
 from service.exchange.range_file import write_range_file
 from service.exchange.svmd_file import write_svmd_file
@@ -14,6 +13,7 @@ from service.models.storage_format import load_pipeline
 from service.models.store import get_version, read_pipeline_bytes
 from service.settings import Settings
 from service.storage.database import Database
+from svmd_core.containers import write_zip
 
 TEXT, ZIP = "text/plain", "application/zip"
 MODEL_SUFFIX, RANGE_SUFFIX = ".model", ".range"

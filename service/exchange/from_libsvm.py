@@ -6,20 +6,20 @@ from itertools import combinations
 import numpy as np
 
 import solver
-from service.datasets.table import LIBSVM_LABEL
-from service.errors import Code, ServiceError, listed
 from service.exchange.model_file import ModelFile
 from service.exchange.range_file import DROPPED, Affine, RangeFile
 from service.models.pipeline import Pipeline
 from service.models.schemas import LibsvmLearner, Preprocess, VersionContent
-from service.notices import Notice, WarningCode, notice
 from service.preprocessing.encoder import Encoder
 from service.preprocessing.inputs import Feature, InputSchema
 from service.preprocessing.scaling import Scale
 from service.preprocessing.target import OUTLIER_AND_INLIER, Target, Task
-from service.schemas import Label
 from solver.arrays import Floats, Ints, csr_array
 from solver.libsvm_rules import pairs_in_order
+from svmd_core.errors import Code, ProblemError, listed
+from svmd_core.notices import Notice, WarningCode, notice
+from svmd_core.schemas import Label
+from svmd_core.tables.table import LIBSVM_LABEL
 
 
 def from_libsvm(
@@ -81,7 +81,7 @@ def _scale(ranges: RangeFile | None) -> Scale:
 def _unscaled_indices(file: ModelFile, ranges: RangeFile) -> list[Notice]:
     absent = [index for index in file.indices.tolist() if index not in ranges.features]
     if 0 in absent:
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_FILE,
             "The model uses index 0, whose range svm-scale does not save; add the line "
             "`0 least greatest` to the range file, as line 3 of its section `x`.",
@@ -99,7 +99,7 @@ def _named(labels: list[int], names: Mapping[str, Label] | None) -> list[Label]:
     named = [names[str(label)] for label in labels if str(label) in names]
     kinds = {float if type(name) is int else type(name) for name in named}
     if len(set(named)) < len(labels) or len(kinds) > 1:
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_FILE,
             f"The label names do not fit the model; give each of {listed(labels)} a name of its "
             "own, all of one type.",

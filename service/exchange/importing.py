@@ -7,8 +7,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from service.errors import Code, ServiceError, listed
-from service.exchange.containers import gunzipped, is_zip, read_zip
+from service.errors import ServiceCode
 from service.exchange.exporting import FEATURES, LABELS, MODEL_SUFFIX, RANGE_SUFFIX
 from service.exchange.from_libsvm import from_libsvm
 from service.exchange.model_file import read_model_file
@@ -19,10 +18,12 @@ from service.models.pipeline import Pipeline
 from service.models.schemas import Version, VersionContent
 from service.models.storage_format import dump_pipeline
 from service.models.store import add_version, get_version
-from service.schemas import Label
 from service.settings import Settings
 from service.storage.database import Database
 from service.storage.idempotency import IdempotencyKey, release_keys
+from svmd_core.containers import gunzipped, is_zip, read_zip
+from svmd_core.errors import Code, ProblemError, listed
+from svmd_core.schemas import Label
 
 _LABEL_NAMES = TypeAdapter(dict[str, Label], config=ConfigDict(strict=True, allow_inf_nan=False))
 
@@ -59,7 +60,7 @@ def read_upload(
         ranges = None if range_file is None else read_range_file(range_file)
         content, pipeline = from_libsvm(read_model_file(data, settings), ranges, None)
     elif range_file is not None:
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_REQUEST,
             "An svmd or zip file carries its own scaling; send it without `range`.",
         )
@@ -79,7 +80,7 @@ def _read_libsvm_zip(
     others = [name for name in members if not name.endswith((MODEL_SUFFIX, RANGE_SUFFIX))]
     # A stray member may be a range file by another name, which must not be passed over.
     if len(models) != 1 or len(ranges) > 1 or not {LABELS, FEATURES}.issuperset(others):
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_FILE,
             f"The zip file holds [{listed(list(members))}], so svmd did not export it; send the "
             "model file as `file` and its range file as `range`.",
@@ -87,7 +88,7 @@ def _read_libsvm_zip(
     try:
         names = _LABEL_NAMES.validate_json(members[LABELS]) if LABELS in members else None
     except ValidationError as error:
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_FILE, f"{LABELS} is not a JSON object from labels to names; correct it."
         ) from error
     scaling = read_range_file(ranges[0]) if ranges else None
@@ -107,8 +108,8 @@ def _made_earlier(connection: sa.Connection, key: IdempotencyKey, name: str) -> 
         return None
     try:
         return get_version(connection, name, int(made.rpartition("/")[2]))
-    except ServiceError as error:
-        if error.code != Code.VERSION_NOT_FOUND:
+    except ProblemError as error:
+        if error.code != ServiceCode.VERSION_NOT_FOUND:
             raise
     release_keys(connection, made)
     return None

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from service.errors import Code, ServiceError, quoted
+from svmd_core.errors import Code, ProblemError, quoted
 
 NUMBER = r"[-+]?+(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?+[0-9]++)?+"
 LARGEST_INT = 2**31 - 1
@@ -23,8 +23,8 @@ class Line:
     text: str
     """With its line end, if it has one."""
 
-    def error(self, complaint: str) -> ServiceError:
-        return ServiceError(
+    def error(self, complaint: str) -> ProblemError:
+        return ProblemError(
             Code.INVALID_FILE, f"The {self.file} cannot be read at line {self.number}: {complaint}."
         )
 
@@ -55,6 +55,6 @@ class Lines:
             if not text.isspace():
                 yield Line(self._file, self._n_read, text)
 
-    def cut_short(self, wanted: str) -> ServiceError:
+    def cut_short(self, wanted: str) -> ProblemError:
         end = Line(self._file, max(1, self._n_read), "")
         return end.error(f"it ends before {wanted}; send the whole file")

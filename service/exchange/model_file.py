@@ -10,13 +10,13 @@ from typing import cast, get_args
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
-from service.errors import quoted
 from service.exchange.lines import LARGEST_INT, NUMBER, Line, Lines
 from service.models.consistency import require_class_room
 from service.models.schemas import LibsvmType
 from service.settings import Settings
 from service.training.kernels import KernelSpec
 from solver.arrays import Floats, Ints, Sparse, csr_array
+from svmd_core.errors import quoted
 
 _KERNELS = {
     "linear": ("linear", ()),

@@ -8,8 +8,8 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from service.errors import Code, ServiceError, quoted
 from service.exchange.lines import Line, Lines
+from svmd_core.errors import Code, ProblemError, quoted
 
 
 class Affine(NamedTuple):
@@ -61,7 +61,7 @@ def write_range_file(features: dict[int, Affine]) -> bytes:
         reach = 1 / factor if factor else 0.0
         low, high = center - reach, center + reach
         if not math.isfinite(high - low) or (factor and low == high):
-            raise ServiceError(
+            raise ProblemError(
                 Code.NOT_EXPORTABLE,
                 f"The scaling of feature {index} is too extreme for a range file; use format=svmd.",
             )

@@ -8,10 +8,10 @@ from service.exchange.importing import import_version
 from service.exchange.upload import receive_upload
 from service.models.routes import ModelName, Reference
 from service.models.schemas import FileFormat, Version
-from service.schemas import QueryOptions
 from service.web.openapi import FILE, file_content
 from service.web.resources import AppResources
 from service.web.routing import IdempotencyHeader, new_router
+from svmd_core.schemas import QueryOptions
 
 router = new_router("exchange")
 

@@ -8,14 +8,14 @@ from typing import Any
 import orjson
 from pydantic import ValidationError
 
-from service.errors import Code, ServiceError, quoted
-from service.exchange.containers import write_zip
 from service.models import storage_format
 from service.models.pipeline import Pipeline
 from service.models.schemas import Version, VersionContent
-from service.received import parse_json
 from service.settings import Settings
-from service.storage.archive import Archive, require_readable
+from svmd_core.archive import Archive, require_readable
+from svmd_core.containers import write_zip
+from svmd_core.errors import Code, ProblemError, quoted
+from svmd_core.json_text import parse_json
 
 FORMAT = 1
 DESCRIPTION = "svmd.json"
@@ -37,7 +37,7 @@ def read_svmd_file(
     """What the file holds, which is not to be used before `check_version` has passed it."""
     try:
         document = parse_json(members[DESCRIPTION], settings.max_json_depth)
-    except ServiceError as error:
+    except ProblemError as error:
         raise _damaged(DESCRIPTION) from error
     require_readable("The file", _format_of(document, DESCRIPTION), FORMAT)
     pipeline = _read_pipeline(members.get(_PIPELINE, b""))
@@ -61,7 +61,7 @@ def _read_pipeline(data: bytes) -> Pipeline:
             if array.dtype.kind not in "biuf" or max(array.shape, default=0) > len(data):
                 raise _damaged(_PIPELINE)
         return storage_format.load_pipeline(data)
-    except ServiceError:
+    except ProblemError:
         raise
     except Exception as error:
         # The loader is written for what we stored, and trips over anything else in any way.
@@ -84,5 +84,5 @@ def _format_of(document: Any, member: str) -> int:
     return number
 
 
-def _damaged(place: str) -> ServiceError:
-    return ServiceError(Code.INVALID_FILE, f"The svmd file is damaged in {place}; export it again.")
+def _damaged(place: str) -> ProblemError:
+    return ProblemError(Code.INVALID_FILE, f"The svmd file is damaged in {place}; export it again.")

@@ -7,17 +7,17 @@ from itertools import combinations
 import numpy as np
 
 import solver
-from service.datasets.table import sparse_index
-from service.errors import Code, ServiceError, listed
 from service.exchange.lines import LARGEST_INT
 from service.exchange.model_file import ModelFile
 from service.exchange.range_file import Affine
 from service.models.pipeline import Pipeline
 from service.models.schemas import Version
-from service.schemas import Label
 from service.settings import Settings
 from solver.arrays import Floats, Ints, csr_array
 from solver.libsvm_rules import pairs_in_order
+from svmd_core.errors import Code, ProblemError, listed
+from svmd_core.schemas import Label
+from svmd_core.tables.table import sparse_index
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,5 +182,5 @@ def _single_machine(pipeline: Pipeline) -> tuple[Floats, list[float], list[float
     return coefficients[:, None], rho, prob_a
 
 
-def _refusal(reason: str, remedy: str) -> ServiceError:
-    return ServiceError(Code.NOT_EXPORTABLE, f"{reason}; use format=svmd, or {remedy}.")
+def _refusal(reason: str, remedy: str) -> ProblemError:
+    return ProblemError(Code.NOT_EXPORTABLE, f"{reason}; use format=svmd, or {remedy}.")

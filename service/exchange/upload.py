@@ -8,10 +8,10 @@ from pathlib import Path
 from starlette.datastructures import UploadFile
 from starlette.requests import Request
 
-from service.errors import Code, ServiceError, listed
-from service.exchange.containers import is_gzip, is_zip
 from service.web.files import receive_file, spooled
 from service.web.requests import is_multipart
+from svmd_core.containers import is_gzip, is_zip
+from svmd_core.errors import Code, ProblemError, listed
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ async def receive_upload(request: Request) -> AsyncIterator[Upload]:
         parts = [(field, part) for field, part in form.multi_items() if not _blank(field, part)]
         files = {field: part for field, part in parts if isinstance(part, UploadFile)}
         if len(files) < len(parts) or not {"file"} <= files.keys() <= {"file", "range"}:
-            raise ServiceError(
+            raise ProblemError(
                 Code.INVALID_REQUEST,
                 f"The form has the fields [{listed([field for field, _ in parts])}]; send the "
                 "model as a file in `file`, and its range file, if any, as a file in `range`.",

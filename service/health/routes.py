@@ -1,9 +1,9 @@
 from typing import Literal
 
 from service.health.readiness import readiness
-from service.schemas import Reply
 from service.web.resources import AppResources
 from service.web.routing import new_router
+from svmd_core.schemas import Reply
 
 router = new_router("health")
 

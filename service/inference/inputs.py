@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from service.datasets.cells import NUMBER_TYPES, column_from_json
-from service.datasets.names import require_distinct
-from service.datasets.table import Column, ColumnType, Table
-from service.errors import Code, ServiceError, listed, quoted
 from service.inference.schemas import TensorMetadata
 from service.inference.tensors import Cells, Tensor
 from service.preprocessing.inputs import Inputs, InputSchema
 from solver.arrays import Floats
+from svmd_core.errors import Code, ProblemError, listed, quoted
+from svmd_core.tables.cells import NUMBER_TYPES, column_from_json
+from svmd_core.tables.names import require_distinct
+from svmd_core.tables.table import Column, ColumnType, Table
 
 _DATATYPE_OF_COLUMN = {
     "number": "FP64",
@@ -46,7 +46,7 @@ def _is_column(tensor: Tensor) -> bool:
 def _read_matrix(schema: InputSchema, tensor: Tensor) -> Inputs:
     width = len(schema.features)
     if (tensor.shape[1:] or [1]) != [width]:
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_ROW,
             f"Input {quoted(tensor.name)} has the shape {tensor.shape}; send [rows, {width}] for "
             f"the features {listed(schema.names)}, or one tensor for each, by name.",
@@ -72,7 +72,7 @@ def _read_by_name(schema: InputSchema, tensors: Sequence[Tensor]) -> Inputs:
     columns = []
     for tensor in tensors:
         if tensor.shape[0] != n_rows or not _is_column(tensor):
-            raise ServiceError(
+            raise ProblemError(
                 Code.INVALID_REQUEST,
                 f"Input {quoted(tensor.name)} has the shape {tensor.shape}; each of several "
                 f"inputs is one column, so send [{n_rows}] or [{n_rows}, 1].",

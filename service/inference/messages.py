@@ -10,12 +10,13 @@ from typing import Any
 import orjson
 from starlette.responses import Response
 
-from service.datasets.readers.source import check_prediction_size
-from service.errors import Code, ServiceError, quoted
+from service.errors import ServiceCode
 from service.inference.tensors import DATATYPES, Tensor, cells_from_bytes, cells_from_json
-from service.notices import Notice
-from service.received import parse_json
 from service.settings import Settings
+from svmd_core.errors import Code, ProblemError, quoted
+from svmd_core.json_text import parse_json
+from svmd_core.limits import check_prediction_size
+from svmd_core.notices import Notice
 
 JSON_LENGTH_HEADER = "Inference-Header-Content-Length"
 
@@ -84,8 +85,8 @@ def json_length_of(body: bytes, stated: str | None) -> int:
     if stated is None:
         return len(body)
     if not (stated.isdecimal() and len(stated) < 20 and 0 < int(stated) <= len(body)):
-        raise ServiceError(
-            Code.MALFORMED_REQUEST,
+        raise ProblemError(
+            ServiceCode.MALFORMED_REQUEST,
             f"{JSON_LENGTH_HEADER} is {quoted(stated)} and the body has {len(body)} bytes; "
             "give the length of the JSON that the body starts with.",
         )
@@ -117,7 +118,7 @@ def _read_inputs(entries: object, raw: memoryview, settings: Settings) -> list[T
                 f"a count of bytes, of which {len(raw)} are left after the JSON",
             )
     if raw:
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_REQUEST,
             f"The last {len(raw)} bytes of the body belong to no input; "
             "check each `binary_data_size`.",
@@ -169,5 +170,5 @@ def _flag(parameters: dict[str, Any], name: str, path: str, *, default: bool) ->
     return default if flag is None else flag
 
 
-def _invalid(subject: str, wanted: str) -> ServiceError:
-    return ServiceError(Code.INVALID_REQUEST, f"{subject} is not valid: it should be {wanted}.")
+def _invalid(subject: str, wanted: str) -> ProblemError:
+    return ProblemError(Code.INVALID_REQUEST, f"{subject} is not valid: it should be {wanted}.")

@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 import numpy as np
 
-from service.errors import Code, ServiceError, listed
 from service.inference.schemas import TensorMetadata
 from service.inference.tensors import Tensor
 from service.models.pipeline import Pipeline
 from service.preprocessing.target import Target
 from solver.arrays import Floats, Matrix
+from svmd_core.errors import Code, ProblemError, listed
 
 PREDICT, DECISION, PROBABILITY = "predict", "decision_function", "predict_proba"
 
@@ -37,7 +37,7 @@ def compute_outputs(
     offered = _offered(pipeline)
     if unknown := [name for name in names if name not in offered]:
         remedy = ", or train with `learner.probability`" if PROBABILITY in unknown else ""
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_REQUEST,
             f"This version has no output {listed(unknown)}; choose from {listed(offered)}{remedy}.",
         )

@@ -4,7 +4,6 @@ import re
 
 from fastapi import Request, Response
 
-from service.errors import Code, ServiceError, quoted
 from service.health.readiness import readiness
 from service.inference.infer import answer_call, answer_uncached
 from service.inference.inputs import describe_inputs
@@ -26,6 +25,7 @@ from service.schemas import NAME_PATTERN
 from service.web.requests import BoundedRequest
 from service.web.resources import AppResources, Resources
 from service.web.routing import lean_route, new_router
+from svmd_core.errors import Code, ProblemError, quoted
 
 router = new_router("inference")
 router.responses = {
@@ -111,7 +111,7 @@ async def infer(request: BoundedRequest) -> Response:
 def _require_names(path: dict[str, str]) -> None:
     for part, given in path.items():
         if not _NAME.fullmatch(given):
-            raise ServiceError(
+            raise ProblemError(
                 Code.INVALID_REQUEST,
                 f"`{part}` is not valid ({quoted(given)}): it should match {NAME_PATTERN}.",
             )

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, TypeAlias
 from pydantic import BaseModel, Field, NonNegativeInt
 
 from service.inference.tensors import DATATYPES
-from service.schemas import Cell, Label, Omitted, Reply, Threshold
+from svmd_core.schemas import Cell, Label, Omitted, Reply, Threshold
 
 Datatype: TypeAlias = Annotated[str, Field(json_schema_extra={"enum": list(DATATYPES)})]
 

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from service.errors import Code, ServiceError, quoted
+from svmd_core.errors import Code, ProblemError, quoted
 
 Cells: TypeAlias = NDArray[Any] | list[Any]
 
@@ -44,7 +44,7 @@ def cells_from_json(name: str, shape: list[int], data: list[Any]) -> list[Any]:
     if len(shape) == 2 and data and isinstance(data[0], list):
         for number, row in enumerate(data):
             if not isinstance(row, list) or len(row) != shape[1]:
-                raise ServiceError(
+                raise ProblemError(
                     Code.INVALID_ROW,
                     f"Row {number} of input {quoted(name)} is not an array of {shape[1]} values, "
                     f"as the shape {shape} says; correct one of them.",
@@ -77,7 +77,7 @@ def _texts(name: str, shape: list[int], raw: memoryview) -> list[str]:
             texts.append(str(raw[start:end], "utf-8"))
         except UnicodeDecodeError as error:
             row, column = divmod(len(texts), count // shape[0])
-            raise ServiceError(
+            raise ProblemError(
                 Code.INVALID_VALUE,
                 f"Row {row}, column {column} of input {quoted(name)} is not UTF-8; encode it so.",
             ) from error
@@ -91,8 +91,8 @@ def _texts(name: str, shape: list[int], raw: memoryview) -> list[str]:
     return texts
 
 
-def _misfit(name: str, shape: list[int], needs: str) -> ServiceError:
-    return ServiceError(
+def _misfit(name: str, shape: list[int], needs: str) -> ProblemError:
+    return ProblemError(
         Code.INVALID_REQUEST,
         f"Input {quoted(name)} has the shape {shape}, which needs {needs}; correct one of them.",
     )

@@ -9,8 +9,7 @@ from service.crossval.grid import learner_with
 from service.crossval.schemas import CvResult, Params
 from service.crossval.validation import Validation, cross_validate
 from service.datasets.store import read_table
-from service.datasets.table import Table
-from service.errors import Code, ServiceError
+from service.errors import ServiceCode
 from service.jobs import transitions
 from service.jobs.lease import Lease
 from service.jobs.outages import outlast_outages
@@ -19,16 +18,18 @@ from service.jobs.store import get_work
 from service.models.schemas import Preprocess, VersionContent
 from service.models.storage_format import dump_pipeline
 from service.models.store import add_version
-from service.notices import Notice
 from service.settings import Settings
 from service.storage.database import Database, DatabaseUnavailableError
-from service.training.budget import Budget
 from service.training.fitting import Trained, train
 from service.training.plan import Plan, make_plan
 from service.training.spec import TrainSpec, UpdateSpec
 from service.training.updating import UpdatePlan, plan_update, update
 from service.training.warm_start import starting_machines
 from solver import SolverError
+from svmd_core.budget import Budget
+from svmd_core.errors import Code, ProblemError
+from svmd_core.notices import Notice
+from svmd_core.tables.table import Table
 
 logger = logging.getLogger(__name__)
 
@@ -42,16 +43,16 @@ def execute(database: Database, settings: Settings, lease: Lease, budget: Budget
         return
     except DatabaseUnavailableError:
         raise  # No fault of the job's: the worker will have it tried again.
-    except ServiceError as error:
+    except ProblemError as error:
         code, detail = error.code, error.detail
     except SolverError as error:
         code, detail = Code(error.code), str(error)
     except MemoryError:
-        code = Code.OUT_OF_MEMORY
+        code = ServiceCode.OUT_OF_MEMORY
         detail = "The worker ran out of memory; train on fewer rows or columns."
     except Exception:
         logger.exception("Job %s failed", lease.job_id)
-        code = Code.INTERNAL_ERROR
+        code = ServiceCode.INTERNAL_ERROR
         detail = "The job failed unexpectedly; the worker's log has the details."
     with database.write() as connection:
         transitions.fail(connection, lease, code, detail)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from service.storage.database import DatabaseUnavailableError
-from service.training.budget import Budget
+from svmd_core.budget import Budget
 
 _SECONDS_BETWEEN_TRIES = 0.5
 

@@ -6,10 +6,11 @@ from typing import Literal, TypeAlias
 from pydantic import Field
 
 from service.crossval.schemas import CvResult
-from service.errors import Code
+from service.errors import AnyCode
 from service.models.schemas import Version
-from service.notices import Notice
-from service.schemas import PRINTABLE_PATTERN, PageQuery, QueryOptions, Reply
+from service.schemas import PRINTABLE_PATTERN, PageQuery
+from svmd_core.notices import Notice
+from svmd_core.schemas import QueryOptions, Reply
 
 Status: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Kind: TypeAlias = Literal["train", "crossval", "update"]
@@ -21,7 +22,7 @@ class Progress(Reply):
 
 
 class JobError(Reply):
-    code: Code
+    code: AnyCode
     detail: str
 
 

@@ -19,7 +19,7 @@ from service.jobs.lease import Lease
 from service.jobs.store import is_any_job_waiting
 from service.storage.database import Database
 from service.storage.tables import now
-from service.training.budget import Budget
+from svmd_core.budget import Budget
 
 _POLL_SECONDS = 0.03
 

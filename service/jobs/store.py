@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import sqlalchemy as sa
 
-from service.errors import Code, ServiceError, quoted
+from service.errors import ServiceCode
 from service.jobs.schemas import Job, JobsQuery, Kind, Progress
 from service.jobs.transitions import UNFINISHED, add, clear_search
 from service.monitoring.logs import fields
-from service.notices import Notice
 from service.schemas import Page
 from service.storage.database import take_turn
 from service.storage.paging import fetch_page
 from service.storage.tables import jobs, now
 from service.training.spec import Spec, TrainSpec, UpdateSpec
+from svmd_core.errors import ProblemError, quoted
+from svmd_core.notices import Notice
 
 if TYPE_CHECKING:  # Solver processes use this module, and start sooner without DBOS.
     from service.jobs.queue import JobQueue
@@ -50,8 +51,8 @@ def require_room_in_queue(connection: sa.Connection, limit: int) -> None:
     take_turn(connection, "queue")
     queued = sa.select(sa.func.count()).select_from(_SHOWN.filter_by(status="queued").subquery())
     if connection.scalars(queued).one() >= limit:
-        raise ServiceError(
-            Code.QUEUE_FULL,
+        raise ProblemError(
+            ServiceCode.QUEUE_FULL,
             f"The queue is at its limit of {limit} jobs; wait, cancel some, add workers, "
             "or raise SVMD_MAX_QUEUED_JOBS.",
         )
@@ -69,8 +70,8 @@ def is_any_job_waiting(connection: sa.Connection) -> bool:
 def get_job(connection: sa.Connection, job_id: str) -> Job:
     row = connection.execute(_SHOWN.filter_by(id=job_id)).first()
     if row is None:
-        raise ServiceError(
-            Code.JOB_NOT_FOUND, f"There is no job {quoted(job_id)}; GET /jobs lists the ids."
+        raise ProblemError(
+            ServiceCode.JOB_NOT_FOUND, f"There is no job {quoted(job_id)}; GET /jobs lists the ids."
         )
     return _job(row)
 
@@ -98,8 +99,9 @@ def cancel_job(connection: sa.Connection, job_id: str) -> Job:
     )
     job = get_job(connection, job_id)
     if job.status != "cancelled":
-        raise ServiceError(
-            Code.JOB_ENDED, f"Job {job_id} has already {job.status}, so there is nothing to cancel."
+        raise ProblemError(
+            ServiceCode.JOB_ENDED,
+            f"Job {job_id} has already {job.status}, so there is nothing to cancel.",
         )
     clear_search(connection, job_id)
     logger.info("Job cancelled", extra=fields(job_id=job_id))

@@ -14,8 +14,6 @@ from service.jobs import store
 from service.jobs.schemas import Job
 from service.jobs.transitions import UNFINISHED
 from service.models.store import resolve
-from service.notices import Notice
-from service.schemas import Body
 from service.storage.idempotency import IdempotencyKey
 from service.storage.tables import new_id
 from service.training.plan import make_plan
@@ -23,6 +21,8 @@ from service.training.spec import Spec, TrainSpec, UpdateRequest, UpdateSpec
 from service.training.updating import plan_update
 from service.training.warm_start import earlier_pipeline
 from service.web.resources import Resources
+from svmd_core.notices import Notice
+from svmd_core.schemas import Body
 
 _SHORTEST_POLL_SECONDS = 0.015
 _LONGEST_POLL_SECONDS = 0.25

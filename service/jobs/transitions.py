@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from service.errors import Code
+from service.errors import ServiceCode
 from service.jobs.lease import Lease
 from service.monitoring.logs import fields
 from service.storage.database import Database, shared_clock
@@ -78,7 +78,7 @@ def succeed(connection: sa.Connection, lease: Lease, result: object, warnings: o
     )
 
 
-def fail(connection: sa.Connection, lease: Lease, code: Code, detail: str) -> None:
+def fail(connection: sa.Connection, lease: Lease, code: str, detail: str) -> None:
     _end(
         connection,
         lease,
@@ -114,7 +114,7 @@ def retry(
         f"The job was given up after attempt {attempts} because {cause}; "
         "check the worker's memory and log, or train on fewer rows."
     )
-    fail(connection, lease, Code.ATTEMPTS_EXHAUSTED, detail)
+    fail(connection, lease, ServiceCode.ATTEMPTS_EXHAUSTED, detail)
 
 
 def reap(
@@ -156,7 +156,7 @@ def count_running(connection: sa.Connection, host: str) -> int:
     return connection.scalars(query).one()
 
 
-def _end(connection: sa.Connection, lease: Lease, code: Code | None, **values: object) -> None:
+def _end(connection: sa.Connection, lease: Lease, code: str | None, **values: object) -> None:
     if _update(connection, lease, "running", finished_at=now(), **values):
         clear_search(connection, lease.job_id)
         logger.info("Job %s", values["status"], extra=fields(job_id=lease.job_id, code=code))

@@ -2,18 +2,19 @@
 
 import sqlalchemy as sa
 
-from service.errors import Code, ServiceError, quoted
+from service.errors import ServiceCode
 from service.models.references import LATEST
 from service.models.schemas import Alias, AliasMove, Version
 from service.models.store import get_version, lock_model, resolve
 from service.storage.tables import aliases, now
+from svmd_core.errors import Code, ProblemError, quoted
 
 _FORCE = "or pass `force`: true"
 
 
 def move_alias(connection: sa.Connection, name: str, alias: str, move: AliasMove) -> Alias:
     if alias.isdigit() or alias == LATEST:
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_REQUEST,
             f"The alias {quoted(alias)} would read as a version; choose a name that is neither "
             f"a number nor {LATEST}.",
@@ -35,8 +36,8 @@ def move_alias(connection: sa.Connection, name: str, alias: str, move: AliasMove
 def delete_alias(connection: sa.Connection, name: str, alias: str, if_version: int | None) -> None:
     current = lock_model(connection, name).aliases.get(alias)
     if current is None:
-        raise ServiceError(
-            Code.ALIAS_NOT_FOUND,
+        raise ProblemError(
+            ServiceCode.ALIAS_NOT_FOUND,
             f"Model {quoted(name)} has no alias {quoted(alias)}; GET /models/{name} lists them.",
         )
     _require_at(alias, current, if_version)
@@ -46,8 +47,8 @@ def delete_alias(connection: sa.Connection, name: str, alias: str, if_version: i
 def _require_at(alias: str, current: int | None, expected: int | None) -> None:
     if expected is not None and current != expected:
         actual = "does not exist" if current is None else f"is at version {current}"
-        raise ServiceError(
-            Code.ALIAS_MOVED,
+        raise ProblemError(
+            ServiceCode.ALIAS_MOVED,
             f"The alias {quoted(alias)} {actual}, and `if_version` is {expected}; "
             "review that change and try again.",
         )
@@ -55,8 +56,8 @@ def _require_at(alias: str, current: int | None, expected: int | None) -> None:
 
 def _require_converged(version: Version) -> None:
     if version.training and not version.training.converged:
-        raise ServiceError(
-            Code.VERSION_UNCONVERGED,
+        raise ProblemError(
+            ServiceCode.VERSION_UNCONVERGED,
             f"Version {version.version} did not converge; train it again, {_FORCE}.",
         )
 
@@ -73,8 +74,8 @@ def _require_compatible(old: Version, new: Version) -> None:
         difference = "the order of its features"
     else:
         return
-    raise ServiceError(
-        Code.VERSION_INCOMPATIBLE,
+    raise ProblemError(
+        ServiceCode.VERSION_INCOMPATIBLE,
         f"Version {new.version} differs from version {old.version} in {difference}, which would "
         f"break callers; use another alias, {_FORCE}.",
     )

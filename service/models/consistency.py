@@ -12,8 +12,6 @@ from typing import Any
 import numpy as np
 
 import solver
-from service.datasets.table import sparse_index
-from service.errors import Code, ServiceError
 from service.models.parameters import WIDEST_SPARSE_ARRAY
 from service.models.pipeline import Pipeline
 from service.models.schemas import VersionContent
@@ -25,6 +23,8 @@ from service.training.networks import RbfNetwork
 from solver.arrays import Matrix
 from solver.networks.learner import MOST_CENTER_CELLS, SIGMA_RANGE
 from solver.theory.mercer import SAMPLE_ROWS
+from svmd_core.errors import Code, ProblemError
+from svmd_core.tables.table import sparse_index
 
 
 def check_version(content: VersionContent, pipeline: Pipeline, settings: Settings) -> None:
@@ -41,7 +41,7 @@ def check_version(content: VersionContent, pipeline: Pipeline, settings: Setting
 
 def require_class_room(n_classes: int, settings: Settings) -> None:
     if n_classes > settings.max_classes:
-        raise ServiceError(
+        raise ProblemError(
             Code.LIMIT_EXCEEDED,
             f"The model has {n_classes} classes and the limit is {settings.max_classes}; "
             "raise SVMD_MAX_CLASSES.",
@@ -221,7 +221,7 @@ def _check_room(model: solver.Model, settings: Settings) -> None:
             of_w = sum(min(width, int(stored[each.support].sum())) for each in model.machines)
         cells = max(cells, of_w)
     if cells > settings.max_dense_cells:
-        raise ServiceError(
+        raise ProblemError(
             Code.LIMIT_EXCEEDED,
             f"The model spreads out to {cells} numbers and the limit is "
             f"{settings.max_dense_cells}; raise SVMD_MAX_DENSE_CELLS.",
@@ -230,7 +230,7 @@ def _check_room(model: solver.Model, settings: Settings) -> None:
 
 def _require(condition: object, part: str) -> None:
     if not condition:
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_FILE, f"The model in the file is damaged in its {part}; export it again."
         )
 

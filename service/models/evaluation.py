@@ -4,17 +4,17 @@ import numpy as np
 
 from service.crossval.metrics import Outcome, confusion, measure
 from service.crossval.schemas import Metrics
-from service.datasets.cells import convert
-from service.datasets.table import Column, Table
-from service.errors import Code, ServiceError, listed, quoted
 from service.models.schemas import Evaluation
-from service.notices import WarningCode, notice
 from service.prediction.cache import LoadedVersion
 from service.preprocessing.target import Target
-from service.schemas import Label
 from service.settings import Settings
 from service.training.plan import missing_target_warning
 from solver.arrays import Floats
+from svmd_core.errors import Code, ProblemError, listed, quoted
+from svmd_core.notices import WarningCode, notice
+from svmd_core.schemas import Label
+from svmd_core.tables.cells import convert
+from svmd_core.tables.table import Column, Table
 
 
 def evaluate(
@@ -67,7 +67,7 @@ def _target_column(target: Target, table: Table) -> Column | None:
     if column is not None and target.task == "regression":
         column = convert(column, "number")
     if column is None or column.missing.all():
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_TARGET,
             f"The dataset has no values for the target {quoted(target.name)}; add them, "
             "or use /predict.",
@@ -80,7 +80,7 @@ def _truth(target: Target, column: Column, max_classes: int) -> tuple[Floats, li
         return column.values, []
     codes, unknown = target.read_labels(column)
     if len(unknown) > max_classes:
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_TARGET,
             f"The target {quoted(target.name)} has {len(unknown)} labels that the model never saw, "
             f"such as {quoted(unknown[0])}; check that this is the right dataset.",

@@ -13,11 +13,11 @@ from service.models.storage_format import load_pipeline
 from service.models.store import get_version, read_pipeline_bytes
 from service.preprocessing.encoder import MISSING_CATEGORY
 from service.preprocessing.scaling import Scale
-from service.schemas import Label, Omitted, Reply
 from service.settings import Settings
 from service.storage.database import Database
 from service.training.kernels import KernelSpec, RbfKernel
 from service.training.networks import RbfNetwork
+from svmd_core.schemas import Label, Omitted, Reply
 
 WIDEST_SPARSE_ARRAY = 1000
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 import solver
-from service.errors import Code, ServiceError
 from service.preprocessing.encoder import Encoder
 from service.preprocessing.inputs import InputSchema
 from service.preprocessing.target import Target
-from service.schemas import Label
 from solver.arrays import Floats, Matrix
+from svmd_core.errors import Code, ProblemError
+from svmd_core.schemas import Label
 
 _CELLS_PER_BATCH = 2**23
 """Bounds the memory that one-hot coding or densifying a large request takes."""
@@ -64,7 +64,7 @@ class Pipeline:
         """Many classes mean very many machines, each with a value for every row."""
         n_machines = len(self.model.machines)
         if n_rows * n_machines > max_cells:
-            raise ServiceError(
+            raise ProblemError(
                 Code.LIMIT_EXCEEDED,
                 f"{n_rows} rows × {n_machines} machines exceed the limit of {max_cells} decision "
                 "values; use fewer rows, or raise SVMD_MAX_DENSE_CELLS.",
@@ -93,7 +93,7 @@ class Pipeline:
                 return distance
             else:
                 reason = "‖w‖ is 0 or out of range for one of its machines"
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_REQUEST,
             f"This version has no `distance`, because {reason}; ask for `decision` instead.",
         )
@@ -111,7 +111,7 @@ class Pipeline:
 
     def probability(self, decision: Floats) -> Floats:
         if not self.calibrated:
-            raise ServiceError(
+            raise ProblemError(
                 Code.INVALID_REQUEST,
                 "This version has no probabilities; train a classifier with "
                 "`learner.probability` true.",
@@ -121,7 +121,7 @@ class Pipeline:
     def _predict_by_threshold(self, decision: Floats, threshold: float) -> Floats:
         positive = self.target.positive
         if positive is None or not self.calibrated:
-            raise ServiceError(
+            raise ProblemError(
                 Code.INVALID_REQUEST,
                 "`threshold` needs a two-class version trained with `learner.probability`; "
                 "remove it, or train one.",

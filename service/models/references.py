@@ -7,8 +7,9 @@ from functools import cached_property
 
 import sqlalchemy as sa
 
-from service.errors import Code, ServiceError, quoted
+from service.errors import ServiceCode
 from service.storage.tables import aliases, versions
+from svmd_core.errors import ProblemError, quoted
 
 LATEST = "latest"
 DEFAULT_ALIAS = "production"
@@ -50,15 +51,16 @@ def read_references(connection: sa.Connection, name: str) -> References:
     return References(name, frozenset(numbers), {row.alias: row.version for row in named})
 
 
-def no_model(name: str) -> ServiceError:
-    return ServiceError(
-        Code.MODEL_NOT_FOUND, f"There is no model {quoted(name)}; GET /models lists the names."
+def no_model(name: str) -> ProblemError:
+    return ProblemError(
+        ServiceCode.MODEL_NOT_FOUND,
+        f"There is no model {quoted(name)}; GET /models lists the names.",
     )
 
 
-def no_version(name: str, reference: str | int | None) -> ServiceError:
-    return ServiceError(
-        Code.VERSION_NOT_FOUND,
+def no_version(name: str, reference: str | int | None) -> ProblemError:
+    return ProblemError(
+        ServiceCode.VERSION_NOT_FOUND,
         f"Model {quoted(name)} has no version {quoted(reference)}; "
         f"GET /models/{name} shows its latest version and its aliases.",
     )

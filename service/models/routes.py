@@ -21,11 +21,11 @@ from service.schemas import (
     NumberedPageQuery,
     Page,
     PageQuery,
-    QueryOptions,
     VersionNumber,
 )
 from service.web.resources import AppResources
 from service.web.routing import new_router
+from svmd_core.schemas import QueryOptions
 
 router = new_router("models")
 

@@ -6,13 +6,14 @@ from typing import Literal, TypeAlias
 from pydantic import ConfigDict, Field
 
 from service.crossval.schemas import CvResult, Metrics
-from service.notices import Notice
 from service.preprocessing.inputs import Feature
 from service.preprocessing.scaling import Scale
 from service.preprocessing.target import Task
-from service.schemas import Body, DatasetId, Label, Omitted, Reply, Threshold, VersionNumber
+from service.schemas import DatasetId, VersionNumber
 from service.training.kernels import KernelSpec
 from service.training.learners import Learner
+from svmd_core.notices import Notice
+from svmd_core.schemas import Body, Label, Omitted, Reply, Threshold
 
 FileFormat: TypeAlias = Literal["libsvm", "svmd"]
 LibsvmType: TypeAlias = Literal["c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr"]

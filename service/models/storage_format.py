@@ -15,8 +15,8 @@ from service.models.pipeline import Pipeline
 from service.preprocessing.encoder import Encoder
 from service.preprocessing.inputs import Feature, InputSchema
 from service.preprocessing.target import Target
-from service.storage.archive import Archive, Arrays, pack_matrix, unpack_matrix
 from solver.arrays import Floats
+from svmd_core.archive import Archive, Arrays, pack_matrix, unpack_matrix
 
 FORMAT = 2
 

@@ -4,16 +4,17 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from service.errors import Code, ServiceError, listed, quoted
+from service.errors import ServiceCode
 from service.models.references import no_model, no_version, read_references
 from service.models.schemas import Model, Version, VersionContent
 from service.models.storage_format import FORMAT
 from service.schemas import NumberedPageQuery, Page, PageQuery
-from service.storage.archive import require_readable
 from service.storage.blobs import delete_blob, read_blob, write_blob
 from service.storage.database import insert_if_absent
 from service.storage.paging import fetch_page
 from service.storage.tables import aliases, models, now, versions
+from svmd_core.archive import require_readable
+from svmd_core.errors import ProblemError, listed, quoted
 
 _MODELS = sa.select(
     versions.c.model,
@@ -92,8 +93,8 @@ def delete_versions(connection: sa.Connection, name: str, reference: str | None)
     number = None if reference is None else resolve(connection, name, reference)
     if held := [alias for alias, at in model.aliases.items() if number in (None, at)]:
         subject = "Model" if number is None else f"Version {number} of"
-        raise ServiceError(
-            Code.VERSION_ALIASED,
+        raise ProblemError(
+            ServiceCode.VERSION_ALIASED,
             f"{subject} {quoted(name)} is under the alias {listed(held)}; move or delete it first.",
         )
     delete = versions.delete().filter_by(model=name)

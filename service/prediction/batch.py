@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from service.datasets.table import Table
 from service.prediction.cache import LoadedVersion
 from service.prediction.rows import Record, unknown_kept
 from service.prediction.schemas import Output, Prediction
 from service.preprocessing.inputs import Inputs, InputSchema
 from service.settings import Settings
+from svmd_core.tables.table import Table
 
 
 @dataclass(frozen=True)

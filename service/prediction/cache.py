@@ -15,7 +15,7 @@ import numpy as np
 import sqlalchemy as sa
 from anyio.to_thread import run_sync
 
-from service.errors import Code, ServiceError
+from service.errors import ServiceCode
 from service.mirror import Mirror
 from service.models.pipeline import Pipeline
 from service.models.references import no_model
@@ -24,6 +24,7 @@ from service.models.store import read_pipeline_bytes
 from service.monitoring.metrics import MODEL_LOADS
 from service.storage.database import Database, DatabaseUnavailableError
 from solver.arrays import csr_array
+from svmd_core.errors import ProblemError
 
 Reference = str | int | None
 
@@ -84,8 +85,8 @@ class ModelCache:
         while (number := self._resolve(name, reference)) != gone:
             try:
                 return self._load_once(name, number)
-            except ServiceError as error:
-                if error.code is not Code.VERSION_NOT_FOUND:
+            except ProblemError as error:
+                if error.code is not ServiceCode.VERSION_NOT_FOUND:
                     raise
                 # Deleted since it was resolved, so an alias has moved on to another.
                 gone, refusal = number, error

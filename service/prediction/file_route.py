@@ -5,14 +5,14 @@ from typing import Any
 from anyio.to_thread import run_sync
 from fastapi import Request
 
-from service.datasets.reading import reading_cost
 from service.prediction.files import predict_file, predict_file_uncached
 from service.prediction.replies import Rendered
 from service.prediction.schemas import FileQuery
-from service.validation import validated
 from service.web.files import receive_file
 from service.web.offloading import IN_THREAD_BYTES
 from service.web.resources import Resources
+from svmd_core.readers.reading import reading_cost
+from svmd_core.validation import validated
 
 _LISTS = ("keep", "outputs")
 

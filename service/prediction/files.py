@@ -1,14 +1,14 @@
 """Predicting for a file, which is read by the version's schema."""
 
-from service.datasets.readers.source import Expected
-from service.datasets.reading import read_file
 from service.prediction.batch import answer, batch_of_table
 from service.prediction.cache import LoadedVersion, load_version
 from service.prediction.replies import Rendered, render
 from service.prediction.schemas import FileQuery
-from service.received import ReceivedFile
 from service.settings import Settings
 from service.storage.database import Database
+from service.web.received import ReceivedFile
+from svmd_core.readers.reading import read_file
+from svmd_core.readers.source import Expected
 
 
 def predict_file_uncached(

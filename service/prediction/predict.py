@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from service.access.scopes import Scope, require
-from service.datasets.readers.source import check_prediction_size
 from service.datasets.store import read_table
 from service.models.store import resolve
 from service.prediction.batch import Batch, answer, batch_of_table
@@ -12,10 +11,11 @@ from service.prediction.replies import Rendered, render
 from service.prediction.rows import as_records, kept_cells, read_rows
 from service.prediction.schemas import Prediction, PredictRequest
 from service.preprocessing.inputs import InputSchema
-from service.received import parse_json
 from service.settings import Settings
 from service.storage.database import Database
-from service.validation import validated
+from svmd_core.json_text import parse_json
+from svmd_core.limits import check_prediction_size
+from svmd_core.validation import validated
 
 
 def read_request(body: bytes, settings: Settings, scope: Scope) -> PredictRequest:

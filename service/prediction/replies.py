@@ -7,9 +7,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from service.datasets.cells import as_text
 from service.prediction.schemas import Prediction
 from service.preprocessing.target import OUTLIER_AND_INLIER
+from svmd_core.tables.cells import as_text
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@＝＋－＠]")
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from service.datasets.cells import MISSING_MARKERS, NUMBER_TYPES, Notation, column_from_json
-from service.datasets.names import require_distinct
-from service.datasets.readers.json_rows import require_width
-from service.errors import Code, ServiceError, listed, quoted
 from service.preprocessing.inputs import Inputs, InputSchema, missing_features
-from service.schemas import Row
 from solver.arrays import Matrix
+from svmd_core.errors import Code, ProblemError, listed, quoted
+from svmd_core.readers.json_rows import require_width
+from svmd_core.schemas import Row
+from svmd_core.tables.cells import MISSING_MARKERS, NUMBER_TYPES, Notation, column_from_json
+from svmd_core.tables.names import require_distinct
 
 Record = dict[str, Any]
 
@@ -52,7 +52,7 @@ def kept_cells(records: Sequence[Record], keep: list[str]) -> list[Record]:
     for number, cells in enumerate(kept):
         for name, cell in cells.items():
             if isinstance(cell, list | dict):
-                raise ServiceError(
+                raise ProblemError(
                     Code.INVALID_VALUE,
                     f"Row {number}, column {quoted(name)} holds {quoted(cell)}; "
                     "give a single value to `keep`.",
@@ -60,8 +60,8 @@ def kept_cells(records: Sequence[Record], keep: list[str]) -> list[Record]:
     return kept
 
 
-def unknown_kept(names: Sequence[str]) -> ServiceError:
-    return ServiceError(
+def unknown_kept(names: Sequence[str]) -> ProblemError:
+    return ProblemError(
         Code.UNKNOWN_COLUMN, f"`keep` names {listed(names)}, which no row has; add or remove it."
     )
 

@@ -4,20 +4,10 @@ from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from service.datasets.schemas import FileOptions
-from service.notices import Notice
-from service.schemas import (
-    Body,
-    Cell,
-    DatasetId,
-    Label,
-    Name,
-    Omitted,
-    Reply,
-    Row,
-    Threshold,
-    VersionNumber,
-)
+from service.schemas import DatasetId, Name, VersionNumber
+from svmd_core.notices import Notice
+from svmd_core.readers.options import FileOptions
+from svmd_core.schemas import Body, Cell, Label, Omitted, Reply, Row, Threshold
 
 Output: TypeAlias = Literal["decision", "distance", "probability"]
 

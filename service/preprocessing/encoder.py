@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from service.errors import Code, ServiceError, quoted
 from service.preprocessing.inputs import InputSchema
 from service.preprocessing.scaling import Scale, fit_scaler, weighted_median
 from solver.arrays import Bools, Floats, Ints, Matrix, csr_array
+from svmd_core.errors import Code, ProblemError, quoted
 
 MISSING_CATEGORY = -1.0
 
@@ -62,7 +62,7 @@ class Encoder:
         first = np.isfinite(entries.data).argmin()
         row = rows[entries.row[first]]
         name = [*schema.names, "unseen indices"][self.source[entries.col[first]]]
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_VALUE,
             f"Row {row}, column {quoted(name)} is too large to scale; correct it.",
         )

@@ -12,15 +12,15 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import hstack
 
-from service.datasets.cells import UNKNOWN_MARK, convert
-from service.datasets.dates import DateOrder
-from service.datasets.names import NameIndex
-from service.datasets.table import Column, ColumnType, Table, sparse_index
-from service.errors import Code, ServiceError, listed, quoted
-from service.notices import Notice, WarningCode, notice
-from service.preprocessing.labels import LabelIndex
-from service.schemas import Omitted, Reply
 from solver.arrays import Floats, Ints, Matrix, Sparse, csr_array
+from svmd_core.errors import Code, ProblemError, listed, quoted
+from svmd_core.notices import Notice, WarningCode, notice
+from svmd_core.schemas import Omitted, Reply
+from svmd_core.tables.cells import UNKNOWN_MARK, convert
+from svmd_core.tables.dates import DateOrder
+from svmd_core.tables.labels import LabelIndex
+from svmd_core.tables.names import NameIndex
+from svmd_core.tables.table import Column, ColumnType, Table, sparse_index
 
 UNKNOWN = -2.0
 
@@ -176,8 +176,8 @@ class InputSchema:
         return self.sparse_matrix(given.data, rows, positions[given.col], table.n_rows)
 
 
-def missing_features(subject: str, names: Sequence[str]) -> ServiceError:
-    return ServiceError(
+def missing_features(subject: str, names: Sequence[str]) -> ProblemError:
+    return ProblemError(
         Code.MISSING_FEATURE,
         f"{subject} lacks the feature {listed(names)}; add it, with null for a missing value.",
     )

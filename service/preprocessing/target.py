@@ -5,11 +5,11 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from service.datasets.table import Column
-from service.errors import Code, ServiceError, quoted
-from service.preprocessing.labels import LabelIndex
-from service.schemas import Label
 from solver.arrays import Floats
+from svmd_core.errors import Code, ProblemError, quoted
+from svmd_core.schemas import Label
+from svmd_core.tables.labels import LabelIndex
+from svmd_core.tables.table import Column
 
 Task: TypeAlias = Literal["classification", "regression", "one_class"]
 
@@ -42,7 +42,7 @@ class Target:
         with np.errstate(over="ignore"):
             values = self.center + self.spread * predicted
         if not np.isfinite(values).all():
-            raise ServiceError(
+            raise ProblemError(
                 Code.KERNEL_OVERFLOW,
                 f"The result for row {np.isfinite(values).argmin()} overflows; check its values.",
             )
@@ -52,7 +52,7 @@ class Target:
         code = LabelIndex(self.classes).find(label)
         if code is None:
             known = ", ".join(map(quoted, self.classes[:10]))
-            raise ServiceError(
+            raise ProblemError(
                 Code.UNKNOWN_CLASS,
                 f"`{field}` names {quoted(label)}, which is not a class; use one of {known}.",
             )

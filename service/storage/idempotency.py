@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from service.errors import Code, ServiceError, quoted
+from service.errors import ServiceCode
 from service.storage.database import insert_if_absent
 from service.storage.tables import idempotency_keys, now
+from svmd_core.errors import ProblemError, quoted
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,8 @@ class IdempotencyKey:
         if earlier is None:
             return None
         if earlier.fingerprint != self.fingerprint:
-            raise ServiceError(
-                Code.IDEMPOTENCY_KEY_REUSED,
+            raise ProblemError(
+                ServiceCode.IDEMPOTENCY_KEY_REUSED,
                 f"The Idempotency-Key {quoted(self.key)} was used for a different request; "
                 "send a new key.",
             )

@@ -9,7 +9,6 @@ import numpy as np
 from pydantic import ValidationError
 
 import solver
-from service.errors import Code, ServiceError
 from service.models.pipeline import Pipeline
 from service.models.schemas import Version
 from service.theory.linear import has_room_for_w, weights_of
@@ -19,6 +18,7 @@ from solver.theory.bounds import feature_dimension
 from solver.theory.mercer import can_be_indefinite
 from solver.theory.radius import EXACT_UP_TO
 from solver.theory.record import at_bound
+from svmd_core.errors import Code, ProblemError
 
 _Figures: TypeAlias = dict[str, Any]
 """Some fields of `MachineDiagnostics`."""
@@ -40,7 +40,7 @@ def diagnose(version: Version, pipeline: Pipeline, query: DiagnosticsQuery) -> D
                 notes=diagnosis.notes(machines),
             )
     except (FloatingPointError, ValidationError) as error:
-        raise ServiceError(
+        raise ProblemError(
             Code.KERNEL_OVERFLOW,
             "The version's figures overflow; train it on scaled features, or with a lower C.",
         ) from error

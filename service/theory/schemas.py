@@ -4,10 +4,10 @@ from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
-from service.schemas import Body, Label, Omitted, QueryOptions, Reply
 from service.training.kernels import KernelSpec, RbfKernel
 from solver.theory.bounds import LARGEST_COUNT
 from solver.theory.shattering import HIGHEST_DEGREE, MOST_POINTS
+from svmd_core.schemas import Body, Label, Omitted, QueryOptions, Reply
 
 Delta: TypeAlias = Annotated[
     float, Field(gt=0, lt=1, description="The bound holds with probability 1 − delta.")

@@ -4,13 +4,13 @@ import re
 
 import numpy as np
 
-from service.datasets.names import require_distinct
-from service.datasets.table import LIBSVM_LABEL, Column, Table
-from service.errors import Code, ServiceError, listed, quoted
-from service.notices import Notice, WarningCode, notice
 from service.preprocessing.inputs import Feature, InputSchema
 from service.training.spec import Spec
 from solver.arrays import Ints
+from svmd_core.errors import Code, ProblemError, listed, quoted
+from svmd_core.notices import Notice, WarningCode, notice
+from svmd_core.tables.names import require_distinct
+from svmd_core.tables.table import LIBSVM_LABEL, Column, Table
 
 _ID_NAME = re.compile(r"(?:^|[\W_])(?i:id)$|[a-z0-9](?:Id|ID)$")
 _RUN_TOGETHER_ID = re.compile(r"[a-z]{4,}(?<!pa)(?<!val)(?<!ac)id", re.IGNORECASE)
@@ -45,7 +45,7 @@ def choose_features(
         names = spec.features
         require_distinct(names)
         if clash := [name for name in names if name in reserved]:
-            raise ServiceError(
+            raise ProblemError(
                 Code.INVALID_REQUEST,
                 f"`features` lists {listed(clash)}, the target, weight, fold or group; remove it.",
             )
@@ -57,7 +57,7 @@ def choose_features(
                 warnings.append(reason)
         names = [name for name in table.names if name not in left_out]
     if not names:
-        raise ServiceError(
+        raise ProblemError(
             Code.NO_FEATURES,
             "No column is left to train on, apart from the target, weights, ids and free text; "
             "add one, or name one in `features`.",
@@ -111,8 +111,8 @@ def _is_index(column: Column, table: Table) -> bool:
     return unnamed or _INDEX_NAME.fullmatch(column.name) is not None
 
 
-def _unknown_columns(table: Table, names: list[str], field: str) -> ServiceError:
-    return ServiceError(
+def _unknown_columns(table: Table, names: list[str], field: str) -> ProblemError:
+    return ProblemError(
         Code.UNKNOWN_COLUMN,
         f"`{field}` names {listed(names)}, which the dataset lacks; "
         f"use one of {listed(table.names, most=20)}.",

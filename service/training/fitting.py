@@ -8,15 +8,12 @@ from functools import cached_property
 import numpy as np
 
 import solver
-from service.errors import Code, ServiceError
 from service.models.pipeline import Pipeline
 from service.models.schemas import Training
-from service.notices import Notice, WarningCode, notice
 from service.preprocessing.encoder import Encoder, fit_encoder
 from service.preprocessing.inputs import InputSchema
 from service.preprocessing.scaling import fit_scaler
 from service.preprocessing.target import Target
-from service.training.budget import Budget
 from service.training.kernels import derive_gamma, needs_gamma
 from service.training.learners import Learner, SoftClassifier, Svm
 from service.training.networks import RbfNetwork
@@ -24,6 +21,9 @@ from service.training.plan import Examples, Plan
 from solver.arrays import Floats, Ints, Matrix
 from solver.theory.mercer import is_semidefinite
 from solver.theory.record import record_training
+from svmd_core.budget import Budget
+from svmd_core.errors import Code, ProblemError
+from svmd_core.notices import Notice, WarningCode, notice
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +112,7 @@ def _train_svm(
         seed=plan.seed,
     )
     if not math.isfinite(fit.report.objective + fit.report.duality_gap + fit.report.kkt_violation):
-        raise ServiceError(
+        raise ProblemError(
             Code.KERNEL_OVERFLOW,
             "The objective overflows; scale the data, or lower C or the weights.",
         )
@@ -176,8 +176,8 @@ def _standardised(target: Target, examples: Examples) -> Target:
     return replace(target, center=float(scaler.center[0]), spread=1 / factor if factor else 1.0)
 
 
-def as_service_error(error: solver.SolverError) -> ServiceError:
-    return ServiceError(Code(error.code), str(error))
+def as_service_error(error: solver.SolverError) -> ProblemError:
+    return ProblemError(Code(error.code), str(error))
 
 
 def stop_warnings(stop: solver.Stop) -> list[Notice]:

@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import Discriminator, Field, PositiveFloat, Tag, model_validator
 
 import solver
-from service.errors import Code, ServiceError
-from service.schemas import Body, Omitted
 from solver.arrays import Floats, Matrix
+from svmd_core.errors import Code, ProblemError
+from svmd_core.schemas import Body, Omitted
 
 Gamma: TypeAlias = Annotated[
     PositiveFloat | Literal["scale"],
@@ -103,7 +103,7 @@ def derive_gamma(x: Matrix, weights: Floats | None = None) -> float | None:
     with np.errstate(all="ignore"):
         gamma = solver.scale_gamma(x, weights)
     if gamma is not None and not 0 < gamma < math.inf:
-        raise ServiceError(
+        raise ProblemError(
             Code.KERNEL_OVERFLOW,
             "The features are too large or too small to derive gamma; "
             "give it, or in training set `preprocess.scale`.",

@@ -6,9 +6,9 @@ from pydantic import Field, PositiveFloat, Tag
 
 import solver
 from service.preprocessing.target import Task
-from service.schemas import Body
 from service.training.kernels import KernelSpec, RbfKernel, by_type
 from service.training.networks import RbfNetwork
+from svmd_core.schemas import Body
 
 LARGEST_MAGNITUDE = 1e100
 """Of a cost, a weight or a regression target, so that their products stay within float64."""

@@ -6,9 +6,9 @@ from typing import Annotated, Literal, Self, TypeAlias
 from pydantic import Field
 
 import solver
-from service.errors import Code, ServiceError
-from service.schemas import Body
 from solver.networks.learner import MOST_CENTER_CELLS, MOST_CENTERS, SIGMA_RANGE, Method, Placement
+from svmd_core.errors import Code, ProblemError
+from svmd_core.schemas import Body
 
 Epochs: TypeAlias = Annotated[int, Field(ge=1, le=100_000)]
 LearningRate: TypeAlias = Annotated[float, Field(gt=0, le=1)]
@@ -57,13 +57,13 @@ class RbfNetwork(Body):
 
     def require_room(self, n_rows: int, width: int) -> None:
         if (self.n_centers or 1) > n_rows:
-            raise ServiceError(
+            raise ProblemError(
                 Code.INVALID_REQUEST,
                 f"`n_centers` is {self.n_centers}, but there are only {n_rows} rows to train on; "
                 "lower it, or leave it out.",
             )
         if (self.n_centers or 1) * width > MOST_CENTER_CELLS:
-            raise ServiceError(
+            raise ProblemError(
                 Code.LIMIT_EXCEEDED,
                 f"`n_centers` × {width} preprocessed columns may be at most {MOST_CENTER_CELLS}; "
                 "lower it, or use an SVM, whose vectors stay sparse.",

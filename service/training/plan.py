@@ -4,13 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from service.datasets.table import LIBSVM_LABEL, Column, Table
-from service.errors import Code, ServiceError, quoted
-from service.notices import Notice, WarningCode, notice
 from service.preprocessing.inputs import InputSchema
 from service.preprocessing.scaling import Scale
 from service.preprocessing.target import OUTLIER_AND_INLIER, Target
-from service.schemas import Label
 from service.settings import Settings
 from service.training import targets
 from service.training.features import choose_features, require_column
@@ -25,6 +21,10 @@ from service.training.learners import (
 from service.training.networks import RbfNetwork
 from service.training.spec import Spec
 from solver.arrays import Floats, Ints, Matrix
+from svmd_core.errors import Code, ProblemError, quoted
+from svmd_core.notices import Notice, WarningCode, notice
+from svmd_core.schemas import Label
+from svmd_core.tables.table import LIBSVM_LABEL, Column, Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ class Plan:
             for key, factor in learner.class_weight.items()
         }
         if len(factors) < len(learner.class_weight):
-            raise ServiceError(
+            raise ProblemError(
                 Code.INVALID_REQUEST,
                 "`learner.class_weight` names a class twice, in different spellings; keep one.",
             )
@@ -131,7 +131,7 @@ def make_plan(spec: Spec, table: Table, settings: Settings) -> Plan:
 def usable_rows(weights: Floats, target: Column | None) -> tuple[Ints, list[Notice]]:
     rows = np.flatnonzero(weights > 0 if target is None else (weights > 0) & ~target.missing)
     if not len(rows):
-        raise ServiceError(
+        raise ProblemError(
             Code.NO_ROWS, "No row has both a target value and a positive weight; add some."
         )
     return rows, [] if target is None else missing_target_warning(target)
@@ -157,7 +157,7 @@ def _learner(spec: Spec, column: Column | None) -> tuple[Learner, list[Notice]]:
     if isinstance(spec.learner, OneClass):
         return spec.learner, []
     if column is None:
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_REQUEST, "`target` is required; name the column to predict."
         )
     if isinstance(spec.learner, UntypedLearner):
@@ -174,12 +174,12 @@ def read_weights(name: str | None, table: Table, target: Column | None) -> Float
     column = require_column(table, name, "weight")
     subject = f"The weight column {quoted(column.name)}"
     if column.type != "number" or (target is not None and column.name == target.name):
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_WEIGHT, f"{subject} is the target or is not numeric; name another."
         )
     valid = (column.values >= 0) & (column.values <= LARGEST_MAGNITUDE)
     if not valid.all():
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_WEIGHT,
             f"{subject} is missing, negative or too large in row {valid.argmin()}; "
             f"give every row a weight from 0 to {LARGEST_MAGNITUDE}.",
@@ -193,7 +193,7 @@ def _grouping(spec: Spec, table: Table, rows: Ints) -> Column | None:
             continue
         column = require_column(table, name, f"cv.{field}")
         if (missing := column.missing[rows]).any():
-            raise ServiceError(
+            raise ProblemError(
                 Code.INVALID_VALUE,
                 f"Row {rows[missing.argmax()]} has no value in {quoted(name)}, "
                 f"the `cv.{field}`; give every row one.",
@@ -212,13 +212,13 @@ def _one_class_target(column: Column | None, rows: Ints) -> tuple[Target, Floats
 
 def regression_target(column: Column, learner: Learner) -> Target:
     if column.type != "number":
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_TARGET,
             f"{learner.type} needs a numeric target and {quoted(column.name)} is a {column.type}; "
             f"use a classifier, or upload with types={column.name}:number.",
         )
     if (too_large := np.abs(column.values) > LARGEST_MAGNITUDE).any():
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_TARGET,
             f"The target {quoted(column.name)} is beyond ±{LARGEST_MAGNITUDE} in row "
             f"{too_large.argmax()}; correct it, or use larger units.",
@@ -229,7 +229,7 @@ def regression_target(column: Column, learner: Learner) -> Target:
 def _check_one_hot_width(schema: InputSchema, limit: int) -> None:
     widths = {feature.name: len(feature.categories or ()) for feature in schema.features}
     if (width := sum(widths.values())) > limit:
-        raise ServiceError(
+        raise ProblemError(
             Code.LIMIT_EXCEEDED,
             f"The categories would make {width} one-hot columns and the limit is {limit}; exclude "
             f"{quoted(max(widths, key=widths.__getitem__))}, or raise SVMD_MAX_ONE_HOT_WIDTH.",
@@ -246,7 +246,7 @@ def check_dense_size(schema: InputSchema, n_rows: int, scale: Scale, limit: int)
     remedy = "set `preprocess.scale` to maxabs, which keeps it sparse"
     if not schema.sparse:
         remedy = f"exclude wide columns such as {quoted(max(widths, key=widths.__getitem__))}"
-    raise ServiceError(
+    raise ProblemError(
         Code.LIMIT_EXCEEDED,
         f"The preprocessed matrix would have {n_rows} × {width} cells and the limit is {limit}; "
         f"{remedy}, or raise SVMD_MAX_DENSE_CELLS.",

@@ -6,9 +6,10 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from service.crossval.schemas import CvSpec
 from service.preprocessing.scaling import Scale
-from service.schemas import Body, DatasetId, Label, Name, VersionNumber
+from service.schemas import DatasetId, Name, VersionNumber
 from service.training.learners import RequestedLearner, UntypedLearner
 from service.training.networks import Epochs, LearningRate, RbfNetwork
+from svmd_core.schemas import Body, Label
 
 Seed: TypeAlias = Annotated[int, Field(ge=0, lt=2**32)]
 

@@ -4,12 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from service.datasets.cells import UPLOAD_MISSING_MARKERS
-from service.datasets.table import Column
-from service.errors import Code, ServiceError, listed, quoted
-from service.notices import Notice, WarningCode, notice
 from service.preprocessing.target import Target, Task
-from service.schemas import Label
 from service.training.learners import (
     CSvc,
     EpsilonSvr,
@@ -19,6 +14,11 @@ from service.training.learners import (
 )
 from service.training.networks import RbfNetwork
 from solver.arrays import Floats, Ints
+from svmd_core.errors import Code, ProblemError, listed, quoted
+from svmd_core.notices import Notice, WarningCode, notice
+from svmd_core.schemas import Label
+from svmd_core.tables.cells import UPLOAD_MISSING_MARKERS
+from svmd_core.tables.table import Column
 
 _MOST_VALUES_AS_CLASSES = 10
 _IMBALANCE_RATIO = 5
@@ -29,7 +29,7 @@ def choose_learner(given: UntypedLearner, column: Column) -> tuple[Learner, list
     kind, name = (CSvc, "c_svc") if task == "classification" else (EpsilonSvr, "epsilon_svr")
     fields = {field: value for field, value in given if value is not None}
     if foreign := sorted(fields.keys() - kind.model_fields.keys()):
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_REQUEST,
             f"`learner.{foreign[0]}` is not a field of {name}, which the target "
             f"{quoted(column.name)} calls for; remove it, or set `learner.type`.",
@@ -55,14 +55,14 @@ def find_classes(column: Column, rows: Ints, most: int) -> tuple[Target, Ints, l
     values, codes = np.unique(column.values[rows], return_inverse=True)
     subject = f"The target {quoted(column.name)}"
     if len(values) > most:
-        raise ServiceError(
+        raise ProblemError(
             Code.LIMIT_EXCEEDED,
             f"{subject} has {len(values)} classes and the limit is {most}; "
             "use a regression learner for quantities, or raise SVMD_MAX_CLASSES.",
         )
     classes = tuple(map(column.label, values.tolist()))
     if len(classes) == 1:
-        raise ServiceError(
+        raise ProblemError(
             Code.SINGLE_CLASS,
             f"{subject} has only one class, {quoted(classes[0])}; "
             "add rows of another, or set `learner.type` to one_class.",
@@ -85,7 +85,7 @@ def with_positive(target: Target, positive: Label | None) -> Target:
     if positive is None:
         return target
     if len(target.classes) != 2:
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_REQUEST,
             "`positive` needs a target with exactly two classes, "
             f"not [{listed(target.classes)}]; remove it.",

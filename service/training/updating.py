@@ -5,18 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 import solver
-from service.datasets.cells import convert
-from service.datasets.table import Column, Table
-from service.errors import Code, ServiceError, listed, quoted
 from service.models.pipeline import Pipeline
 from service.models.schemas import Version
 from service.models.storage_format import load_pipeline
 from service.models.store import get_version, read_pipeline_bytes
-from service.notices import Notice
 from service.preprocessing.target import Target
 from service.settings import Settings
 from service.storage.database import Database
-from service.training.budget import Budget
 from service.training.fitting import Trained, trained_network
 from service.training.networks import RbfNetwork
 from service.training.plan import (
@@ -28,6 +23,11 @@ from service.training.plan import (
 )
 from service.training.spec import UpdateSpec
 from solver.arrays import Floats, Ints
+from svmd_core.budget import Budget
+from svmd_core.errors import Code, ProblemError, listed, quoted
+from svmd_core.notices import Notice
+from svmd_core.tables.cells import convert
+from svmd_core.tables.table import Column, Table
 
 _OPTIONS = {"least_squares": {"memory"}, "delta_rule": {"epochs", "learning_rate"}}
 
@@ -50,7 +50,7 @@ def plan_update(
         pipeline = load_pipeline(read_pipeline_bytes(connection, spec.model, spec.version))
     for role, name in (("target", earlier.target), ("weight", earlier.weight)):
         if name is not None and table.find(name) is None:
-            raise ServiceError(
+            raise ProblemError(
                 Code.UNKNOWN_COLUMN,
                 f"The dataset lacks {quoted(name)}, the version's {role} column; add it.",
             )
@@ -91,14 +91,14 @@ def update(plan: UpdatePlan, spec: UpdateSpec, budget: Budget) -> Trained:
 def _learner(earlier: Version, spec: UpdateSpec) -> RbfNetwork:
     learner = earlier.learner
     if not isinstance(learner, RbfNetwork):
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_REQUEST,
             f"Version {earlier.version} is a {learner.type}, and only an rbf_network learns from "
             "new rows alone; train on a dataset that `extends` the old one, with `warm_start`.",
         )
     others = set[str]().union(*_OPTIONS.values()) - _OPTIONS[learner.fit]
     if given := list(spec.model_dump(include=others, exclude_none=True)):
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_REQUEST,
             f"`{given[0]}` does not apply to a network fitted by {learner.fit}; remove it.",
         )
@@ -111,7 +111,7 @@ def _targets(target: Target, column: Column, rows: Ints) -> Floats:
         return column.values[rows]
     codes, unknown = target.read_labels(column.take(rows))
     if unknown:
-        raise ServiceError(
+        raise ProblemError(
             Code.UNKNOWN_CLASS,
             f"The network has no output for the label {listed(unknown)} in {quoted(column.name)}; "
             "remove those rows, or train a new version.",

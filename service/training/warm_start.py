@@ -11,17 +11,18 @@ from itertools import pairwise
 import numpy as np
 
 import solver
-from service.datasets.table import Table
-from service.errors import Code, ServiceError, quoted
+from service.errors import ServiceCode
 from service.models.pipeline import Pipeline
 from service.models.storage_format import load_pipeline
 from service.models.store import read_pipeline_bytes
-from service.notices import Notice, WarningCode, notice
-from service.preprocessing.labels import LabelIndex
 from service.storage.database import Database
 from service.training.plan import Plan
 from service.training.spec import TrainSpec
 from solver.arrays import Ints, Matrix, csr_array
+from svmd_core.errors import Code, ProblemError, quoted
+from svmd_core.notices import Notice, WarningCode, notice
+from svmd_core.tables.labels import LabelIndex
+from svmd_core.tables.table import Table
 
 
 def earlier_pipeline(database: Database, model: str, number: int, plan: Plan) -> Pipeline:
@@ -30,21 +31,21 @@ def earlier_pipeline(database: Database, model: str, number: int, plan: Plan) ->
     try:
         with database.read() as connection:
             earlier = load_pipeline(read_pipeline_bytes(connection, model, number))
-    except ServiceError as error:
-        if error.code != Code.VERSION_NOT_FOUND:
+    except ProblemError as error:
+        if error.code != ServiceCode.VERSION_NOT_FOUND:
             raise
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_REQUEST, f"{subject}, which does not exist; name another, or remove it."
         ) from error
     if earlier.model.basis is not None:
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_REQUEST, f"{subject}, which is a network and has no alphas; remove it."
         )
     available = plan.schema.other_columns.union(plan.schema.names)
     both_sparse = earlier.schema.sparse and plan.schema.sparse
     readable = both_sparse or available.issuperset(earlier.schema.names)
     if earlier.target.task != plan.target.task or not readable:
-        raise ServiceError(
+        raise ProblemError(
             Code.INVALID_REQUEST,
             f"{subject}, which has another task, or features that this dataset lacks; remove it.",
         )
@@ -60,7 +61,7 @@ def starting_machines(
     try:
         earlier = earlier_pipeline(database, spec.model, spec.warm_start, plan)
         inputs = earlier.schema.read(table).matrix[plan.examples.rows]
-    except ServiceError as error:
+    except ProblemError as error:
         # Deleted since the job was accepted, or its columns have other types now.
         return [], [notice(WarningCode.COLD_START, f"The fit starts cold: {error.detail}")]
     example_of = _find_rows(earlier.model.support_vectors, earlier.encoder.encode(inputs))

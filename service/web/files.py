@@ -10,9 +10,9 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 from starlette.requests import Request
 
-from service.errors import Code, ServiceError, listed
-from service.received import ReceivedFile
+from service.web.received import ReceivedFile
 from service.web.requests import is_multipart
+from svmd_core.errors import Code, ProblemError, listed
 
 _PREFIX = "svmd-upload-"
 
@@ -30,7 +30,7 @@ async def receive_file(request: Request) -> AsyncIterator[ReceivedFile]:
     async with request.form() as form:
         file = form.get("file")
         if not isinstance(file, UploadFile) or len(form.multi_items()) > 1:
-            raise ServiceError(
+            raise ProblemError(
                 Code.INVALID_REQUEST,
                 f"The form has the fields [{listed(list(form))}]; send just one file, in the "
                 "field `file`, and put options in the query string.",

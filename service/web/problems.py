@@ -8,15 +8,18 @@ from typing import Any
 import orjson
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from pydantic import Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from service.errors import Code, ServiceError, quoted
+from service.errors import AnyCode, ServiceCode, status_of
 from service.monitoring.logs import NoRepeats
-from service.schemas import Reply
 from service.storage.database import DatabaseUnavailableError
-from service.validation import invalid_request
+from service.training.remedies import remedy_for_unknown
 from solver import SolverError
+from svmd_core.errors import Code, ProblemError, quoted
+from svmd_core.schemas import Omitted, Reply
+from svmd_core.validation import invalid_request
 
 logger = logging.getLogger(__name__)
 logger.addFilter(NoRepeats())
@@ -30,7 +33,10 @@ class Problem(Reply):
     title: str
     status: int
     detail: str
-    code: Code
+    code: AnyCode
+    row: Omitted[int] = Field(default=None, description="Counted from 0, among the data's rows.")
+    line: Omitted[int] = Field(default=None, description="Counted from 1, in a text file.")
+    column: Omitted[str] = None
 
 
 _PROBLEM_CONTENT = {_MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
@@ -41,36 +47,37 @@ PROBLEM_RESPONSES: dict[int | str, dict[str, Any]] = {
 
 
 def install_problem_replies(app: FastAPI) -> None:
-    expected = (ServiceError, SolverError, RequestValidationError, HTTPException, ClientDisconnect)
+    expected = (ProblemError, SolverError, RequestValidationError, HTTPException, ClientDisconnect)
     for kind in (*expected, DatabaseUnavailableError, Exception):
         app.add_exception_handler(kind, _reply)
     # FastAPI only registers the models that it serves as application/json.
     schema = Problem.model_json_schema(ref_template="#/components/schemas/{model}")
-    app.openapi()["components"]["schemas"] |= {**schema.pop("$defs"), "Problem": schema}
+    app.openapi()["components"]["schemas"] |= {"Problem": schema}
 
 
 def problem_reply(request: Request, exception: Exception) -> Response:
     error = as_service_error(request, exception)
     headers = dict(exception.headers or {}) if isinstance(exception, HTTPException) else {}
-    if error.status in (429, 503):
+    if status_of(error) in (429, 503):
         headers["Retry-After"] = str(_RETRY_AFTER_SECONDS)
-    if error.status == 401:
+    if status_of(error) == 401:
         headers["WWW-Authenticate"] = "Bearer"
     if f"{request.scope['path']}/".startswith("/v2/"):
         body = orjson.dumps({"error": error.detail})
-        return Response(body, error.status, headers, "application/json")
+        return Response(body, status_of(error), headers, "application/json")
     problem = Problem(
-        title=HTTPStatus(error.status).phrase,
-        status=error.status,
+        title=HTTPStatus(status_of(error)).phrase,
+        status=status_of(error),
         detail=error.detail,
         code=error.code,
+        **error.place(),
     )
-    return Response(problem.model_dump_json(), error.status, headers, _MEDIA_TYPE)
+    return Response(problem.model_dump_json(), status_of(error), headers, _MEDIA_TYPE)
 
 
-def route_not_found(path: str) -> ServiceError:
-    return ServiceError(
-        Code.ROUTE_NOT_FOUND, f"There is no route {quoted(path)}; /docs lists the routes."
+def route_not_found(path: str) -> ProblemError:
+    return ProblemError(
+        ServiceCode.ROUTE_NOT_FOUND, f"There is no route {quoted(path)}; /docs lists the routes."
     )
 
 
@@ -78,30 +85,34 @@ async def _reply(request: Request, exception: Exception) -> Response:
     return problem_reply(request, exception)
 
 
-def as_service_error(request: Request, exception: Exception) -> ServiceError:
+def as_service_error(request: Request, exception: Exception) -> ProblemError:
     match exception:
-        case ServiceError():
+        case ProblemError():
             return exception
         case SolverError():
-            return ServiceError(Code(exception.code), str(exception))
+            return ProblemError(Code(exception.code), str(exception))
         case RequestValidationError():
-            return invalid_request(exception.errors())
+            return invalid_request(exception.errors(), remedy_for_unknown)
         case HTTPException(status_code=404):
             return route_not_found(request.scope["path"])
         case HTTPException(status_code=405):
             detail = f"This route does not take {request.method}; /docs lists the methods."
-            return ServiceError(Code.METHOD_NOT_ALLOWED, detail)
+            return ProblemError(ServiceCode.METHOD_NOT_ALLOWED, detail)
         case HTTPException():
             detail = f"The request cannot be read ({exception.detail.rstrip('.')}); correct it."
-            return ServiceError(Code.MALFORMED_REQUEST, detail)
+            return ProblemError(ServiceCode.MALFORMED_REQUEST, detail)
         case ClientDisconnect():
-            return ServiceError(Code.MALFORMED_REQUEST, "The body was cut short; send it again.")
+            return ProblemError(
+                ServiceCode.MALFORMED_REQUEST, "The body was cut short; send it again."
+            )
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):
             logger.error("The temporary folder is full")
-            return ServiceError(Code.DISK_FULL, "The server's disk is full; try again later.")
+            return ProblemError(
+                ServiceCode.DISK_FULL, "The server's disk is full; try again later."
+            )
         case DatabaseUnavailableError():
             logger.error("The database is unavailable: %s", exception)
             detail = "The database is not available; try again shortly."
-            return ServiceError(Code.DATABASE_UNAVAILABLE, detail)
+            return ProblemError(ServiceCode.DATABASE_UNAVAILABLE, detail)
     detail = "The server failed unexpectedly; its log has the details."
-    return ServiceError(Code.INTERNAL_ERROR, detail)
+    return ProblemError(ServiceCode.INTERNAL_ERROR, detail)

@@ -9,8 +9,10 @@ from fastapi import Request
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope
 
-from service.errors import Code, ServiceError, body_too_large, quoted
-from service.received import parse_json
+from service.errors import ServiceCode
+from svmd_core.errors import Code, ProblemError, quoted
+from svmd_core.json_text import parse_json
+from svmd_core.limits import body_too_large
 
 _MULTIPART_FRAMING_BYTES = 16 * 1024
 _MOST_BYTES_WITHOUT_ROWS = 16 * 2**20
@@ -59,7 +61,7 @@ class BoundedRequest(Request):
     async def json_text(self) -> bytes:
         body = await self.body()
         if body and _media_type(self.header("content-type")) != "application/json":
-            raise ServiceError(
+            raise ProblemError(
                 Code.UNSUPPORTED_FORMAT,
                 "This route takes JSON; send it with Content-Type: application/json.",
             )
@@ -93,15 +95,16 @@ class BoundedRequest(Request):
 
     def _inflate(self, body: bytes, coding: str) -> bytes:
         if coding not in ("gzip", "deflate"):
-            raise ServiceError(
+            raise ProblemError(
                 Code.UNSUPPORTED_FORMAT,
                 f"The Content-Encoding {quoted(coding)} is not supported; use gzip or deflate.",
             )
         try:
             inflated = zlib.decompressobj(_GZIP_OR_ZLIB).decompress(body, self._limit + 1)
         except zlib.error as error:
-            raise ServiceError(
-                Code.MALFORMED_REQUEST, f"The body is not valid {coding} data; send it again."
+            raise ProblemError(
+                ServiceCode.MALFORMED_REQUEST,
+                f"The body is not valid {coding} data; send it again.",
             ) from error
         self._require_room(len(inflated))
         return inflated

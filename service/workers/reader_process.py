@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
-from service.errors import Code, ServiceError
+from service.errors import ServiceCode
 from service.monitoring import logs
 from service.settings import Settings
 from service.storage.database import Database, DatabaseUnavailableError
@@ -25,6 +25,7 @@ from service.workers.children import (
     step_back,
 )
 from solver import SolverError
+from svmd_core.errors import Code, ProblemError
 
 logger = logging.getLogger(__name__)
 
@@ -52,8 +53,8 @@ class ReaderProcess:
             result, error = self._pipe.recv()
         except (EOFError, OSError) as failure:
             self.kill()
-            raise ServiceError(
-                Code.READER_FAILED,
+            raise ProblemError(
+                ServiceCode.READER_FAILED,
                 "The process that read the input died, as happens when memory runs out; "
                 "try again, or send less.",
             ) from failure
@@ -65,8 +66,8 @@ class ReaderProcess:
         kill(self._process)
 
 
-def _needs_too_much(limit: int) -> ServiceError:
-    return ServiceError(
+def _needs_too_much(limit: int) -> ProblemError:
+    return ProblemError(
         Code.LIMIT_EXCEEDED,
         f"Reading the input takes more than the limit of {limit} bytes of memory; "
         "send less, or raise SVMD_MAX_READ_MEMORY_BYTES.",
@@ -99,7 +100,7 @@ def _outcome(
     logs.request_id.set(request_id)
     try:
         return work(database, settings, *args, **kwargs), None
-    except (ServiceError, SolverError, DatabaseUnavailableError, OSError) as error:
+    except (ProblemError, SolverError, DatabaseUnavailableError, OSError) as error:
         return None, error
     except MemoryError:
         return None, _needs_too_much(settings.max_read_memory_bytes)

@@ -18,9 +18,9 @@ from service.jobs.transitions import count_running
 from service.monitoring import logs
 from service.settings import Settings
 from service.storage.database import Database, DatabaseUnavailableError
-from service.training.budget import Budget
 from service.workers.children import resume_collection, settings_from_parent, step_back
 from service.workers.messages import Assignment, Update
+from svmd_core.budget import Budget
 
 logger = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from threading import Event, Lock
 
 import sqlalchemy as sa
 
-from service.errors import Code, ServiceError, StartupError
+from service.errors import ServiceCode, StartupError
 from service.jobs import transitions
 from service.jobs.lease import Lease
 from service.jobs.part_store import call_for_help
@@ -29,6 +29,7 @@ from service.workers.children import (
 )
 from service.workers.messages import Assignment, Update
 from service.workers.solver_process import SolverProcess
+from svmd_core.errors import ProblemError
 
 logger = logging.getLogger(__name__)
 outage_logger = logger.getChild("outage")
@@ -144,20 +145,20 @@ class Worker:
             return True
         return held
 
-    def _excess(self, seconds: float) -> ServiceError | None:
+    def _excess(self, seconds: float) -> ProblemError | None:
         most_seconds, most_bytes = (
             self._settings.job_max_seconds,
             self._settings.job_max_memory_bytes,
         )
         if seconds > most_seconds:
-            return ServiceError(
-                Code.OUT_OF_TIME,
+            return ProblemError(
+                ServiceCode.OUT_OF_TIME,
                 f"The job ran for longer than the limit of {most_seconds:g} seconds; give it a "
                 "`time_limit`, which keeps the model so far, or raise SVMD_JOB_MAX_SECONDS.",
             )
         if self._solver.resident_bytes > most_bytes:
-            return ServiceError(
-                Code.OUT_OF_MEMORY,
+            return ProblemError(
+                ServiceCode.OUT_OF_MEMORY,
                 f"The job took more than the limit of {most_bytes} bytes of memory; train on "
                 "fewer rows or columns, or raise SVMD_JOB_MAX_MEMORY_BYTES.",
             )

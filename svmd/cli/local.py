@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 @contextmanager
 def settings_from(**flags: Any) -> Iterator["Settings"]:
     """The flags over the SVMD_ variables. A failure of the service becomes one line."""
-    from service.errors import ServiceError, StartupError
+    from service.errors import StartupError
     from service.settings import Settings
+    from svmd_core.errors import ProblemError
 
     try:
         settings = Settings(**{name: value for name, value in flags.items() if value is not None})
@@ -29,5 +30,5 @@ def settings_from(**flags: Any) -> Iterator["Settings"]:
         raise typer.BadParameter(f"{first['msg']}.", param_hint=place) from error
     try:
         yield settings
-    except (StartupError, ServiceError) as error:
+    except (StartupError, ProblemError) as error:
         raise typer.TyperException(str(error)) from error

@@ -11,8 +11,8 @@ from service.console.charts.sample import take_sample
 from service.console.formats import percent, prose
 from service.console.verdict import Verdict
 from service.crossval.schemas import Candidate, CvResult, Metrics
-from service.datasets.storage_format import load_table
 from service.models.storage_format import load_pipeline
+from svmd_core.tables.storage_format import load_table
 from tests.console.pages import Page, clouds, page_of
 from tests.service.api import LINEAR
 

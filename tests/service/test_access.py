@@ -6,7 +6,8 @@ import socket
 
 import pytest
 
-from service.server import StartupError, serve
+from service.errors import StartupError
+from service.server import serve
 from service.settings import Settings
 from tests.service.api import Api, bearer, ok, refused
 

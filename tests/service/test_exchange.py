@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from service.exchange.containers import write_zip
+from svmd_core.containers import write_zip
 from tests.service.api import LINEAR, ok, path_of, refused, unique_name, warnings_of
 from tests.service.libsvm_tools import Libsvm, as_text, needs_libsvm, unzipped
 

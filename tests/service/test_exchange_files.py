@@ -14,8 +14,7 @@ import numpy as np
 import orjson
 import pytest
 
-from service.errors import ServiceError
-from service.exchange.containers import write_zip
+from service.errors import status_of
 from service.exchange.exporting import pack_libsvm
 from service.exchange.importing import read_upload
 from service.exchange.model_file import read_model_file, write_model_file
@@ -27,8 +26,10 @@ from service.models.schemas import Version
 from service.models.storage_format import dump_pipeline, load_pipeline
 from service.prediction.rows import read_rows
 from service.settings import Settings
-from service.storage.archive import Archive
 from solver import SolverError
+from svmd_core.archive import Archive
+from svmd_core.containers import write_zip
+from svmd_core.errors import ProblemError
 from tests.service.libsvm_tools import unzipped
 
 SETTINGS = Settings(max_body_bytes=2**20, max_dense_cells=10**5)
@@ -64,7 +65,7 @@ def read(file, ranges=None):
 
 
 def refusal(*files):
-    with pytest.raises(ServiceError) as caught:
+    with pytest.raises(ProblemError) as caught:
         read(*files)
     return f"{caught.value.code}: {caught.value.detail}"
 
@@ -73,19 +74,19 @@ def outcome(*files):
     """Import, and then do all that the routes do with a version."""
     try:
         version, pipeline = read(*files)
-    except ServiceError as error:
-        assert 400 <= error.status < 500
+    except ProblemError as error:
+        assert 400 <= status_of(error) < 500
         return "refused"
     version = Version.model_validate(orjson.loads(orjson.dumps(version.model_dump(mode="json"))))
     pipeline = load_pipeline(dump_pipeline(pipeline))
     describe_parameters(version, pipeline).model_dump_json()
     rows = [dict.fromkeys(pipeline.schema.names, cell) for cell in (None, 1, 0, 1, 0)]
     # Overflow is a refusal or a saturated probability; only the tests make its warning an error.
-    with suppress(ServiceError, SolverError), np.errstate(over="ignore"):
+    with suppress(ProblemError, SolverError), np.errstate(over="ignore"):
         decision = pipeline.decision(read_rows(pipeline.schema, rows, None, ()).matrix)
         assert len(pipeline.labels(pipeline.predict(decision))) == len(rows)
         assert np.isfinite(pipeline.probability(decision)).all()
-    with suppress(ServiceError):
+    with suppress(ProblemError):
         pack_libsvm("m", to_libsvm(version, pipeline, SETTINGS))
     return "imported"
 

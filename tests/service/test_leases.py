@@ -5,7 +5,6 @@ import io
 import pytest
 import sqlalchemy as sa
 
-from service.datasets.reading import read_file
 from service.datasets.schemas import ReadOptions
 from service.datasets.store import create_dataset
 from service.jobs import store, transitions
@@ -14,13 +13,14 @@ from service.jobs.lease import Lease
 from service.jobs.queue import JobQueue
 from service.models.store import list_models
 from service.schemas import PageQuery
-from service.server import migrate
 from service.settings import Settings
 from service.storage.database import Database
-from service.training.budget import Budget
+from service.storage.migration import migrate
 from service.training.spec import TrainSpec
 from service.workers.children import kill, send_line, start_child
 from service.workers.messages import Assignment
+from svmd_core.budget import Budget
+from svmd_core.readers.reading import read_file
 
 BUDGET = Budget(report=lambda *_: None, threads=lambda: 1)
 

@@ -10,9 +10,10 @@ from contextlib import closing
 import psutil
 import pytest
 
-from service.errors import ServiceError
-from service.settings import MIB, Settings
+from service.settings import Settings
 from service.web.offloading import Offloader
+from svmd_core.errors import ProblemError
+from svmd_core.limits import MIB
 from tests.service.api import Api, ok, refused
 from tests.service.hoarding import hoard
 
@@ -146,7 +147,7 @@ def test_a_reader_that_takes_too_much_memory_is_stopped_and_replaced(
     settings = Settings(database_url=new_database(), max_read_memory_bytes=400 * MIB)
 
     async def read_twice(offloader):
-        with pytest.raises(ServiceError, match=f"limit of {400 * MIB} bytes"):
+        with pytest.raises(ProblemError, match=f"limit of {400 * MIB} bytes"):
             await offloader.run(MIB, hoard, 500 * MIB, 60)
         return await offloader.run(MIB, hoard, 0, 0)
 

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from service.errors import Code
-from service.notices import WarningCode
+from service.errors import ServiceCode
 from service.schemas import EXAMPLE_DATASET_ID
 from service.settings import Settings
 from solver import SolverError
+from svmd_core.errors import Code
+from svmd_core.notices import WarningCode
 from tests.service.api import ok, refused
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -63,7 +64,9 @@ def test_the_manual_lists_every_route_code_and_setting(document):
     manual = "".join(page.read_text() for page in DOCS.glob("*.md"))
     routes = [f"{method} {path}" for method, path, _ in operations(document)]
     settings = [f"SVMD_{name.upper()}" for name in Settings.model_fields]
-    assert [n for n in (*routes, *Code, *WarningCode, *settings) if f"`{n}`" not in manual] == []
+    assert [
+        n for n in (*routes, *Code, *ServiceCode, *WarningCode, *settings) if f"`{n}`" not in manual
+    ] == []
 
 
 def test_every_solver_error_has_a_code():

@@ -5,11 +5,11 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn import preprocessing
 
-from service.datasets.reading import read_file
 from service.datasets.schemas import ReadOptions
 from service.prediction.rows import read_rows
 from service.preprocessing.inputs import Feature, InputSchema
 from service.settings import Settings
+from svmd_core.readers.reading import read_file
 from tests.service.api import warnings_of
 from tests.service.oracle import blobs, decision_values, preprocess
 

@@ -10,8 +10,8 @@ from sklearn.datasets import load_svmlight_file
 from sklearn.svm import SVC
 
 from tests.service.api import warnings_of
-from tests.service.files import read, refusal
 from tests.service.oracle import decision_values, dual_objective
+from tests.svmd_core.readers.files import read, refusal
 
 
 @pytest.fixture

@@ -12,9 +12,11 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from service.server import StartupError, migrate, serve
+from service.errors import StartupError
+from service.server import serve
 from service.settings import Settings
 from service.storage.database import Database
+from service.storage.migration import migrate
 from service.storage.tables import metadata
 from tests.faults.cluster import WorkerNode
 from tests.service.api import ok

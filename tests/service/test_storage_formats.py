@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from service.datasets.storage_format import load_table
 from service.models.storage_format import load_pipeline
+from svmd_core.tables.storage_format import load_table
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from service.console.formats import number
-from service.errors import Code, ServiceError
 from solver.arrays import Floats
+from svmd_core.errors import Code, ProblemError
 
 WIDTH, HEIGHT = 480, 340
 """Of the plotting area, in SVG units."""
@@ -82,5 +82,5 @@ def _span(values: Floats) -> tuple[float, float]:
     if margin <= max(1e-12 * abs(high), 1e-300):
         margin = max(0.1 * abs(high), 1.0)
     if not math.isfinite((high + margin) - (low - margin)):
-        raise ServiceError(Code.INVALID_VALUE, "The values are too large for an axis.")
+        raise ProblemError(Code.INVALID_VALUE, "The values are too large for an axis.")
     return low - margin, high + margin

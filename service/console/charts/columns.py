@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from service.console.formats import cell, count, number, short
-from service.datasets.table import Column
+from svmd_core.tables.table import Column
 
 _BINS = 16
 _MOST_ROWS = 100_000

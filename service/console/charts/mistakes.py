@@ -9,8 +9,8 @@ from service.console.charts.sample import Sample
 from service.crossval.metrics import Outcome, confusion
 from service.crossval.schemas import CvResult
 from service.models.pipeline import Pipeline
-from service.schemas import Label
 from solver.arrays import Ints
+from svmd_core.schemas import Label
 
 _COMMONEST = 8
 

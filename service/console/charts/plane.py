@@ -8,10 +8,10 @@ from service.console.charts.axes import Axis, Frame, category_axis, number_axis,
 from service.console.charts.regions import outlines
 from service.console.charts.sample import affordable_rows
 from service.console.formats import cell
-from service.datasets.dates import iso_text
 from service.models.pipeline import Pipeline
 from service.preprocessing.encoder import MISSING_CATEGORY
 from solver.arrays import Floats, Ints, Matrix
+from svmd_core.tables.dates import iso_text
 
 _FINEST, _COARSEST = 6.0, 24.0
 """The grid's step in SVG units."""

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from service.datasets.table import Table
 from service.models.pipeline import Pipeline
 from solver.arrays import Bools, Floats, Ints, Matrix
+from svmd_core.tables.table import Table
 
 _MOST_ROWS = 600
 _LEAST_ROWS = 50

@@ -12,13 +12,14 @@ from service.console.train_form import LEAVE_OUT, suggested_name, train_spec
 from service.console.uploads import chosen_file, required
 from service.datasets import store
 from service.datasets.ingestion import ingest
-from service.datasets.reading import reading_cost
 from service.datasets.schemas import ReadOptions
-from service.errors import Code, ServiceError
+from service.errors import ServiceCode
 from service.jobs.submission import submit
-from service.received import ReceivedFile
 from service.schemas import PageQuery
+from service.web.received import ReceivedFile
 from service.web.resources import AppResources, Resources
+from svmd_core.errors import ProblemError
+from svmd_core.readers.reading import reading_cost
 
 router = new_router()
 
@@ -85,13 +86,13 @@ def _dataset_page(
     request: Request,
     resources: Resources,
     id: str,
-    error: ServiceError | None = None,
+    error: ProblemError | None = None,
     given: dict[str, str] | None = None,
     first_row: int = 0,
 ) -> Response:
     with resources.database.read() as connection:
         dataset = store.get_dataset(connection, id)
-    table = store.read_table(resources.database, id, if_absent=Code.DATASET_NOT_FOUND)
+    table = store.read_table(resources.database, id, if_absent=ServiceCode.DATASET_NOT_FOUND)
     first_row = min(first_row, table.n_rows - 1)
     defaults = {"model": suggested_name(dataset)} | ({"target": "0"} if table.sparse else {})
     return render(

@@ -7,8 +7,9 @@ from fastapi import Request, Response
 from service.access import scopes
 from service.console.rendering import redirect, render
 from service.console.routing import KEY_COOKIE, Fields, OpenRoute, new_router
-from service.errors import Code, ServiceError
+from service.errors import ServiceCode
 from service.web.resources import AppResources
+from svmd_core.errors import ProblemError
 
 router = new_router(OpenRoute)
 
@@ -32,9 +33,9 @@ async def log_in(request: Request, resources: AppResources, fields: Fields) -> R
         return redirect("/")
     try:
         if not secret:
-            raise ServiceError(Code.UNAUTHENTICATED, "No key was given; paste yours.")
+            raise ProblemError(ServiceCode.UNAUTHENTICATED, "No key was given; paste yours.")
         scopes.require(await resources.guard.scope_of(secret), "train", "The console")
-    except ServiceError as error:
+    except ProblemError as error:
         return render(request, "login", error, next=wanted)
     response = redirect(wanted if _OWN_PAGE.fullmatch(wanted) else "/")
     # Behind a proxy that ends TLS, only the browser's Origin may tell of it.

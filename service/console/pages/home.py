@@ -5,11 +5,12 @@ from fastapi import Request, Response
 from service.console.rendering import redirect, render
 from service.console.routing import new_router
 from service.datasets.store import list_datasets
-from service.errors import Code, ServiceError
+from service.errors import ServiceCode
 from service.jobs.schemas import JobsQuery
 from service.jobs.store import list_jobs
 from service.schemas import PageQuery
 from service.web.resources import AppResources
+from svmd_core.errors import ProblemError
 
 router = new_router()
 
@@ -28,4 +29,6 @@ def home(request: Request, resources: AppResources) -> Response:
 def elsewhere(rest: str) -> Response:
     if not rest:
         return redirect("/")
-    raise ServiceError(Code.ROUTE_NOT_FOUND, "Nothing is at this address; check its spelling.")
+    raise ProblemError(
+        ServiceCode.ROUTE_NOT_FOUND, "Nothing is at this address; check its spelling."
+    )

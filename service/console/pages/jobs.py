@@ -7,13 +7,14 @@ from service.console.charts.mistakes import held_out_confusion
 from service.console.rendering import PAGE_SIZE, redirect, render
 from service.console.routing import new_router
 from service.console.verdict import judge
-from service.errors import Code, ServiceError
+from service.errors import ServiceCode
 from service.jobs import store
 from service.jobs.schemas import JobsQuery, Progress, Status
 from service.jobs.submission import wait_for_job
 from service.jobs.transitions import UNFINISHED
 from service.models.schemas import Version
 from service.web.resources import AppResources
+from svmd_core.errors import ProblemError
 
 router = new_router()
 
@@ -63,7 +64,7 @@ def cancel(resources: AppResources, id: str) -> Response:
     try:
         with resources.database.write() as connection:
             store.cancel_job(connection, id)
-    except ServiceError as error:
-        if error.code is not Code.JOB_ENDED:  # Then its page says how it ended.
+    except ProblemError as error:
+        if error.code is not ServiceCode.JOB_ENDED:  # Then its page says how it ended.
             raise
     return redirect(f"/console/jobs/{id}")

@@ -10,20 +10,22 @@ from service.console.rendering import PAGE_SIZE, redirect, render
 from service.console.routing import ADMIN_ONLY, REFUSALS, Fields, Form, new_router, refusal
 from service.console.uploads import chosen_file, required
 from service.console.verdict import judge
-from service.errors import Code, ServiceError
+from service.errors import ServiceCode
 from service.exchange.importing import import_version
 from service.exchange.upload import Upload
 from service.models import aliases, store
 from service.models.references import DEFAULT_ALIAS, read_references
 from service.models.routes import ModelName, Reference
 from service.models.schemas import AliasMove, Version
-from service.schemas import Name, PageQuery, QueryOptions, VersionNumber
+from service.schemas import Name, PageQuery, VersionNumber
 from service.web.resources import AppResources
+from svmd_core.errors import Code, ProblemError
+from svmd_core.schemas import QueryOptions
 
 router = new_router()
 
 _SIDE_BY_SIDE = 4
-_FORCIBLE = (Code.VERSION_UNCONVERGED, Code.VERSION_INCOMPATIBLE)
+_FORCIBLE = (ServiceCode.VERSION_UNCONVERGED, ServiceCode.VERSION_INCOMPATIBLE)
 
 
 class _ImportForm(QueryOptions):
@@ -120,7 +122,7 @@ def move_alias(
     try:
         with resources.database.write() as connection:
             aliases.move_alias(connection, name, form.alias, move)
-    except ServiceError as error:
+    except ProblemError as error:
         if error.code not in _FORCIBLE:
             raise
         return render(request, "force", error, name=name, move=form)
@@ -154,7 +156,7 @@ def _readable(connection: sa.Connection, name: str, number: int) -> Version | No
     """None if a later release stored it: after a downgrade, the others are needed all the more."""
     try:
         return store.get_version(connection, name, number)
-    except ServiceError as error:
+    except ProblemError as error:
         if error.code is not Code.UNSUPPORTED_STORAGE_FORMAT:
             raise
         return None

@@ -15,8 +15,7 @@ from service.console.routing import REFUSALS, Fields, new_router, refusal
 from service.console.row_form import RowForm, curl_line, example_row
 from service.console.verdict import judge
 from service.datasets.store import read_table
-from service.datasets.table import Table
-from service.errors import Code, ServiceError
+from service.errors import ServiceCode
 from service.exchange.routes import ExportOptions, export_model
 from service.models import store
 from service.models.pipeline import Pipeline
@@ -30,6 +29,8 @@ from service.theory.diagnostics import diagnose
 from service.theory.schemas import DiagnosticsQuery
 from service.web.resources import AppResources, Resources
 from solver import SolverError
+from svmd_core.errors import ProblemError
+from svmd_core.tables.table import Table
 
 router = new_router()
 
@@ -54,12 +55,12 @@ class _Subject:
         try:
             dataset = self.version.dataset
             return None if dataset is None else read_table(self.resources.database, dataset)
-        except ServiceError as error:
-            if error.code is not Code.UNKNOWN_DATASET:
+        except ProblemError as error:
+            if error.code is not ServiceCode.UNKNOWN_DATASET:
                 raise
             return None
 
-    def render(self, template: str, error: ServiceError | None = None, **context: Any) -> Response:
+    def render(self, template: str, error: ProblemError | None = None, **context: Any) -> Response:
         return render(
             self.request, template, error, model=self.model, version=self.version, **context
         )
@@ -96,7 +97,7 @@ def overview(subject: Subject) -> Response:
         confusion = confusion or sample_confusion(pipeline, sample)
         scatter = against_actual(pipeline, sample)
         drawn = picture(pipeline, sample)
-    except (ServiceError, SolverError) as error:  # Such as a kernel that overflows.
+    except (ProblemError, SolverError) as error:  # Such as a kernel that overflows.
         no_picture = str(error)
     return subject.render(
         "overview",

@@ -1,0 +1,104 @@
+"""Errors. Each message is one sentence that gives the cause, the place and the remedy."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from typing import TYPE_CHECKING, Any, Self, SupportsInt
+
+if TYPE_CHECKING:  # A worker uses this module, and starts sooner without the solver.
+    from solver.arrays import Ints
+
+
+class Code(StrEnum):
+    """The stable name of an error, in a problem reply or in a failed job."""
+
+    UNSUPPORTED_STORAGE_FORMAT = auto()
+
+    BODY_TOO_LARGE = auto()
+    UNSUPPORTED_FORMAT = auto()
+
+    INVALID_JSON = auto()
+    INVALID_REQUEST = auto()
+    LIMIT_EXCEEDED = auto()
+    INVALID_FILE = auto()
+    INVALID_ROW = auto()
+    INVALID_VALUE = auto()
+    AMBIGUOUS_VALUE = auto()
+    NO_ROWS = auto()
+    NO_FEATURES = auto()
+    UNKNOWN_COLUMN = auto()
+    UNKNOWN_CLASS = auto()
+    MISSING_FEATURE = auto()
+    INVALID_TARGET = auto()
+    INVALID_WEIGHT = auto()
+    SINGLE_CLASS = auto()
+    NOT_EXPORTABLE = auto()
+
+    INVALID_PROBLEM = auto()
+    NOT_SEPARABLE = auto()
+    INFEASIBLE_NU = auto()
+    KERNEL_OVERFLOW = auto()
+
+
+@dataclass(eq=False)
+class ProblemError(Exception):
+    """A request cannot be carried out. The place is given as fields too, where there is one."""
+
+    code: StrEnum
+    detail: str
+    row: int | None = None
+    """Counted from 0, among the rows of data."""
+    line: int | None = None
+    """Counted from 1, in a text file."""
+    column: str | None = None
+
+    def __str__(self) -> str:
+        return self.detail
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.code, self.detail), vars(self)
+
+    def place(self) -> dict[str, Any]:
+        """Those of `row`, `line` and `column` that are known."""
+        known = {"row": self.row, "line": self.line, "column": self.column}
+        return {name: value for name, value in known.items() if value is not None}
+
+
+class RowError(ProblemError):
+    """A fault in one row. Its message is the row's place, followed by `complaint`."""
+
+    complaint: str
+
+    @classmethod
+    def at(cls, code: Code, row: SupportsInt, column: str | None, complaint: str) -> Self:
+        place = f"Row {int(row)}" + ("" if column is None else f", column {quoted(column)}")
+        error = cls(code, f"{place} {complaint}", row=int(row), column=column)
+        error.complaint = complaint
+        return error
+
+    def renumbered(self, row: SupportsInt) -> Self:
+        return self.at(Code(self.code), row, self.column, self.complaint)
+
+
+@contextmanager
+def numbering_rows(numbers: "Sequence[int] | Ints") -> Iterator[None]:
+    """For work on some of the caller's rows: an error in row i names row `numbers[i]` instead."""
+    try:
+        yield
+    except RowError as error:
+        assert error.row is not None
+        raise error.renumbered(numbers[error.row]) from error
+
+
+def quoted(value: object) -> str:
+    """A user's value as it appears in a message, cut to a readable length."""
+    if isinstance(value, list | dict):
+        return "an array" if isinstance(value, list) else "an object"
+    text = str(value).lower() if isinstance(value, bool) else repr(value)
+    return text if len(text) <= 60 else f"{text[:59]}…"
+
+
+def listed(values: Sequence[object], most: int = 5) -> str:
+    shown = ", ".join(quoted(value) for value in values[:most])
+    return shown if len(values) <= most else f"{shown} and {len(values) - most} more"

@@ -1,0 +1,140 @@
+"""Leaving out the rows of a table that are no data: units, repeated headers, totals and notes."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from solver.arrays import Floats
+from svmd_core.notices import Notice
+from svmd_core.readers.layout import (
+    Record,
+    holds_values,
+    is_value,
+    is_word,
+    n_filled,
+    records_of,
+    skipped,
+)
+from svmd_core.tables.numbers import Decimal, Decimals, parse_plain
+
+_HEAD_ROWS = 50
+_MOST_NOTES = 10
+_FEWEST_TERMS = 5
+"""A sum of fewer numbers may equal another by chance."""
+_SUMMARY = re.compile(
+    r"(?:grand |sub|ins)?(?:tota+l[es]?|sum(?:me|m?a)?|somme|gesamt\w*|ergebnis"
+    r"|average|mean|mittelwert|durchschnitt|moyenne)(?: \w+)?:?",
+    re.IGNORECASE,
+)
+_SENTENCE = re.compile(r".*[\s:`].*", re.DOTALL)
+
+
+def data_rows(
+    cells: pl.DataFrame, head: Sequence[Record], header: bool, decimals: Decimals
+) -> tuple[pl.DataFrame, list[Notice]]:
+    """The rows below the header, less a row of units, repeated headers, totals and footnotes."""
+    body = cells[1:] if header else cells
+    if cells.width == 1 or body.height < 4:
+        return body, []
+    numeric = [holds_values(column) for column in zip(*head[2:], strict=True)]
+    warnings = []
+    if header and _is_units(head[1], numeric):
+        warnings += skipped([head[1]], "a row of units", "remove it to confirm")
+        body = body[1:]
+    if header and any(numeric):
+        body, repeats = _without_repeats(body, cells.row(0))
+        warnings += skipped([head[0]] * repeats, "a repeat of the header", "remove it to confirm")
+
+    tail = records_of(body.tail(min(_MOST_NOTES, max(body.height - 2, 0))))
+    kept = len(tail)
+    while kept and cells.width > 2 and _is_note(tail[kept - 1], body.to_series(0)):
+        kept -= 1
+    labelled = kept
+    while labelled and _SUMMARY.fullmatch(next(filter(None, tail[labelled - 1]), "")):
+        labelled -= 1
+    start = body.height - len(tail)
+    above, mark = body[: start + labelled], decimals.mark
+    summaries = (_summarises(row, above, mark) for row in tail[labelled:kept])
+    if (first := next((at for at, found in enumerate(summaries) if found), None)) is not None:
+        kept = labelled + first
+    elif kept and _is_bare_total(tail[kept - 1], body[: start + kept - 1], mark):
+        kept -= 1
+    warnings += skipped(tail[kept:], "totals or notes below the table", "remove them to confirm")
+    return body[: start + kept], warnings
+
+
+def _is_units(record: Record, numeric: Sequence[bool]) -> bool:
+    above_numbers = [cell for cell, is_numeric in zip(record, numeric, strict=True) if is_numeric]
+    n_words = sum(map(is_word, above_numbers))
+    return not any(map(is_value, record)) and (n_words > 1 or n_words == n_filled(record) > 0)
+
+
+def _without_repeats(body: pl.DataFrame, titles: Sequence[str | None]) -> tuple[pl.DataFrame, int]:
+    """Files that were joined end to end repeat their header."""
+    repeats = pl.repeat(True, body.height, eager=True)
+    for column, title in zip(body, titles, strict=True):
+        repeats &= column.is_null() if title is None else column.eq_missing(title)
+        if not repeats.any():
+            return body, 0
+    return body.filter(~repeats), int(repeats.sum())
+
+
+def _is_note(record: Record, first_column: pl.Series) -> bool:
+    alone = n_filled(record) == 1 and is_word(record[0]) and _SENTENCE.fullmatch(record[0])
+    if not alone:
+        return False
+    # Among names and other free text it may be a row whose other cells are missing.
+    sample = first_column.head(_HEAD_ROWS).str.strip_chars().fill_null("").to_list()
+    return holds_values(sample) or (record[0] not in sample and 4 * len(set(sample)) <= len(sample))
+
+
+def _summarises(record: Record, above: pl.DataFrame, mark: Decimal) -> bool:
+    """Whether one of its numbers is the sum or the mean of its column."""
+    for number, column in _numbers_below(record, above, mark):
+        terms = _amounts(column, mark)
+        if len(terms) and (
+            _is_sum(number, terms, 1e-3) or _is_sum(number, terms / len(terms), 1e-3)
+        ):
+            return True
+    return False
+
+
+def _is_bare_total(record: Record, above: pl.DataFrame, mark: Decimal) -> bool:
+    """Without a label that says so, all its numbers must be sums, and a lone one stand alone."""
+    n_sums = 0
+    for number, column in _numbers_below(record, above, mark):
+        # Asked first, to spare nearly every file the parsing of a whole column.
+        if not (np.abs(_amounts(column.head(_HEAD_ROWS), mark)) < abs(number)).all():
+            return False
+        terms = _amounts(column, mark)
+        if np.count_nonzero(terms) < _FEWEST_TERMS or not _is_sum(number, terms, 1e-6):
+            return False
+        n_sums += 1
+    return n_sums > 1 or n_sums == n_filled(record) == 1
+
+
+def _numbers_below(
+    record: Record, above: pl.DataFrame, mark: Decimal
+) -> Iterator[tuple[float, pl.Series]]:
+    numbers = _read_amounts(pl.Series(record), mark)
+    for at in np.flatnonzero(~np.isnan(numbers)).tolist():
+        yield float(numbers[at]), above.to_series(at)
+
+
+def _amounts(cells: pl.Series, mark: Decimal) -> Floats:
+    values = _read_amounts(cells, mark)
+    return values[~np.isnan(values)]
+
+
+def _read_amounts(cells: pl.Series, mark: Decimal) -> Floats:
+    """Numbers, despite thousands separators and currency signs; NaN for other cells."""
+    return parse_plain(cells.str.replace_all(rf"[\s\p{{Sc}}'’,.&&[^{mark}]]", ""), mark)
+
+
+def _is_sum(number: float, terms: Floats, tolerance: float) -> bool:
+    # Divided first, so that the sum cannot overflow.
+    mean = float(np.sum(terms / len(terms)))
+    return mean != 0 and math.isclose(number / len(terms), mean, rel_tol=tolerance)

@@ -1,0 +1,108 @@
+"""Telling a table's rows from what people put around them: titles, notes, units and totals."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import polars as pl
+
+from svmd_core.errors import listed
+from svmd_core.notices import Notice, WarningCode, notice
+from svmd_core.tables.cells import UPLOAD_MISSING_MARKERS
+from svmd_core.tables.dates import is_date
+from svmd_core.tables.numbers import is_number
+
+Record: TypeAlias = Sequence[str]
+"""A row's cells without their padding. A blank line has none."""
+
+SAMPLE_RECORDS = 100
+_JUDGED_CELLS = 200
+_MOST_LINES_ABOVE_A_GAP = 20
+_HAS_DIGIT = re.compile(r"\d").search
+
+
+def records_of(cells: pl.DataFrame) -> list[Record]:
+    return [[(cell or "").strip() for cell in row] for row in cells.rows()]
+
+
+def is_value(cell: str) -> bool:
+    return bool(_HAS_DIGIT(cell)) and (is_number(cell) or is_date(cell))
+
+
+def is_word(cell: str) -> bool:
+    return cell.lower() not in UPLOAD_MISSING_MARKERS and not is_value(cell)
+
+
+def holds_values(cells: Sequence[str]) -> bool:
+    """Whether a column has more numbers and dates than words."""
+    return sum(map(is_value, cells)) > sum(map(is_word, cells))
+
+
+def n_filled(record: Record) -> int:
+    return sum(map(bool, record))
+
+
+def usual_width(records: Sequence[Record]) -> int:
+    widths = Counter(len(record) for record in records if any(record))
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def heads_values(records: Sequence[Record], at: int) -> bool:
+    """Whether a record is plainly a header: mostly words, with one of them above a value."""
+    names = records[at][:_JUDGED_CELLS]
+    below = [record for record in records[at + 1 :] if any(record)][:3]
+    if not below or 2 * sum(map(is_word, names)) <= n_filled(names):
+        return False
+    return any(
+        is_word(name) and sum(map(is_value, cells)) >= max(1, len(below) - 1)
+        for name, *cells in zip(names, *below, strict=False)
+    )
+
+
+def find_top(records: Sequence[Record]) -> int:
+    """The position of the table's first record."""
+    used = [at for at, record in enumerate(records) if any(record)]
+    if not used:
+        return 0
+    width = usual_width(records)
+    fullest = max(n_filled(record) for record in records if len(record) == width)
+
+    # Export details can be as wide as a narrow table; then a blank line sets them apart.
+    gap = next((n for n, at in enumerate(used) if at != used[0] + n), 0)
+    if 2 <= gap <= _MOST_LINES_ABOVE_A_GAP:
+        names = records[used[gap]]
+        all_words = n_filled(names) == fullest == sum(map(is_word, names)) > 1
+        if all_words and heads_values(records, used[gap]):
+            return used[gap]
+
+    def is_row(record: Record) -> bool:
+        full = 2 * n_filled(record) > fullest or (len(record) > 1 and all(record[1:]))
+        return len(record) == width and full and not record[0].startswith("#")
+
+    top = next((at for at in used if is_row(records[at])), used[0])
+    if top == used[0] or heads_values(records, top):
+        return top
+
+    # Without a plain header below it, a line that does not fit may itself be the header.
+    def is_note(at: int) -> bool:
+        record = records[at]
+        recurs = any(records[below][0] == record[0] for below in used if below >= top)
+        alone = n_filled(record) == 1 and is_word(record[0]) and not recurs
+        comment = record[0].startswith("#") and len(record) != width
+        return comment or (alone and (width > 2 or not any(records[at + 1])))
+
+    return next(at for at in used if at == top or not is_note(at))
+
+
+def skipped(records: Sequence[Record], what: str, remedy: str) -> list[Notice]:
+    """A warning that quotes the records, unless they are blank."""
+    texts = [" ".join(filter(None, record)) for record in records if any(record)]
+    if not texts:
+        return []
+    message = f"Left out {listed(texts, most=3)} as {what}; {remedy}."
+    return [notice(WarningCode.SKIPPED_LINES, message)]
+
+
+def skipped_titles(records: Sequence[Record]) -> list[Notice]:
+    return skipped(records, "text above the table", "pass `skip_lines` to say where it starts")

@@ -1,0 +1,88 @@
+"""What a reader is given: the file, the caller's options, and what its rows are meant to match."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from svmd_core.errors import Code, ProblemError, listed
+from svmd_core.limits import Limits, check_prediction_size, check_size
+from svmd_core.readers.options import FileOptions, ReadAs
+from svmd_core.tables.cells import MISSING_MARKERS, UPLOAD_MISSING_MARKERS, Notation
+from svmd_core.tables.column_types import Rules
+from svmd_core.tables.dates import DateOrder
+from svmd_core.tables.names import NameIndex, require_distinct
+from svmd_core.tables.numbers import Decimals
+from svmd_core.tables.table import ColumnType
+
+_BLOCK_BYTES = 2**18
+
+
+@dataclass(frozen=True)
+class Expected:
+    """The dataset that the rows extend, or the version that predicts on them."""
+
+    types: Mapping[str, ColumnType] = field(default_factory=dict)
+    """In the order of a file that has just these columns and no header."""
+    date_orders: Mapping[str, DateOrder | None] = field(default_factory=dict)
+    other_names: frozenset[str] = frozenset()
+    read_as: ReadAs | None = None
+    """How the earlier file was read. It settles what this one leaves open."""
+    predicting: bool = False
+
+    @cached_property
+    def names(self) -> NameIndex:
+        return NameIndex(self.other_names.union(self.types))
+
+
+@dataclass(frozen=True)
+class Source:
+    data: bytes
+    """Unpacked. Text is in UTF-8, and its lines end in LF."""
+    options: FileOptions
+    limits: Limits
+    expected: Expected
+
+    @cached_property
+    def _given_types(self) -> dict[str, ColumnType]:
+        given = self.options.column_types()
+        return {self.expected.names.find(name) or name: type_ for name, type_ in given.items()}
+
+    @cached_property
+    def given_decimals(self) -> Decimals:
+        """For formats whose numbers have a point, unless they are text."""
+        return Decimals(self.options.decimal, doubted="") if self.options.decimal else Decimals()
+
+    def settle_names(self, given: Sequence[str]) -> list[str]:
+        """A file's column names, spelt as they are expected."""
+        require_distinct(given)
+        corrections = self.expected.names.corrections(given)
+        names = [corrections.get(name, name) for name in given]
+        if unknown := sorted(self._given_types.keys() - set(names)):
+            raise ProblemError(
+                Code.UNKNOWN_COLUMN,
+                f"`types` names {listed(unknown)}, which the data lacks; "
+                f"use one of {listed(names)}.",
+            )
+        return names
+
+    def rules(self, name: str, decimals: Decimals) -> Rules:
+        expected, given = self.expected, self._given_types.get(name)
+        order = self.options.date_order or expected.date_orders.get(name)
+        markers = MISSING_MARKERS if expected.predicting else UPLOAD_MISSING_MARKERS
+        type_, notation = expected.types.get(name, given), Notation(decimals, order, markers)
+        if expected.predicting:
+            return Rules(type_, notation, "feature" if type_ else "echoed")
+        return Rules(type_, notation, keeps_unknown_mark=given == "category")
+
+    def count(self, character: str) -> int:
+        """`data.count`, several times faster for one ASCII character."""
+        codes = np.frombuffer(self.data, dtype=np.uint8)
+        blocks = (codes[at : at + _BLOCK_BYTES] for at in range(0, len(codes), _BLOCK_BYTES))
+        return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
+
+    def check_size(self, n_rows: int, n_columns: int) -> None:
+        check_size(n_rows, n_columns, self.limits)
+        if self.expected.predicting:
+            check_prediction_size(n_rows, self.limits, "split the file")

@@ -1,0 +1,1 @@
+"""Tables in memory: columns, their types, and how cells are read as those types."""

@@ -1,0 +1,220 @@
+"""Deciding each column's type."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from svmd_core.errors import Code, ProblemError, quoted
+from svmd_core.notices import Notice
+from svmd_core.tables import findings
+from svmd_core.tables.cells import (
+    NUMBER_TYPES,
+    SCALAR_TYPES,
+    UPLOAD_MISSING_MARKERS,
+    Notation,
+    ambiguous,
+    as_text,
+    column_from_json,
+    marked_missing,
+    read_text,
+    require_clean,
+    spelt_alike,
+    text_column,
+    text_column_of_list,
+    without_unknown_mark,
+)
+from svmd_core.tables.dates import is_date, parse_iso
+from svmd_core.tables.findings import SUSPICIOUS_SHARE
+from svmd_core.tables.numbers import is_number, parse_plain
+from svmd_core.tables.table import LARGEST_EXACT_INTEGER, Column, ColumnType
+
+Typed: TypeAlias = tuple[Column, list[Notice]]
+
+_TYPE_SHARE = 0.9
+"""From this share of numbers or dates among the cells that are not missing, the rest are strays."""
+_PROBED_CELLS = 500
+_JSON_TYPES: dict[type, ColumnType] = {int: "number", float: "number", bool: "boolean"}
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What is settled about a column before it is read."""
+
+    type: ColumnType | None
+    notation: Notation
+    role: Literal["stored", "feature", "echoed"] = "stored"
+    """A feature to predict on may have no strays. An echoed column must lose nothing."""
+    keeps_unknown_mark: bool = False
+
+
+def type_text(name: str, cells: pl.Series, rules: Rules) -> Typed:
+    """Type a column of a text file or a sheet."""
+    if rules.role == "echoed":
+        return _numbers_if_lossless(text_column(name, cells)), []
+    column, warnings = _read_cells(name, cells, rules)
+    if column.type == "number" and rules.type is None:
+        warnings += findings.leading_zeros(name, cells)
+    return column, warnings
+
+
+def _read_cells(name: str, cells: pl.Series, rules: Rules) -> Typed:
+    if column := _in_bulk(name, cells, rules):
+        return column, findings.long_integers(column)
+    text = text_column(name, cells)
+    if rules.type is not None:
+        return _as_told(text, rules.type, rules)
+    if not _may_hold_values(text):
+        return _as_category(text, rules)
+    numbers = read_text(text, "number", rules.notation)
+    if numbers.share >= _TYPE_SHARE:
+        return numbers.column, findings.of_reading(numbers)
+    if numbers.share == 0 and (booleans := read_text(text, "boolean", rules.notation)).share == 1:
+        return booleans.column, []
+    if numbers.share > SUSPICIOUS_SHARE or findings.has_few_words(numbers):
+        return _as_category(text, rules, findings.mostly(numbers))
+    return _as_dates(text, rules) or _as_category(text, rules, *findings.quantities(numbers))
+
+
+def type_strings(text: Column, rules: Rules) -> Typed:
+    """Type text in a format that has types of its own, so that only dates need finding."""
+    if rules.role == "echoed":
+        return text, []
+    if rules.type is not None:
+        return _as_told(text, rules.type, rules)
+    if not _may_hold_values(text):
+        return _as_category(text, rules)
+    numbers = read_text(text, "number", rules.notation)
+    if numbers.column.missing.all() and not len(numbers.strays):
+        return _as_category(text, rules)
+    if numbers.share > SUSPICIOUS_SHARE:
+        return _as_category(text, rules, findings.numbers_in_quotes(text.name))
+    return _as_dates(text, rules) or _as_category(text, rules, *findings.quantities(numbers))
+
+
+def type_json(name: str, cells: Sequence[Any], rules: Rules) -> Typed:
+    if rules.role == "echoed":
+        return _echoed_json(name, cells), []
+    type_ = rules.type or _json_type(name, cells)
+    if type_ == "category" and set(map(type, cells)) <= SCALAR_TYPES:
+        texts = spelt_alike(list(map(as_text, cells)))
+        return type_strings(text_column_of_list(name, texts), rules)
+    column = column_from_json(name, cells, type_, rules.notation)
+    return column, findings.long_integers(column)
+
+
+def _in_bulk(name: str, cells: pl.Series, rules: Rules) -> Column | None:
+    """The column, if it is all plain numbers or ISO dates, as most of any large file is."""
+    if any(cell != cell.strip() for cell in cells.head(20).to_list() if cell):
+        cells = cells.str.strip_chars()
+    if rules.type in (None, "number") and (column := _plain_numbers(name, cells, rules.notation)):
+        return column
+    may_be_dates = rules.type in (None, "datetime") and cells.null_count() < len(cells)
+    if may_be_dates and (seconds := parse_iso(cells)) is not None:
+        return Column(name, "datetime", seconds)
+    return None
+
+
+def _plain_numbers(name: str, cells: pl.Series, notation: Notation) -> Column | None:
+    mark = notation.decimals.mark
+    if mark in notation.decimals.doubted and cells.str.contains(mark, literal=True).any():
+        return None
+    if len(cells) > 10 * _PROBED_CELLS and not _plain_numbers(name, cells[:100], notation):
+        return None
+    values = parse_plain(cells, mark)
+    unread = np.isnan(values)
+    if np.count_nonzero(unread) == cells.null_count():
+        return Column(name, "number", values)
+    gaps = cells.filter(pl.Series(unread)).unique().fill_null("").head(_PROBED_CELLS).to_list()
+    if len(gaps) == _PROBED_CELLS or not marked_missing(gaps, notation.markers).all():
+        return None
+    marker = gaps[0] if len(gaps) == 1 else ""
+    return Column(name, "number", values, missing_marker=marker or None)
+
+
+def _may_hold_values(text: Column) -> bool:
+    """False for plain text, which is then not tried as each type in turn."""
+    if len(text.categories) <= _PROBED_CELLS:
+        return all(marked_missing(text.categories)) or any(map(_is_value, text.categories))
+    rng = np.random.default_rng(0)
+    rows = rng.choice(np.flatnonzero(~text.missing), _PROBED_CELLS // 2)
+    # By row and by category, since either the words or the values may be the ones that repeat.
+    codes = [*text.values[rows], *rng.choice(len(text.categories), _PROBED_CELLS // 2)]
+    probes = [text.categories[int(code)] for code in codes]
+    found = sum(map(_is_value, probes)) + int(marked_missing(probes).sum())
+    return found > _PROBED_CELLS * SUSPICIOUS_SHARE / 3
+
+
+def _is_value(text: str) -> bool:
+    text = text.strip()
+    is_boolean = text.lower() in ("true", "false")
+    return is_boolean or is_number(text) or is_date(text) or findings.is_quantity(text)
+
+
+def _as_told(text: Column, type_: ColumnType, rules: Rules) -> Typed:
+    if type_ == "category":
+        return _as_category(text, rules)
+    reading = read_text(text, type_, rules.notation)
+    if rules.role == "feature":
+        require_clean(reading)
+    if type_ == "datetime" and reading.doubtful is not None:
+        raise ambiguous(reading)
+    return reading.column, findings.of_reading(reading)
+
+
+def _as_dates(text: Column, rules: Rules) -> Typed | None:
+    dates = read_text(text, "datetime", rules.notation)
+    if dates.share <= SUSPICIOUS_SHARE:
+        return None
+    if dates.doubtful is not None:
+        return _as_category(text, rules, findings.ambiguous_dates(dates))
+    if dates.share < _TYPE_SHARE:
+        return _as_category(text, rules, findings.mostly(dates))
+    return dates.column, findings.of_reading(dates)
+
+
+def _as_category(text: Column, rules: Rules, *warnings: Notice) -> Typed:
+    if rules.role == "feature":
+        return text, []
+    column = text if rules.keeps_unknown_mark else without_unknown_mark(text)
+    return column, [*warnings, *findings.similar_categories(column)]
+
+
+def _numbers_if_lossless(text: Column) -> Column:
+    """007 and long ids stay text."""
+    numbers = parse_plain(pl.Series(text.categories, dtype=pl.String))
+    if tuple(map(as_text, numbers.tolist())) != text.categories or np.isnan(numbers).any():
+        return text
+    return Column(text.name, "number", text.translate(numbers))
+
+
+def _echoed_json(name: str, cells: Sequence[Any]) -> Column:
+    kinds = set(map(type, cells))
+    if kinds <= NUMBER_TYPES and not any(abs(cell or 0) > LARGEST_EXACT_INTEGER for cell in cells):
+        return Column(name, "number", np.array(cells, dtype=np.float64))
+    if kinds <= {bool, type(None)}:
+        return Column(name, "boolean", np.array(cells, dtype=np.float64))
+    texts = [as_text(cell) if type(cell) in SCALAR_TYPES else None for cell in cells]
+    return text_column_of_list(name, texts)
+
+
+def _json_type(name: str, cells: Sequence[Any]) -> ColumnType:
+    kinds = set(map(type, cells))
+    if str in kinds and not kinds & _JSON_TYPES.keys():
+        return "category"
+    if kinds <= NUMBER_TYPES:
+        return "number"
+    first_rows: dict[ColumnType, int] = {}
+    for row, cell in enumerate(cells):
+        is_marker = isinstance(cell, str) and cell.strip().lower() in UPLOAD_MISSING_MARKERS
+        if isinstance(cell, int | float | str) and not is_marker:
+            first_rows.setdefault(_JSON_TYPES.get(type(cell), "category"), row)
+    if len(first_rows) > 1:
+        mixed = " and ".join(f"{quoted(cells[row])} (row {row})" for row in first_rows.values())
+        raise ProblemError(
+            Code.INVALID_VALUE,
+            f"Column {quoted(name)} mixes types: {mixed}; use one type, or name it in `types`.",
+        )
+    return next(iter(first_rows), "category")

@@ -1,0 +1,43 @@
+"""Finding a category or class that was spelt another way: 1, 1.0 and "1" are one label."""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+
+from svmd_core.schemas import Label
+from svmd_core.tables.cells import as_text
+from svmd_core.tables.dates import DateOrder, parse_date
+from svmd_core.tables.names import fold
+
+
+class LabelIndex:
+    """Positions of labels, by exact spelling or else by value where that is unambiguous.
+
+    Padding, letter case and the layout of a date are no part of a value.
+    """
+
+    def __init__(self, labels: Sequence[Label], date_order: DateOrder | None = None) -> None:
+        self._labels, self._date_order = labels, date_order
+        self._by_spelling = {as_text(label): position for position, label in enumerate(labels)}
+
+    def find(self, label: Label) -> int | None:
+        text = as_text(label) or ""
+        position = self._by_spelling.get(text, self._by_spelling.get(text.strip()))
+        return self._by_value.get(self._value(label)) if position is None else position
+
+    @cached_property
+    def _by_value(self) -> dict[Hashable, int]:
+        values = [self._value(label) for label in self._labels]
+        counts = Counter(values)
+        return {value: position for position, value in enumerate(values) if counts[value] == 1}
+
+    def _value(self, label: Label) -> Hashable:
+        text = fold(as_text(label) or "")
+        try:
+            number = float(text)
+        except ValueError:
+            seconds = parse_date(text, self._date_order)
+            return text if math.isnan(seconds) else ("date", seconds)
+        # Longer digit strings are ids that a float would confuse with their neighbours.
+        return number if math.isfinite(number) and abs(number) < 1e15 and "_" not in text else text
