@@ -34,7 +34,7 @@ def write_zip(members: Mapping[str, bytes]) -> bytes:
     return buffer.getvalue()
 
 
-def read_zip(data: bytes, limit: int) -> dict[str, bytes]:
+def read_zip(data: bytes, limit: int, kind: str = "zip file") -> dict[str, bytes]:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             members = archive.infolist()
@@ -42,7 +42,7 @@ def read_zip(data: bytes, limit: int) -> dict[str, bytes]:
                 raise body_too_large(limit)
             return {member.filename: _read_member(archive, member) for member in members}
     except _DAMAGE as error:
-        raise _damaged("zip") from error
+        raise _damaged(kind) from error
 
 
 def gunzipped(data: bytes, limit: int) -> bytes:
@@ -53,7 +53,7 @@ def gunzipped(data: bytes, limit: int) -> bytes:
         with gzip.open(io.BytesIO(data)) as file:
             content = file.read(limit + 1)
     except _DAMAGE as error:
-        raise _damaged("gzip") from error
+        raise _damaged("gzip file") from error
     if len(content) > limit:
         raise body_too_large(limit)
     return content
@@ -71,5 +71,5 @@ def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
 
 def _damaged(kind: str) -> ProblemError:
     return ProblemError(
-        Code.INVALID_FILE, f"The {kind} file is damaged or cut short; send the whole file again."
+        Code.INVALID_FILE, f"The {kind} is damaged or cut short; send the whole file again."
     )

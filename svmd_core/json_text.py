@@ -28,6 +28,7 @@ def parse_json(text: bytes, max_depth: int) -> Any:
             Code.INVALID_JSON,
             f"The body is not valid JSON at line {error.lineno}, column {error.colno} "
             f"({error.msg}); correct it, and note that every number must be finite.",
+            line=error.lineno,
         ) from error
 
 

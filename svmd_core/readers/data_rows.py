@@ -103,10 +103,10 @@ def _summarises(record: Record, above: pl.DataFrame, mark: Decimal) -> bool:
 
 
 def _is_bare_total(record: Record, above: pl.DataFrame, mark: Decimal) -> bool:
-    """Without a label that says so, all its numbers must be sums, and a lone one stand alone."""
+    """A totals row without a label: several column sums, or one sum and nothing else."""
     n_sums = 0
     for number, column in _numbers_below(record, above, mark):
-        # Asked first, to spare nearly every file the parsing of a whole column.
+        # Run the cheap check first: it rules out most files without parsing a column.
         if not (np.abs(_amounts(column.head(_HEAD_ROWS), mark)) < abs(number)).all():
             return False
         terms = _amounts(column, mark)

@@ -15,9 +15,9 @@ from svmd_core.errors import Code, ProblemError, listed
 from svmd_core.limits import check_size
 from svmd_core.notices import Notice, WarningCode, notice
 from svmd_core.readers.dialect import Dialect, find_dialect, line_offset
+from svmd_core.readers.file_format import Contents, FileFormat, no_rows
 from svmd_core.readers.grid import blank_rows, find_decimals, read_grid
 from svmd_core.readers.layout import holds_values, is_word, skipped_titles, usual_width
-from svmd_core.readers.parsed import Parsed, no_rows
 from svmd_core.readers.source import Source
 
 _QUOTED_OR_SPACES = re.compile(rb'("[^"]*")|^ +| +$|( ) +', re.MULTILINE)
@@ -34,7 +34,7 @@ class _Split:
     warnings: list[Notice] = field(default_factory=list)
 
 
-def read_delimited(source: Source) -> Parsed:
+def _read(source: Source) -> Contents:
     dialect = find_dialect(source)
     if not any(map(any, dialect.head)):
         raise _unsplittable(source.data, dialect)
@@ -49,7 +49,7 @@ def read_delimited(source: Source) -> Parsed:
         source = replace(source, data=_single_spaced(source.data))
     split = _split_in_bulk(source, dialect, width) or _split_by_line(source, dialect, width)
     decimals = find_decimals(split.cells, dialect.delimiter, source)
-    return read_grid(split.cells, split.blank, decimals, "csv", source).noting(
+    return read_grid(split.cells, split.blank, decimals, source).noting(
         skipped_titles(dialect.titles) + split.warnings,
         delimiter=dialect.delimiter,
         skip_lines=dialect.skip_lines or None,
@@ -69,7 +69,7 @@ def _lacks_name_for_row_labels(data: bytes, dialect: Dialect) -> bool:
 
 
 def _width(dialect: Dialect) -> int:
-    """That of the first record, less any empty cells by which it outruns the others."""
+    """The number of cells in the first record, not counting surplus empty ones at its end."""
     first, usual = dialect.head[0], usual_width(dialect.head)
     return usual if len(first) > usual and not any(first[usual:]) else len(first)
 
@@ -101,7 +101,7 @@ def _split_in_bulk(source: Source, dialect: Dialect, width: int) -> _Split | Non
         return None
     blank = blank_rows(cells)
     if (cells.to_series(width - 1).is_null().to_numpy() & ~blank).any():
-        # Polars pads a short row without a word, though its values may be in the wrong columns.
+        # Polars pads short rows silently, so count the delimiters to find out if there are any.
         titles = data[: line_offset(data, dialect.skip_lines)]
         between = source.count(delimiter) - titles.count(delimiter.encode())
         if has_quotes:
@@ -126,7 +126,8 @@ def _split_by_line(source: Source, dialect: Dialect, width: int) -> _Split:
                 raise _long_row(line, len(cells), width, dialect)
             if len(cells) < width and any(map(str.strip, cells)):
                 short.append(line)
-                # A word under numbers shows that the gap is further left, but not where.
+                # Text in a number column means that an earlier cell is missing. We cannot
+                # tell which.
                 under_numbers = len(cells) > 1 and body and numeric[len(cells) - 1]
                 if under_numbers and is_word(cells[-1].strip()) and not source.expected.predicting:
                     slipped[row] = line
@@ -192,6 +193,7 @@ def _long_row(line: int, n_cells: int, width: int, dialect: Dialect) -> ProblemE
         Code.INVALID_FILE,
         f"Line {line} has {n_cells} cells where line {dialect.skip_lines + 1} has {width}, split "
         f"at {dialect.delimiter!r}; correct the line, or pass `delimiter` or `skip_lines`.",
+        line=line,
     )
 
 
@@ -200,6 +202,7 @@ def _bad_quotes(line: int, cause: str) -> ProblemError:
         Code.INVALID_FILE,
         f"Line {line} cannot be split into cells ({cause}); put a cell that holds a quote in "
         "quotes, and double those inside it.",
+        line=line,
     )
 
 
@@ -211,4 +214,8 @@ def _unsplittable(data: bytes, dialect: Dialect) -> ProblemError:
         Code.INVALID_FILE,
         f"No row of cells starts near line {dialect.skip_lines + 1}; check the quotes there, "
         "or pass `skip_lines`.",
+        line=dialect.skip_lines + 1,
     )
+
+
+CSV = FileFormat("csv", lambda _: True, _read)

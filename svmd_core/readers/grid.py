@@ -6,10 +6,9 @@ import polars as pl
 from solver.arrays import Bools
 from svmd_core.notices import Notice, WarningCode, notice
 from svmd_core.readers.data_rows import data_rows
+from svmd_core.readers.file_format import Contents, no_rows
 from svmd_core.readers.header import find_header
 from svmd_core.readers.layout import Record, records_of
-from svmd_core.readers.options import FileFormat, ReadAs
-from svmd_core.readers.parsed import Parsed, no_rows
 from svmd_core.readers.source import Source
 from svmd_core.tables.column_types import Typed, type_text
 from svmd_core.tables.numbers import Decimals, guess_decimals
@@ -38,9 +37,7 @@ def find_decimals(cells: pl.DataFrame, delimiter: str | None, source: Source) ->
     return guess_decimals(sample, delimiter, source.options.decimal, earlier)
 
 
-def read_grid(
-    cells: pl.DataFrame, blank: Bools, decimals: Decimals, format_: FileFormat, source: Source
-) -> Parsed:
+def read_grid(cells: pl.DataFrame, blank: Bools, decimals: Decimals, source: Source) -> Contents:
     """`cells` start at the table's top; `blank` marks the rows that hold nothing."""
     cells, warnings = _without_blank_rows(cells, blank, source)
     head = records_of(cells.head(max(5, min(_HEAD_ROWS, _SAMPLE_CELLS // cells.width))))
@@ -57,8 +54,8 @@ def read_grid(
         return type_text(names[at], columns[at][1], source.rules(names[at], decimals))
 
     typed = map_columns(type_column, range(len(names)), body.height)
-    read_as = ReadAs(format=format_, decimal=decimals.mark, header=header)
-    return Parsed.of_columns(typed, read_as).noting(warnings + doubts + dropped)
+    contents = Contents.of_columns(typed)
+    return contents.noting(warnings + doubts + dropped, decimal=decimals.mark, header=header)
 
 
 def _without_blank_rows(
@@ -68,7 +65,7 @@ def _without_blank_rows(
     if not len(used):
         raise no_rows()
     inner = cells[int(used[0]) : int(used[-1]) + 1]
-    # Answers go by position, so in a file of one column a blank line is a missing value.
+    # Predictions are matched to rows by position, so a blank line in a one-column file is kept.
     if inner.height == len(used) or (source.expected.predicting and cells.width == 1):
         return inner, []
     warnings = []

@@ -1,15 +1,15 @@
-"""JSON, as `{"name"?, "columns"?, "rows"}` or a bare array of rows; and JSON Lines."""
+"""JSON, as `{"name"?, "columns"?, "rows"}` or a bare array of rows."""
 
 import re
 from collections.abc import Sequence
-from typing import Any
+
+from pydantic import Field
 
 from svmd_core.errors import Code, ProblemError, RowError, listed
 from svmd_core.json_text import parse_json
-from svmd_core.readers.options import FileFormat, InlineDataset, ReadAs
-from svmd_core.readers.parsed import Parsed, no_rows
+from svmd_core.readers.file_format import Contents, FileFormat, no_rows
 from svmd_core.readers.source import Source
-from svmd_core.schemas import Row
+from svmd_core.schemas import Body, Row
 from svmd_core.tables.column_types import type_json
 from svmd_core.validation import validated
 
@@ -17,20 +17,20 @@ from svmd_core.validation import validated
 _START = re.compile(
     rb'(?:\s*+(?://|```).*\n)*+\s*+(?:\{\s*["}]|\[\s*[\[\]{]|\[[-\d"].*\]\s*?(?:\n|$))'
 )
-_TWO_OBJECTS = re.compile(rb"\s*+\{.*\}[ \t]*\n\s*+\{")
-_ONE_FLAT_LINE = re.compile(rb'\{(?!.*"(?:rows|columns)")[^\[{\n]+\}\n')
 _SAMPLE_BYTES = 2**20
 
 
-def json_format(data: bytes) -> FileFormat | None:
-    sample = data[:_SAMPLE_BYTES]
-    if not _START.match(sample):
-        return None
-    is_lines = _TWO_OBJECTS.match(sample) or _ONE_FLAT_LINE.fullmatch(sample)
-    return "jsonl" if is_lines else "json"
+class InlineDataset(Body):
+    name: str | None = Field(default=None, max_length=255)
+    columns: list[str] | None = Field(default=None, description="Names for rows given as arrays.")
+    rows: list[Row]
 
 
-def read_json(source: Source) -> Parsed:
+def starts_like_json(data: bytes) -> bool:
+    return _START.match(data[:_SAMPLE_BYTES]) is not None
+
+
+def _read(source: Source) -> Contents:
     document = parse_json(source.data, source.limits.max_json_depth)
     if _is_by_column(document):
         raise ProblemError(
@@ -41,7 +41,7 @@ def read_json(source: Source) -> Parsed:
     inline = validated(
         InlineDataset, {"rows": document} if isinstance(document, list) else document
     )
-    return _read_rows(inline, "json", source)
+    return read_rows(inline, source)
 
 
 def _is_by_column(document: object) -> bool:
@@ -50,29 +50,7 @@ def _is_by_column(document: object) -> bool:
     return len(document) > 1 and all(isinstance(cells, dict | list) for cells in document.values())
 
 
-def read_json_lines(source: Source) -> Parsed:
-    source.check_size(source.data.count(b"}\n"), 1)
-    rows = [_parse_line(line, source) for line in re.finditer(rb"\S.*", source.data)]
-    return _read_rows(InlineDataset.model_construct(rows=rows), "jsonl", source)
-
-
-def _parse_line(line: re.Match[bytes], source: Source) -> dict[str, Any]:
-    try:
-        row = parse_json(line[0], source.limits.max_json_depth)
-    except ProblemError as error:
-        if error.code != Code.INVALID_JSON:
-            raise
-        row = None
-    if not isinstance(row, dict):
-        number = source.data.count(b"\n", 0, line.start()) + 1
-        raise ProblemError(
-            Code.INVALID_JSON,
-            f"Line {number} is not a JSON object; write one on each line, with finite numbers.",
-        )
-    return row
-
-
-def _read_rows(inline: InlineDataset, format_: FileFormat, source: Source) -> Parsed:
+def read_rows(inline: InlineDataset, source: Source) -> Contents:
     keys = inline.columns or _keys(inline.rows, source)
     if not inline.rows or not keys:
         raise no_rows()
@@ -83,12 +61,13 @@ def _read_rows(inline: InlineDataset, format_: FileFormat, source: Source) -> Pa
         raise ProblemError(
             Code.UNKNOWN_COLUMN,
             f"The rows have the keys {listed(unlisted)}, which `columns` lacks; add them there.",
+            column=unlisted[0],
         )
     typed = [
         type_json(name, cells, source.rules(name, source.given_decimals))
         for name, cells in zip(names, zip(*rows, strict=True), strict=True)
     ]
-    return Parsed.of_columns(typed, ReadAs(format=format_), inline.name)
+    return Contents.of_columns(typed, inline.name)
 
 
 def require_width(number: int, row: Sequence[object], names: Sequence[str]) -> None:
@@ -112,8 +91,8 @@ def _keys(rows: Sequence[Row], source: Source) -> list[str]:
         return list(source.expected.types)
     for number, row in enumerate(rows):
         if isinstance(row, list):
-            raise ProblemError(
-                Code.INVALID_ROW, f"Row {number} is an array; name its values in `columns`."
+            raise RowError.at(
+                Code.INVALID_ROW, number, None, "is an array; name its values in `columns`."
             )
     return list(dict.fromkeys(key for row in rows for key in row))
 
@@ -123,3 +102,6 @@ def _cells(number: int, row: Row, names: Sequence[str]) -> Sequence[object]:
         return [row.get(name) for name in names]
     require_width(number, row, names)
     return row
+
+
+JSON = FileFormat("json", starts_like_json, _read)

@@ -8,8 +8,7 @@ import polars as pl
 from solver.arrays import Bools, csr_array
 from svmd_core.errors import Code, ProblemError, quoted
 from svmd_core.limits import check_size
-from svmd_core.readers.options import ReadAs
-from svmd_core.readers.parsed import Parsed, no_rows
+from svmd_core.readers.file_format import Contents, FileFormat, no_rows
 from svmd_core.readers.source import Source
 from svmd_core.tables.column_types import type_text
 from svmd_core.tables.numbers import Decimals, parse_plain
@@ -23,14 +22,14 @@ _SAMPLE_BYTES = 2**16
 _INDEX_LIMIT = 10**18
 
 
-def looks_like_libsvm(data: bytes) -> bool:
+def _recognises(data: bytes) -> bool:
     sample = data[:_SAMPLE_BYTES].decode(errors="ignore")
     if _PAIRS_AFTER_ANY_LABEL.match(sample):
         return True
     return bool(_FIRST_LINE.match(sample) and _LINE_WITH_A_PAIR.search(sample))
 
 
-def read_libsvm(source: Source) -> Parsed:
+def _read(source: Source) -> Contents:
     source.settle_names([LIBSVM_LABEL])
     check_size(source.count("\n"), 1, source.limits)
     tokens = pl.col("text").str.replace_all(r"#.*|\sqid:[^\s#]+", "")
@@ -54,7 +53,7 @@ def read_libsvm(source: Source) -> Parsed:
     rules = source.rules(LIBSVM_LABEL, Decimals())
     label, warnings = type_text(LIBSVM_LABEL, labels["token"], rules)
     table = Table(lines.height, (label,), _features(lines))
-    return Parsed(table, ReadAs(format="libsvm"), warnings)
+    return Contents(table, warnings)
 
 
 def _features(lines: pl.DataFrame) -> SparseFeatures:
@@ -83,4 +82,9 @@ def _features(lines: pl.DataFrame) -> SparseFeatures:
 def _refuse_first(tokens: pl.DataFrame, faulty: Bools, complaint: str) -> None:
     if faulty.any():
         line, token = tokens.select("line", "token").row(int(faulty.argmax()))
-        raise ProblemError(Code.INVALID_FILE, f"Line {line} has {quoted(token)} {complaint}.")
+        raise ProblemError(
+            Code.INVALID_FILE, f"Line {line} has {quoted(token)} {complaint}.", line=line
+        )
+
+
+LIBSVM = FileFormat("libsvm", _recognises, _read)

@@ -1,70 +1,24 @@
-"""The options of reading a file, and the report of how it was read."""
+"""The options of reading a file and the report on it, with the names of the registered formats."""
 
-import re
-from typing import Literal, TypeAlias, get_args
+from typing import Annotated, TypeAlias
 
-from pydantic import Field, field_validator
+from svmd_core.readers.choices import GivenChoices, MadeChoices
+from svmd_core.readers.json_rows import InlineDataset
+from svmd_core.readers.registry import FORMATS
+from svmd_core.schemas import one_of
 
-from svmd_core.schemas import Body, Omitted, QueryOptions, Reply, Row
-from svmd_core.tables.dates import DateOrder
-from svmd_core.tables.numbers import Decimal
-from svmd_core.tables.table import ColumnType
+__all__ = ["FileOptions", "InlineDataset", "ReadAs"]
 
-FileFormat: TypeAlias = Literal["csv", "libsvm", "json", "jsonl", "parquet", "xlsx"]
-_TYPE_ENTRY = re.compile(rf"(.+?):({'|'.join(get_args(ColumnType))})(?:,|$)")
-_DELIMITER_NAMES = {"tab": "\t", r"\t": "\t", "space": " "}
+FormatName: TypeAlias = Annotated[str, one_of(FORMATS)]
 
 
-class InlineDataset(Body):
-    name: str | None = Field(default=None, max_length=255)
-    columns: list[str] | None = Field(default=None, description="Names for rows given as arrays.")
-    rows: list[Row]
-
-
-class FileOptions(QueryOptions):
+class FileOptions(GivenChoices):
     """Overrides for what is otherwise detected."""
 
-    format: FileFormat | None = None
-    delimiter: str | None = Field(default=None, description="One character, `tab` or `space`.")
-    decimal: Decimal | None = None
-    date_order: DateOrder | None = Field(default=None, description="Of dates like 03/04/2025.")
-    header: bool | None = None
-    skip_lines: int | None = Field(
-        default=None, ge=0, le=10_000, description="Lines, or rows of a sheet, above the table."
-    )
-    sheet: str | None = Field(default=None, description="A sheet's name, or its number from 1.")
-    encoding: str | None = Field(default=None, description="A Python codec, such as `cp1250`.")
-    types: str | None = Field(default=None, description="Such as `zip:category,age:number`.")
-
-    @field_validator("delimiter")
-    @classmethod
-    def _one_character(cls, given: str) -> str:
-        delimiter = _DELIMITER_NAMES.get(given, given)
-        if not re.fullmatch(r"[\t !#-~]", delimiter):
-            raise ValueError("give one ASCII character other than a quote, or tab or space")
-        return delimiter
-
-    @field_validator("types")
-    @classmethod
-    def _column_type_pairs(cls, given: str) -> str:
-        if _TYPE_ENTRY.sub("", given):
-            raise ValueError(
-                "write column:type,column:type with number, category, boolean or datetime"
-            )
-        return given
-
-    def column_types(self) -> dict[str, ColumnType]:
-        return dict(_TYPE_ENTRY.findall(self.types or ""))
+    format: FormatName | None = None
 
 
-class ReadAs(Reply):
+class ReadAs(MadeChoices):
     """How a file was read."""
 
-    format: FileFormat
-    compression: Omitted[Literal["gzip"]] = None
-    encoding: Omitted[str] = None
-    sheet: Omitted[str] = None
-    skip_lines: Omitted[int] = None
-    delimiter: Omitted[str] = None
-    decimal: Omitted[Decimal] = None
-    header: Omitted[bool] = None
+    format: FormatName

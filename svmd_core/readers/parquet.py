@@ -6,11 +6,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from svmd_core.errors import Code, ProblemError, quoted
+from svmd_core.errors import Code, ProblemError, RowError, quoted
 from svmd_core.limits import body_too_large
-from svmd_core.readers.options import ReadAs
+from svmd_core.readers.file_format import Contents, FileFormat, no_rows
 from svmd_core.readers.parquet_size import unpacked_size
-from svmd_core.readers.parsed import Parsed, no_rows
 from svmd_core.readers.source import Source
 from svmd_core.tables import findings
 from svmd_core.tables.cells import Notation, text_column
@@ -19,7 +18,12 @@ from svmd_core.tables.dates import FIRST_SECOND, LAST_SECOND, seconds_of
 from svmd_core.tables.table import Column
 
 
-def read_parquet(source: Source) -> Parsed:
+def _recognises(data: bytes) -> bool:
+    """A CSV file may start with PAR1 too, so the first page or the footer must follow."""
+    return data.startswith(b"PAR1\x15") or (data.startswith(b"PAR1") and data.endswith(b"\0PAR1"))
+
+
+def _read(source: Source) -> Contents:
     try:
         frame = _load(source)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError) as error:
@@ -34,7 +38,7 @@ def read_parquet(source: Source) -> Parsed:
         _type_column(name, cells, source.rules(name, source.given_decimals))
         for name, cells in zip(names, frame, strict=True)
     ]
-    return Parsed.of_columns(typed, ReadAs(format="parquet"))
+    return Contents.of_columns(typed)
 
 
 def _load(source: Source) -> pl.DataFrame:
@@ -49,6 +53,7 @@ def _load(source: Source) -> pl.DataFrame:
                 Code.INVALID_VALUE,
                 f"Column {quoted(name)} holds {dtype.base_type()} values; drop it, or spread it "
                 "over columns of single values.",
+                column=name,
             )
     return pl.read_parquet(io.BytesIO(source.data))
 
@@ -81,9 +86,13 @@ def _dates(name: str, cells: pl.Series) -> Column:
     is_date = cells.dtype == pl.Date
     seconds = cells.cast(pl.Float64).to_numpy() * 86_400 if is_date else seconds_of(cells)
     if (outside := (seconds < FIRST_SECOND) | (seconds > LAST_SECOND + 1)).any():
-        raise ProblemError(
+        raise RowError.at(
             Code.INVALID_VALUE,
-            f"Row {outside.argmax()}, column {quoted(name)} is outside the years 1 to 9999; "
-            "correct it, or make it null.",
+            outside.argmax(),
+            name,
+            "is outside the years 1 to 9999; correct it, or make it null.",
         )
     return Column(name, "datetime", seconds)
+
+
+PARQUET = FileFormat("parquet", _recognises, _read, is_text=False, is_compressed=True)

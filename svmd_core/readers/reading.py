@@ -1,40 +1,22 @@
 """From a file to a table: decompress, decode, pick a reader."""
 
-import gzip
-import io
 import math
 import re
-import zlib
-from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
 import charset_normalizer
 
+from svmd_core.containers import gunzipped, is_gzip, is_zip
 from svmd_core.errors import Code, ProblemError, quoted
 from svmd_core.limits import Limits, body_too_large
 from svmd_core.notices import Notice, WarningCode, notice
-from svmd_core.readers.delimited import read_delimited
-from svmd_core.readers.json_rows import json_format, read_json, read_json_lines
-from svmd_core.readers.libsvm import looks_like_libsvm, read_libsvm
-from svmd_core.readers.options import FileFormat, FileOptions
-from svmd_core.readers.parquet import read_parquet
-from svmd_core.readers.parsed import Parsed, no_rows
+from svmd_core.readers.file_format import FileFormat, no_rows
+from svmd_core.readers.options import FileOptions, ReadAs
+from svmd_core.readers.parsed import Parsed
+from svmd_core.readers.registry import FORMATS
 from svmd_core.readers.source import Expected, Source
-from svmd_core.readers.xlsx import read_xlsx
-from svmd_core.readers.xlsx_size import is_workbook
 
-_TEXT_READERS: dict[FileFormat, Callable[[Source], Parsed]] = {
-    "csv": read_delimited,
-    "libsvm": read_libsvm,
-    "json": read_json,
-    "jsonl": read_json_lines,
-}
-_BINARY_READERS: dict[FileFormat, Callable[[Source], Parsed]] = {
-    "parquet": read_parquet,
-    "xlsx": read_xlsx,
-}
-_GZIP_MAGIC, _ZIP_MAGIC, _PARQUET_MAGIC = b"\x1f\x8b", b"PK\x03\x04", b"PAR1\x15"
 _OTHER_BINARY = re.compile(
     rb"PK\x03\x04|%PDF|\x1f\x8b|BZh\d1AY&SY|\x28\xb5\x2f\xfd|\x80[\x02-\x05]"
 )
@@ -51,41 +33,37 @@ def read_file(
     file: IO[bytes], options: FileOptions, limits: Limits, expected: Expected | None = None
 ) -> Parsed:
     expected = expected or Expected()
-    data, compression = file.read(), None
-    if data.startswith(_GZIP_MAGIC):
-        data, compression = _gunzip(data, limits.max_body_bytes + 1), "gzip"
+    data = file.read()
+    compression = "gzip" if is_gzip(data) else None
+    data = gunzipped(data, limits.max_body_bytes)
     if len(data) > limits.max_body_bytes:
         raise body_too_large(limits.max_body_bytes)
     if not data or data.isspace():
         raise no_rows()
 
-    format_, encoding = options.format or _binary_format(data), None
+    format_ = FORMATS[options.format] if options.format else _detect(data, is_text=False)
+    encoding = None
     warnings: list[Notice] = []
-    if format_ is None or format_ in _TEXT_READERS:
+    if format_ is None or format_.is_text:
         earlier = expected.read_as.encoding if expected.read_as else None
         data, encoding, warnings = _as_utf8(data, options.encoding, earlier)
         data = _plain_lines(data)
-        format_ = format_ or _text_format(data)
-    read = (_TEXT_READERS | _BINARY_READERS)[format_]
-    parsed = read(Source(data, options, limits, expected))
-    return parsed.noting(warnings, compression=compression, encoding=encoding)
+        format_ = format_ or _detect(data, is_text=True)
+    assert format_ is not None
+    contents = format_.read(Source(data, options, limits, expected)).noting(
+        warnings, format=format_.name, compression=compression, encoding=encoding
+    )
+    read_as = ReadAs.model_validate(contents.choices)
+    return Parsed(contents.table, read_as, contents.warnings, contents.name)
 
 
 def reading_cost(path: Path) -> int:
     """About the most bytes that reading the file may have to go through."""
     with path.open("rb") as file:
-        is_packed = file.read(8).startswith((_GZIP_MAGIC, _ZIP_MAGIC, _PARQUET_MAGIC))
+        start = file.read(8)
+    compressed = (format_ for format_ in FORMATS.values() if format_.is_compressed)
+    is_packed = is_gzip(start) or is_zip(start) or any(f.recognises(start) for f in compressed)
     return path.stat().st_size * (_PACKING_RATIO if is_packed else 1)
-
-
-def _gunzip(data: bytes, most: int) -> bytes:
-    try:
-        with gzip.GzipFile(fileobj=io.BytesIO(data), mode="rb") as stream:
-            return stream.read(most)
-    except (OSError, EOFError, zlib.error) as error:
-        raise ProblemError(
-            Code.INVALID_FILE, f"The gzip data is damaged ({error}); send the whole file again."
-        ) from error
 
 
 def _as_utf8(
@@ -101,9 +79,8 @@ def _as_utf8(
                 f"The file cannot be decoded as {quoted(given)} ({error}); correct `encoding`.",
             ) from error
     code_page = "cp1252" if earlier is None or earlier.lower().startswith("utf") else earlier
-    # Left free to choose, the library takes Western European text for other code pages. And a
-    # table is no prose, so no match is dropped or ranked for looking odd: bytes that join into
-    # longer characters do not do so by chance.
+    # The candidates are limited because the library mistakes Western European text for other code
+    # pages. Its test for odd-looking prose is turned off because tables fail it.
     matches = charset_normalizer.from_bytes(
         data, cp_isolation=["utf_8", "utf_16", code_page], threshold=math.inf
     )
@@ -131,25 +108,21 @@ def _plain_lines(text: bytes) -> bytes:
     return text.removeprefix("\ufeff".encode())
 
 
-def _binary_format(data: bytes) -> FileFormat | None:
-    if is_workbook(data):
-        return "xlsx"
-    if data.startswith(b"PAR1") and (data.startswith(_PARQUET_MAGIC) or data.endswith(b"\0PAR1")):
-        return "parquet"
+def _detect(data: bytes, *, is_text: bool) -> FileFormat | None:
+    """The text or binary format of the data. CSV accepts any text that is not known as foreign."""
+    if is_text and _OTHER_TEXT.match(data):
+        raise _unsupported_format()
+    for format_ in reversed(FORMATS.values()):
+        if format_.is_text == is_text and format_.recognises(data):
+            return format_
     if _OTHER_BINARY.match(data):
         raise _unsupported_format()
     return None
 
 
-def _text_format(data: bytes) -> FileFormat:
-    if _OTHER_TEXT.match(data):
-        raise _unsupported_format()
-    return json_format(data) or ("libsvm" if looks_like_libsvm(data) else "csv")
-
-
 def _unsupported_format() -> ProblemError:
     return ProblemError(
         Code.UNSUPPORTED_FORMAT,
-        f"The file is not in a supported format; send {', '.join(_TEXT_READERS | _BINARY_READERS)} "
+        f"The file is not in a supported format; send {', '.join(FORMATS)} "
         "or a gzip of one, and pass `encoding` for text that is not UTF-8, UTF-16 or Windows-1252.",
     )

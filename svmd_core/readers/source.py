@@ -8,7 +8,7 @@ import numpy as np
 
 from svmd_core.errors import Code, ProblemError, listed
 from svmd_core.limits import Limits, check_prediction_size, check_size
-from svmd_core.readers.options import FileOptions, ReadAs
+from svmd_core.readers.choices import GivenChoices, MadeChoices
 from svmd_core.tables.cells import MISSING_MARKERS, UPLOAD_MISSING_MARKERS, Notation
 from svmd_core.tables.column_types import Rules
 from svmd_core.tables.dates import DateOrder
@@ -27,8 +27,8 @@ class Expected:
     """In the order of a file that has just these columns and no header."""
     date_orders: Mapping[str, DateOrder | None] = field(default_factory=dict)
     other_names: frozenset[str] = frozenset()
-    read_as: ReadAs | None = None
-    """How the earlier file was read. It settles what this one leaves open."""
+    read_as: MadeChoices | None = None
+    """How the earlier file was read, used where this file is ambiguous."""
     predicting: bool = False
 
     @cached_property
@@ -40,7 +40,7 @@ class Expected:
 class Source:
     data: bytes
     """Unpacked. Text is in UTF-8, and its lines end in LF."""
-    options: FileOptions
+    options: GivenChoices
     limits: Limits
     expected: Expected
 
@@ -51,7 +51,7 @@ class Source:
 
     @cached_property
     def given_decimals(self) -> Decimals:
-        """For formats whose numbers have a point, unless they are text."""
+        """The decimal mark for numbers in strings, in formats that have typed numbers."""
         return Decimals(self.options.decimal, doubted="") if self.options.decimal else Decimals()
 
     def settle_names(self, given: Sequence[str]) -> list[str]:
@@ -64,6 +64,7 @@ class Source:
                 Code.UNKNOWN_COLUMN,
                 f"`types` names {listed(unknown)}, which the data lacks; "
                 f"use one of {listed(names)}.",
+                column=unknown[0],
             )
         return names
 

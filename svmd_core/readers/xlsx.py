@@ -5,15 +5,20 @@ import polars as pl
 
 from svmd_core.errors import Code, ProblemError, listed, quoted
 from svmd_core.notices import Notice, WarningCode, notice
+from svmd_core.readers.file_format import Contents, FileFormat, no_rows
 from svmd_core.readers.grid import blank_rows, find_decimals, read_grid
 from svmd_core.readers.layout import SAMPLE_RECORDS, find_top, records_of, skipped_titles
-from svmd_core.readers.parsed import Parsed, no_rows
 from svmd_core.readers.source import Source
 from svmd_core.readers.xlsx_merged import fill_merged
 from svmd_core.readers.xlsx_size import check_workbook, damaged_workbook
 
 
-def read_xlsx(source: Source) -> Parsed:
+def _recognises(data: bytes) -> bool:
+    """A zip file names each member in plain text."""
+    return data.startswith(b"PK\x03\x04") and b"xl/workbook.xml" in data
+
+
+def _read(source: Source) -> Contents:
     check_workbook(source.data, source.limits)
     try:
         book = fastexcel.read_excel(source.data)
@@ -52,12 +57,12 @@ def read_xlsx(source: Source) -> Parsed:
         warnings += skipped_titles(head[: top - first])
     left = loaded[0].selected_columns[0].absolute_index
     cells = fill_merged(cells[top:], source.data, sheet, top, left)
-    parsed = read_grid(cells, blank_rows(cells), decimals, "xlsx", source)
+    parsed = read_grid(cells, blank_rows(cells), decimals, source)
     return parsed.noting(warnings, sheet=sheet, skip_lines=top or None)
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, source: Source) -> tuple[str, list[Notice]]:
-    """The sheet asked for; or else the first visible one that is not slight beside the largest."""
+    """The sheet asked for, or the first visible one with a quarter of the largest's cells."""
     names, given = book.sheet_names, source.options.sheet
     if given is not None:
         by_number = {str(number): name for number, name in enumerate(names, start=1)}
@@ -82,3 +87,6 @@ def _choose_sheet(book: fastexcel.ExcelReader, source: Source) -> tuple[str, lis
         f"Only the sheet {quoted(chosen)} is read, not {listed(others)}; `sheet` picks another."
     )
     return chosen, [notice(WarningCode.OTHER_SHEETS, message)]
+
+
+XLSX = FileFormat("xlsx", _recognises, _read, is_text=False, is_compressed=True)

@@ -4,47 +4,29 @@ Calamine holds the whole rectangle around a sheet's values, with a copy of its t
 so a small file can ask for any amount of memory.
 """
 
-import io
 import re
-import zipfile
-import zlib
-from typing import IO
 from xml.parsers import expat
 
+from svmd_core.containers import read_zip
 from svmd_core.errors import Code, ProblemError, quoted
 from svmd_core.limits import Limits, body_too_large, check_size
 
 _REFERENCE = re.compile(r"([A-Z]{1,7})([0-9]{1,10})")
 _FREE_AREA = 2**21
 _AREA_PER_VALUE = 20
-_ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
-
-
-def is_workbook(data: bytes) -> bool:
-    """A zip file names each member in plain text."""
-    return data.startswith(b"PK\x03\x04") and b"xl/workbook.xml" in data
 
 
 def check_workbook(data: bytes, limits: Limits) -> None:
+    members = read_zip(data, limits.max_body_bytes, "workbook")
+    if "xl/workbook.xml" not in members:
+        raise damaged_workbook(ValueError("it has no xl/workbook.xml"))
+    survey = _Survey(limits)
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            members = archive.infolist()
-            if sum(member.file_size for member in members) > limits.max_body_bytes:
-                raise body_too_large(limits.max_body_bytes)
-            if "xl/workbook.xml" not in archive.namelist():
-                raise ValueError("it has no xl/workbook.xml")
-            # zipfile stops at a stated size only for these methods, in a read of a given length.
-            if {m.compress_type for m in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
-                raise ValueError("it is compressed by a rare method")
-            survey = _Survey(limits)
-            # Shared strings come first. Every member is read, which checks its stated size.
-            for member in sorted(members, key=lambda m: "sharedstrings" not in m.filename.lower()):
-                with archive.open(member) as part:
-                    if re.search(r"(?i)sharedstrings\.xml$|sheets/[^/]+$", member.filename):
-                        survey.read(part)
-                    else:
-                        part.read(member.file_size + 1)
-    except (*_ZIP_FAULTS, LookupError, expat.ExpatError) as error:
+        # The shared strings go first, because the sheets refer to them.
+        for name in sorted(members, key=lambda name: "sharedstrings" not in name.lower()):
+            if re.search(r"(?i)sharedstrings\.xml$|sheets/[^/]+$", name):
+                survey.read(members[name])
+    except (ValueError, LookupError, expat.ExpatError) as error:
         raise damaged_workbook(error) from error
 
 
@@ -75,13 +57,13 @@ class _Survey:
         self._row = self._column = self._n_values = self._height = self._width = 0
         self._in_strings = self._is_shared = False
 
-    def read(self, part: IO[bytes]) -> None:
+    def read(self, part: bytes) -> None:
         self._row = self._column = self._n_values = self._height = self._width = 0
         self._in_strings = self._is_shared = False
         parser = expat.ParserCreate()
         parser.buffer_text = True
         parser.StartElementHandler, parser.CharacterDataHandler = self._start, self._text
-        parser.ParseFile(part)
+        parser.Parse(part, True)
         if self._text_length > self._limits.max_body_bytes:
             raise body_too_large(self._limits.max_body_bytes)
         if self._height * self._width > max(_FREE_AREA, _AREA_PER_VALUE * self._n_values):

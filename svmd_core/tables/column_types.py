@@ -216,5 +216,7 @@ def _json_type(name: str, cells: Sequence[Any]) -> ColumnType:
         raise ProblemError(
             Code.INVALID_VALUE,
             f"Column {quoted(name)} mixes types: {mixed}; use one type, or name it in `types`.",
+            row=max(first_rows.values()),
+            column=name,
         )
     return next(iter(first_rows), "category")

@@ -29,6 +29,7 @@ def extend(first: Table, second: Table) -> Table:
             Code.UNKNOWN_COLUMN,
             f"The new rows {' and '.join(faults)}; give them the columns of the dataset that they "
             "extend, and check `header`.",
+            column=(lacking + extra)[0],
         )
     sparse = None
     if first.sparse is not None and second.sparse is not None:

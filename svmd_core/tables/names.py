@@ -15,7 +15,9 @@ def fold(text: str) -> str:
 def require_distinct(names: Sequence[str]) -> None:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise ProblemError(
-            Code.INVALID_REQUEST, f"More than one column is named {listed(repeated)}; rename one."
+            Code.INVALID_REQUEST,
+            f"More than one column is named {listed(repeated)}; rename one.",
+            column=repeated[0],
         )
 
 

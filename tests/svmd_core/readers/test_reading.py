@@ -283,6 +283,29 @@ def test_a_broken_file_is_refused_by_place(content, mention):
 
 
 @pytest.mark.parametrize(
+    ("content", "options", "place"),
+    [
+        ("a,b\n1,2\n3,4,5\n", {}, {"line": 3}),
+        ('a,b\n1,2\n"3,4\n5,6\n', {}, {"line": 3}),
+        ("1 1:1\n\n1 1:x\n", {}, {"line": 3}),
+        ('{"x": 1}\n{"x": 2}\n{"x"\n', {}, {"line": 3}),
+        ('[\n{"x": 1},\n{"x"}]', {}, {"line": 3}),
+        ('[{"x": 1}, [2]]', {}, {"row": 1}),
+        ('[{"x": 1}, {"x": 2}, {"x": "a"}]', {}, {"row": 2, "column": "x"}),
+        ('{"columns": ["x"], "rows": [{"y": 1}]}', {}, {"column": "y"}),
+        ('{"columns": ["x", "x"], "rows": [[1, 2]]}', {}, {"column": "x"}),
+        ("a\n1\n", {"types": "b:number"}, {"column": "b"}),
+        ("day\n\n03/04/2025\n", {"types": "day:datetime"}, {"row": 0, "column": "day"}),
+        (parquet({"tags": [{"a": 1}]}), {}, {"column": "tags"}),
+        (parquet({"d": pl.Series([0, 10**7]).cast(pl.Date)}), {}, {"row": 1, "column": "d"}),
+    ],
+    ids=range(13),
+)
+def test_an_error_gives_its_place_as_fields(content, options, place):
+    assert refusal(content, **options).place() == place
+
+
+@pytest.mark.parametrize(
     ("make", "code", "mention"),
     [
         (lambda: "x\n" + "1\n" * 101, "limit_exceeded", "SVMD_MAX_ROWS"),
