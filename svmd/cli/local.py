@@ -51,8 +51,9 @@ def _hides_a_package(entry: str) -> bool:
 @contextmanager
 def settings_from(**flags: Any) -> Iterator["Settings"]:
     """Yield the settings, with flags overriding variables. Report a service error in one line."""
-    from service.errors import ServiceError, StartupError
+    from service.errors import StartupError
     from service.settings import Settings
+    from svmd_core.errors import ProblemError
 
     try:
         settings = Settings(**{name: value for name, value in flags.items() if value is not None})
@@ -63,5 +64,5 @@ def settings_from(**flags: Any) -> Iterator["Settings"]:
         raise typer.BadParameter(f"{first['msg']}.", param_hint=place) from error
     try:
         yield settings
-    except (StartupError, ServiceError) as error:
+    except (StartupError, ProblemError) as error:
         raise typer.TyperException(str(error)) from error

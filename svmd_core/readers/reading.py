@@ -1,0 +1,128 @@
+"""From a file to a table: decompress, decode, pick a reader."""
+
+import math
+import re
+from pathlib import Path
+from typing import IO
+
+import charset_normalizer
+
+from svmd_core.containers import gunzipped, is_gzip, is_zip
+from svmd_core.errors import Code, ProblemError, quoted
+from svmd_core.limits import Limits, body_too_large
+from svmd_core.notices import Notice, WarningCode, notice
+from svmd_core.readers.file_format import FileFormat, no_rows
+from svmd_core.readers.options import FileOptions, ReadAs
+from svmd_core.readers.parsed import Parsed
+from svmd_core.readers.registry import FORMATS
+from svmd_core.readers.source import Expected, Source
+
+_OTHER_BINARY = re.compile(
+    rb"PK\x03\x04|%PDF|\x1f\x8b|BZh\d1AY&SY|\x28\xb5\x2f\xfd|\x80[\x02-\x05]"
+)
+_OTHER_TEXT = re.compile(
+    rb"\s*+<(?:[?!]|\w+(?:>\s*<|\s+[\w:]+=))|(?:\s*+%.*\n)*+\s*+@(?i:relation)\s"
+    rb"|svm_type \w+\n|\{\\rtf"
+)
+_PACKING_RATIO = 1000
+_MOST_CHAOS = 0.2
+"""From here charset-normalizer would by default take a decoding for nonsense."""
+
+
+def read_file(
+    file: IO[bytes], options: FileOptions, limits: Limits, expected: Expected | None = None
+) -> Parsed:
+    expected = expected or Expected()
+    data = file.read()
+    compression = "gzip" if is_gzip(data) else None
+    data = gunzipped(data, limits.max_body_bytes)
+    if len(data) > limits.max_body_bytes:
+        raise body_too_large(limits.max_body_bytes)
+    if not data or data.isspace():
+        raise no_rows()
+
+    format_ = FORMATS[options.format] if options.format else _detect(data, is_text=False)
+    encoding = None
+    warnings: list[Notice] = []
+    if format_ is None or format_.is_text:
+        earlier = expected.read_as.encoding if expected.read_as else None
+        data, encoding, warnings = _as_utf8(data, options.encoding, earlier)
+        data = _plain_lines(data)
+        format_ = format_ or _detect(data, is_text=True)
+    assert format_ is not None
+    contents = format_.read(Source(data, options, limits, expected)).noting(
+        warnings, format=format_.name, compression=compression, encoding=encoding
+    )
+    read_as = ReadAs.model_validate(contents.choices)
+    return Parsed(contents.table, read_as, contents.warnings, contents.name)
+
+
+def reading_cost(path: Path) -> int:
+    """About the most bytes that reading the file may have to go through."""
+    with path.open("rb") as file:
+        start = file.read(8)
+    compressed = (format_ for format_ in FORMATS.values() if format_.is_compressed)
+    is_packed = is_gzip(start) or is_zip(start) or any(f.recognises(start) for f in compressed)
+    return path.stat().st_size * (_PACKING_RATIO if is_packed else 1)
+
+
+def _as_utf8(
+    data: bytes, given: str | None, earlier: str | None
+) -> tuple[bytes, str, list[Notice]]:
+    """The text in UTF-8, the encoding that it came in, and any doubt about that."""
+    if given is not None:
+        try:
+            return data.decode(given).encode(), given, []
+        except (LookupError, ValueError) as error:
+            raise ProblemError(
+                Code.INVALID_FILE,
+                f"The file cannot be decoded as {quoted(given)} ({error}); correct `encoding`.",
+            ) from error
+    code_page = "cp1252" if earlier is None or earlier.lower().startswith("utf") else earlier
+    # The candidates are limited because the library mistakes Western European text for other code
+    # pages. Its test for odd-looking prose is turned off because tables fail it.
+    matches = charset_normalizer.from_bytes(
+        data, cp_isolation=["utf_8", "utf_16", code_page], threshold=math.inf
+    )
+    match = max(matches, key=lambda match: match.multi_byte_usage, default=None)
+    if match is None:
+        raise _unsupported_format()
+    if "utf_8" in match.could_be_from_charset:
+        return data, "utf-8", []
+    encoding, warnings = match.encoding.replace("_", "-"), []
+    if match.chaos >= _MOST_CHAOS and not match.bom and code_page != earlier:
+        message = (
+            f"The text looks odd when read as {encoding}; if its letters come out wrong, pass "
+            "`encoding`, such as cp1250 or cp1251."
+        )
+        warnings.append(notice(WarningCode.AMBIGUOUS_ENCODING, message))
+    return str(match).encode(), encoding, warnings
+
+
+def _plain_lines(text: bytes) -> bytes:
+    """With LF line ends and no byte order mark."""
+    if b"\0" in text:
+        raise _unsupported_format()
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return text.removeprefix("\ufeff".encode())
+
+
+def _detect(data: bytes, *, is_text: bool) -> FileFormat | None:
+    """The text or binary format of the data. CSV accepts any text that is not known as foreign."""
+    if is_text and _OTHER_TEXT.match(data):
+        raise _unsupported_format()
+    for format_ in reversed(FORMATS.values()):
+        if format_.is_text == is_text and format_.recognises(data):
+            return format_
+    if _OTHER_BINARY.match(data):
+        raise _unsupported_format()
+    return None
+
+
+def _unsupported_format() -> ProblemError:
+    return ProblemError(
+        Code.UNSUPPORTED_FORMAT,
+        f"The file is not in a supported format; send {', '.join(FORMATS)} "
+        "or a gzip of one, and pass `encoding` for text that is not UTF-8, UTF-16 or Windows-1252.",
+    )
