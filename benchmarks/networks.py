@@ -3,7 +3,6 @@
 import statistics
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -13,23 +12,24 @@ import solver
 from benchmarks.arguments import parser_for, require_data
 from benchmarks.contenders import PREDICTED_ROWS
 from benchmarks.tasks import MAIN, SPECIAL, raw_table
-from service.models.pipeline import Pipeline
-from service.models.storage_format import dump_pipeline
-from service.preprocessing.encoder import fit_encoder
-from service.preprocessing.inputs import Feature, InputSchema
-from service.preprocessing.target import Target
 from solver.theory.record import record_training
+from svmd_core.budget import Budget
+from svmd_core.limits import Limits
+from svmd_core.pipeline.storage_format import dump_pipeline
+from svmd_core.selection.request import TrainingRequest
+from svmd_core.tables.table import Column, Table
+from svmd_core.versions.training import check_request, train
 
 Result = TypeVar("Result")
 
 _FOLDS, _RUNS = 5, 5
-_NETWORK = solver.Network(task="classification", n_centers=200)
-_LEARNERS: dict[str, solver.CSVC | solver.Network] = {
-    "SVM, C = 10, gamma = 0.1": solver.CSVC(kernel=solver.Gaussian(0.1), C=10),
+_NETWORK = {"type": "rbf_network", "n_centers": 200}
+_LEARNERS: dict[str, object] = {
+    "SVM, C = 10, gamma = 0.1": {"C": 10, "kernel": {"gamma": 0.1}},
     "200 centres": _NETWORK,
-    "200 centres, delta rule": replace(_NETWORK, fit="delta_rule"),
-    "200 centres, normalised": replace(_NETWORK, normalized=True),
-    "200 centres, learnt": replace(_NETWORK, learn_centers=True, learn_widths=True),
+    "200 centres, delta rule": _NETWORK | {"fit": "delta_rule"},
+    "200 centres, normalised": _NETWORK | {"normalized": True},
+    "200 centres, learnt": _NETWORK | {"learn_centers": True, "learn_widths": True},
 }
 
 
@@ -38,30 +38,28 @@ def compare() -> None:
     x, labels = raw_table("dense/magic04.data.gz", -1, header=False)
     classes, y = np.unique(labels, return_inverse=True)
     fold_of = np.random.default_rng(0).permutation(len(y)) % _FOLDS
-    features = tuple(Feature(name=f"c{k}", type="number") for k in range(x.shape[1]))
-    schema = InputSchema(features, sparse=False, other_columns=frozenset())
-    target = Target("classification", "class", tuple(classes.tolist()), positive=1)
+    columns = [Column(f"c{k}", "number", values) for k, values in enumerate(x.T)]
+    table = Table(
+        len(y), (*columns, Column("class", "category", y.astype(float), tuple(classes.tolist())))
+    )
 
     print(f"| Model | Accuracy | Vectors | Stored, kB | Train, s | Predict {PREDICTED_ROWS}, ms |")
     print("|---|--:|--:|--:|--:|--:|")
     for name, learner in _LEARNERS.items():
         sizes, times = [], []
-        for train in (fold_of != fold for fold in range(_FOLDS)):
-            weights = np.ones(train.sum())
-            encoder = fit_encoder(schema, x[train], weights, "standard")
-            rows = encoder.encode(x)
-            if isinstance(learner, solver.Network):
-                seconds, fit = _timed(partial(solver.fit_network, learner, rows[train], y[train]))
-                model, record, gram = fit.model, fit.record, fit.gram
-            else:
-                seconds, found = _timed(partial(solver.fit, learner, rows[train], y[train]))
-                model, gram = found.model, None
-                record = record_training(learner, model, rows[train], y[train], weights)
-            pipeline = Pipeline(schema, encoder, target, model, record, gram)
-            accuracy = np.mean(pipeline.predict(pipeline.decision(x[~train])) == y[~train])
-            predicting, _ = _timed(partial(pipeline.predictor.decision, rows[:PREDICTED_ROWS]))
-            sizes.append((accuracy, len(model.support_rows), len(dump_pipeline(pipeline)) / 1e3))
-            times.append((seconds, predicting * 1e3))
+        for is_training in (fold_of != fold for fold in range(_FOLDS)):
+            request = TrainingRequest.model_validate({"target": "class", "learner": learner})
+            checked = check_request(request, table.take(np.flatnonzero(is_training)), Limits())
+            version = train(checked, Budget())
+            pipeline, report = version.pipeline, version.content.training
+            assert report is not None
+            inputs = pipeline.encoder.read(table)
+            right = pipeline.predict(pipeline.decision(inputs)) == y
+            rows = pipeline.encoder.encode(inputs)[:PREDICTED_ROWS]
+            predicting, _ = _timed(partial(pipeline.model.decision, rows))
+            stored = len(dump_pipeline(pipeline)) / 1e3
+            sizes.append((right[~is_training].mean(), version.content.n_support, stored))
+            times.append((report.seconds, predicting * 1e3))
         row = "| {} | {:.4f} | {:.0f} | {:.0f} | {:.2f} | {:.1f} |"
         print(row.format(name, *np.mean(sizes, axis=0), *np.median(times, axis=0)), flush=True)
 

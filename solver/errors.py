@@ -24,3 +24,8 @@ class NeedsFeaturesError(SolverError):
 
 class KernelOverflowError(SolverError):
     code = "kernel_overflow"
+
+    def __init__(self, message: str, row: int | None = None) -> None:
+        super().__init__(message)
+        self.row = row
+        """The row that could not be predicted, if the error is about one."""

@@ -1,6 +1,7 @@
 """Decision values: f_m(x) = Σ_i coefficients[m, i]·k(vectors[i], x) + b[m], in float64."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -40,9 +41,24 @@ class Expansion:
         if not np.isfinite(decision).all():
             row = np.flatnonzero(~np.isfinite(decision).all(axis=1))[0]
             raise KernelOverflowError(
-                f"The kernel overflows on row {row}: its values are far outside the training data."
+                f"The kernel overflows on row {row}: its values are far outside the training data.",
+                int(row),
             )
         return decision
+
+    @property
+    def nbytes(self) -> int:
+        """Of the arrays that are laid out for prediction."""
+        coefficients = self._coefficients.data.nbytes + self._coefficients.indices.nbytes
+        if self._linear:
+            w: Any = self._w
+            parts = (w,) if isinstance(w, np.ndarray) else (w.data, w.indices, w.indptr)
+            return coefficients + sum(part.nbytes for part in parts)
+        held = coefficients + _nbytes(self._vectors) + _nbytes(self._weights)
+        if not self._vectors.sparse:
+            panels, by_machine = self._for_few_dense
+            held += panels.nbytes + _nbytes(by_machine)
+        return held
 
     def _from_w(self, x: Matrix) -> Floats:
         product = x @ self._w
@@ -79,3 +95,7 @@ class Expansion:
 
         per_row = len(self._vectors.norms) * self._vectors.cost + len(self._weights.values)
         team.split(fill, len(out), len(out) * per_row)
+
+
+def _nbytes(rows: Rows) -> int:
+    return rows.values.nbytes + rows.starts.nbytes + rows.columns.nbytes + rows.norms.nbytes

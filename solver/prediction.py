@@ -91,6 +91,11 @@ class Predictor(Rule):
             else Expansion(model.kernel, *terms)
         )
 
+    @property
+    def nbytes(self) -> int:
+        """What the predictor holds beside the model's own arrays."""
+        return self._expansion.nbytes
+
     def decision(self, x: Matrix) -> Floats:
         """f(x) of each machine, in float64: (rows, machines)."""
         x = checked_matrix(x, self.model.support_vectors.shape[1])

@@ -143,10 +143,12 @@ class Connection:
         try:
             problem = Failure.model_validate_json(response.content)
             code, detail = problem.code, self._explained(problem)
+            place = problem.model_dump(include={"row", "line", "column"})
         except ValidationError:
             code, detail = None, f"{self.url} answered {status} {response.reason_phrase}."
+            place = {}
         request_id = response.headers.get("X-Request-Id")
-        return APIError(status, code, detail, request_id, retry_after(response))
+        return APIError(status, code, detail, request_id, retry_after(response), **place)
 
     def _explained(self, problem: Failure) -> str:
         """Add advice about SVMD_KEY, since the server's own advice is about HTTP headers."""

@@ -2,10 +2,13 @@
 
 SvmdError
 ├── TransportError
-├── APIError
+├── ProblemError
+│   └── APIError
 ├── JobError
 └── WaitTimeoutError
 """
+
+from typing import Any
 
 from svmd.results import Job
 
@@ -18,11 +21,35 @@ class TransportError(SvmdError):
     """No usable answer came: the server is down or too slow, or it is not svmd."""
 
 
-class APIError(SvmdError):
+class ProblemError(SvmdError):
+    """The input was refused, by a server or by a model from `load`.
+
+    `code` is stable, such as "invalid_value". Where the fault has a place, `row` counts the data's
+    rows from 0, `line` counts a file's lines from 1, and `column` is a name.
+    """
+
+    def __init__(
+        self,
+        code: str | None,
+        detail: str,
+        *,
+        row: int | None = None,
+        line: int | None = None,
+        column: str | None = None,
+    ) -> None:
+        super().__init__(code, detail)
+        self.code, self.detail = code, detail
+        self.row, self.line, self.column = row, line, column
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+class APIError(ProblemError):
     """The server refused the request, or failed at it.
 
-    `code` is stable, such as "model_not_found". It is None if a proxy answered instead.
-    `request_id` finds the request in the server's log. `retry_after` is in seconds.
+    `code` is None if a proxy answered instead. `request_id` finds the request in the server's log.
+    `retry_after` is in seconds.
     """
 
     def __init__(
@@ -32,20 +59,18 @@ class APIError(SvmdError):
         detail: str,
         request_id: str | None = None,
         retry_after: float | None = None,
+        **place: Any,
     ) -> None:
-        # Passing the required arguments on keeps the error picklable, as process pools need.
-        super().__init__(status, code, detail)
+        super().__init__(code, detail, **place)
+        # Holding the required arguments keeps the error picklable, as process pools need.
+        self.args = (status, code, detail)
         self.status = status
-        self.code = code
-        self.detail = detail
         self.request_id = request_id
         self.retry_after = retry_after
 
-    def __str__(self) -> str:
-        return self.detail
-
     def reworded(self, detail: str) -> "APIError":
-        return APIError(self.status, self.code, detail, self.request_id, self.retry_after)
+        place = {"row": self.row, "line": self.line, "column": self.column}
+        return APIError(self.status, self.code, detail, self.request_id, self.retry_after, **place)
 
 
 class JobError(SvmdError):

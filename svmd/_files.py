@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, BinaryIO, TypeAlias, TypeGuard
 
-from svmd._errors import APIError, SvmdError
+from svmd._errors import SvmdError
 
 File: TypeAlias = str | os.PathLike[str] | BinaryIO
 
@@ -75,15 +75,6 @@ def with_text(read_options: Mapping[str, Any], columns: Iterable[str]) -> dict[s
     """Return options that read these columns as text, unless they already have a given type."""
     types = dict.fromkeys(columns, "category") | dict(read_options.get("types") or {})
     return {**read_options, "types": types}
-
-
-@contextmanager
-def implied_types() -> Iterator[None]:
-    """Reword an error about `types`, which `with_text` filled in and the user never gave."""
-    try:
-        yield
-    except APIError as error:
-        raise error.reworded(error.detail.replace("`types` names", "The call needs")) from None
 
 
 def _chunks(file: IO[bytes]) -> Iterator[bytes]:

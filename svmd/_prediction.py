@@ -11,7 +11,7 @@ import httpx
 from svmd._connection import Connection
 from svmd._datasets import Datasets, discard, upload_body
 from svmd._errors import APIError, SvmdError
-from svmd._files import File, FileBody, file_body, implied_types, is_file, read_query, with_text
+from svmd._files import File, FileBody, file_body, is_file, read_query, with_text
 from svmd._models import Models, text_columns
 from svmd._tables import Rows, Table, table_of
 from svmd.results import CsvPrediction, Dataset, Notice, Prediction, Version
@@ -23,8 +23,7 @@ Answer = TypeVar("Answer", Prediction, CsvPrediction)
 
 _MOST_CELLS_IN_A_PAGE = 1_000_000
 _TOO_MUCH = ("limit_exceeded", "body_too_large")
-_ROW_NUMBER = re.compile(r"^(Row|The result for row) (\d+)")
-_PER_ROW = ("predictions", "decision", "distance", "probability", "kept")
+_NOT_PER_ROW = ("classes", "warnings")
 _CSV_LINE = re.compile(r'((?:"[^"]*+"|[^"\r\n]++)*+)\r?\n')
 
 
@@ -48,6 +47,12 @@ class Form(Generic[Answer]):
     rows_of: Callable[[Sequence[Answer]], dict[str, Any]]
     """The fields that hold the rows of all these pages."""
 
+    def joined(self, pages: Sequence[Answer], more: Sequence[Notice] = ()) -> Answer:
+        warnings = [*more, *(warning for page in pages for warning in page.warnings)]
+        distinct = {warning.message: warning for warning in warnings}
+        update = self.rows_of(pages) | {"warnings": list(distinct.values())}
+        return pages[-1].model_copy(update=update)
+
 
 class Predictor(Generic[Answer]):
     def __init__(self, connection: Connection, form: Form[Answer]) -> None:
@@ -65,29 +70,28 @@ class Predictor(Generic[Answer]):
         if is_file(data):
             if columns is not None:
                 raise SvmdError("A file names its own columns; leave out `columns`.")
-            with file_body(data) as body, implied_types():
+            with file_body(data) as body:
                 return self._of_file(question, body, page_size, read_options)
         if read_options:
             raise SvmdError(f"`{min(read_options)}` is no option for rows or a dataset; remove it.")
         if isinstance(data, Dataset):
-            return self._joined(list(self.pages(question, data.id, page_size)))
+            return self._form.joined(list(self.pages(question, data.id, page_size)))
         table = table_of(data, columns)
-        return self._joined(list(self.pages(question, table, page_size)))
+        return self._form.joined(list(self.pages(question, table, page_size)))
 
     def pages(self, question: Question, source: Table | str, size: int) -> Iterator[Answer]:
         """For rows, or for a dataset by its id. Pages shrink until the server takes them."""
         if size < 1:
             raise SvmdError("`page_size` must be at least 1.")
         if isinstance(source, Table) and len(source.rows):
-            width = len(source.plain_rows(0, 1)[0]) or 1
-            size = min(size, len(source.rows), _MOST_CELLS_IN_A_PAGE // width or 1)
+            size = min(size, rows_per_page(source))
         offset: int | None = 0
         while offset is not None:
             try:
                 page = self._ask(body=vars(question) | _page_of(source, offset, size))
             except APIError as error:
                 if error.code not in _TOO_MUCH or size == 1:
-                    raise _counted_from(offset, error) from None
+                    raise
                 size //= 2
                 continue
             yield page
@@ -133,18 +137,13 @@ class Predictor(Generic[Answer]):
             pages = list(self.pages(question, dataset.id, page_size))
         finally:
             left: list[Notice] = discard(Datasets(self._connection), dataset)
-        return self._joined(pages, [*dataset.warnings, *left])
+        return self._form.joined(pages, [*dataset.warnings, *left])
 
     def _with_kept_types(
         self, question: Question, read_options: Mapping[str, Any]
     ) -> Mapping[str, Any]:
-        """So that a column is echoed alike at any size of file. A feature keeps its type."""
-        keep = question.keep or ()
-        if not keep or not self._answering(question).sparse:
-            return with_text(read_options, keep)
-        # The server would echo a LIBSVM label such as +1 as text.
-        label = {"label": "number"} if "label" in keep else {}
-        return {**read_options, "types": label | dict(read_options.get("types") or {})}
+        sparse = bool(question.keep) and self._answering(question).sparse
+        return with_kept_types(read_options, question.keep or (), sparse)
 
     def _answering(self, question: Question) -> Version:
         """Found by asking about no rows."""
@@ -156,30 +155,40 @@ class Predictor(Generic[Answer]):
         response = self._connection.send("POST", "/predict", accept=accept, safe=True, **request)
         return self._form.read(self._connection, response)
 
-    def _joined(self, pages: Sequence[Answer], more: Sequence[Notice] = ()) -> Answer:
-        warnings = [*more, *(warning for page in pages for warning in page.warnings)]
-        distinct = {warning.message: warning for warning in warnings}
-        update = self._form.rows_of(pages) | {"warnings": list(distinct.values())}
-        return pages[-1].model_copy(update=update)
+
+def rows_per_page(table: Table) -> int:
+    """The most rows to convert and send at once, for a table that has some."""
+    width = len(table.plain_rows(0, 1)[0]) or 1
+    return min(len(table.rows), _MOST_CELLS_IN_A_PAGE // width or 1)
+
+
+def with_kept_types(
+    read_options: Mapping[str, Any], keep: Sequence[str], sparse: bool
+) -> Mapping[str, Any]:
+    """Options that echo a column alike at any size of file. A feature keeps its type."""
+    if not sparse:
+        return with_text(read_options, keep)
+    # A LIBSVM label such as +1 would be echoed as text.
+    label = {"label": "number"} if "label" in keep else {}
+    return {**read_options, "types": label | dict(read_options.get("types") or {})}
 
 
 def _page_of(source: Table | str, offset: int, size: int) -> dict[str, Any]:
     if isinstance(source, Table):
-        return {"columns": source.columns, "rows": source.plain_rows(offset, offset + size)}
+        page = {"columns": source.columns, "rows": source.plain_rows(offset, offset + size)}
+        return page | {"first_row": offset} if offset else page
     return {"dataset": source, "offset": offset, "limit": size}
 
 
-def _counted_from(offset: int, error: APIError) -> APIError:
-    """The server counts rows from the start of a page, and the caller from that of the data."""
-    return error.reworded(_ROW_NUMBER.sub(lambda m: f"{m[1]} {int(m[2]) + offset}", error.detail))
-
-
 def _json_rows(pages: Sequence[Prediction]) -> dict[str, Any]:
-    return {
-        name: [value for page in pages for value in getattr(page, name)]
-        for name in _PER_ROW
-        if getattr(pages[-1], name) is not None
-    }
+    """Outputs are not listed here, so that those of a newer server are joined too."""
+    per_row = [
+        name
+        for name, value in pages[-1]
+        if isinstance(value, list) and name not in _NOT_PER_ROW
+        if all(len(getattr(page, name)) == len(page.predictions) for page in pages)
+    ]
+    return {name: [value for page in pages for value in getattr(page, name)] for name in per_row}
 
 
 def _read_csv(connection: Connection, response: httpx.Response) -> CsvPrediction:

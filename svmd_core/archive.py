@@ -1,17 +1,20 @@
 """A JSON manifest and named arrays as one byte string: NumPy's .npz, with pickling refused."""
 
 import io
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from functools import cached_property
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
 from solver.arrays import Matrix, Sparse, csr_array
-from svmd_core.errors import Code, ProblemError
+from svmd_core.errors import Code, ProblemError, quoted
 
+T = TypeVar("T")
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 
 
@@ -19,6 +22,21 @@ Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 class Archive:
     manifest: dict[str, Any]
     arrays: Arrays
+
+    def arrays_under(self, part: str) -> Arrays:
+        """The arrays under the names that they take as one part of a larger archive."""
+        return {f"{part}/{name}": array for name, array in self.arrays.items()}
+
+    def part(self, part: str, manifest: dict[str, Any]) -> "Archive":
+        return Archive(manifest, self._arrays_by_part[part])
+
+    @cached_property
+    def _arrays_by_part(self) -> defaultdict[str, dict[str, NDArray[Any]]]:
+        parts: defaultdict[str, dict[str, NDArray[Any]]] = defaultdict(dict)
+        for path, array in self.arrays.items():
+            part, _, name = path.partition("/")
+            parts[part][name] = array
+        return parts
 
     def to_bytes(self) -> bytes:
         buffer = io.BytesIO()
@@ -62,3 +80,13 @@ def require_readable(what: str, stored_format: int, newest_known: int) -> None:
             f"{what} is stored in format {stored_format}, and this release reads formats up to "
             f"{newest_known}; upgrade svmd.",
         )
+
+
+def require_known(what: str, name: str, registry: Mapping[str, T]) -> T:
+    """The unit that a stored model names, which a later release may have added."""
+    if name not in registry:
+        raise ProblemError(
+            Code.UNSUPPORTED_STORAGE_FORMAT,
+            f"The model has the {what} {quoted(name)}, which this release lacks; upgrade svmd.",
+        )
+    return registry[name]

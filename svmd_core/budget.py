@@ -4,14 +4,16 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from solver import available_cpus
+
 _SHORTEST_FIT_SECONDS = 1e-3
 
 
 @dataclass(frozen=True)
 class Budget:
-    report: Callable[[float, str], None]
+    report: Callable[[float, str], None] = lambda fraction, message: None
     """Receives the whole job's fraction done, and what it is doing."""
-    threads: Callable[[], int]
+    threads: Callable[[], int] = available_cpus
     """Asked before each fit, since other jobs come and go."""
     deadline: float | None = None
     """On the monotonic clock."""
@@ -27,13 +29,13 @@ class Budget:
         return self.limited_to(None if left is None else left * share)
 
     def stretch(self, start: float, stop: float, message: str | None = None) -> "Budget":
-        """For that part of this budget's progress bar. Its time stays as it is."""
+        """The budget for that part of the progress bar, with the same deadline."""
         length = self.stop - self.start
         start, stop = self.start + start * length, self.start + stop * length
         return replace(self, start=start, stop=stop, message=message or self.message)
 
     def share(self, first: int, last: int, total: int, message: str | None = None) -> "Budget":
-        """Bar and time for steps `first` to `last` (exclusive) of `total`.
+        """The progress bar and the time for steps `first` to `last` (exclusive) of `total`.
 
         Time that the earlier steps did not use carries over.
         """

@@ -66,19 +66,22 @@ class ProblemError(Exception):
 
 
 class RowError(ProblemError):
-    """A fault in one row. Its message is the row's place, followed by `complaint`."""
+    """A fault in one row. Its message starts with the row, so that the row can be renumbered."""
 
-    complaint: str
+    _rest: str
 
     @classmethod
     def at(cls, code: Code, row: SupportsInt, column: str | None, complaint: str) -> Self:
-        place = f"Row {int(row)}" + ("" if column is None else f", column {quoted(column)}")
-        error = cls(code, f"{place} {complaint}", row=int(row), column=column)
-        error.complaint = complaint
+        """`complaint` goes on from "Row 3" or from "Row 3, column 'age'"."""
+        rest = f" {complaint}" if column is None else f", column {quoted(column)} {complaint}"
+        error = cls(code, "", column=column)
+        error._rest = rest
+        error.renumber(row)
         return error
 
-    def renumbered(self, row: SupportsInt) -> Self:
-        return self.at(Code(self.code), row, self.column, self.complaint)
+    def renumber(self, row: SupportsInt) -> None:
+        self.row = int(row)
+        self.detail = f"Row {self.row}{self._rest}"
 
 
 @contextmanager
@@ -88,7 +91,8 @@ def numbering_rows(numbers: "Sequence[int] | Ints") -> Iterator[None]:
         yield
     except RowError as error:
         assert error.row is not None
-        raise error.renumbered(numbers[error.row]) from error
+        error.renumber(numbers[error.row])
+        raise
 
 
 def quoted(value: object) -> str:

@@ -50,3 +50,12 @@ def body_too_large(limit: int, *, adjustable: bool = True) -> ProblemError:
         Code.BODY_TOO_LARGE,
         f"The body, uncompressed, exceeds the limit of {limit} bytes; {remedy}.",
     )
+
+
+def require_class_room(n_classes: int, limits: Limits) -> None:
+    if n_classes > limits.max_classes:
+        raise ProblemError(
+            Code.LIMIT_EXCEEDED,
+            f"The model has {n_classes} classes and the limit is {limits.max_classes}; "
+            "raise SVMD_MAX_CLASSES.",
+        )

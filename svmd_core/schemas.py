@@ -1,13 +1,17 @@
 """The base classes and field types of requests and results."""
 
-from collections.abc import Iterable
-from typing import Annotated, Any, TypeAlias, TypeVar
+import operator
+from collections.abc import Iterable, Mapping
+from functools import reduce
+from typing import Annotated, Any, TypeAlias, TypeVar, get_args
 
 from pydantic import (
     BaseModel,
     ConfigDict,
+    Discriminator,
     Field,
     GetPydanticSchema,
+    Tag,
     WithJsonSchema,
     model_validator,
 )
@@ -50,3 +54,35 @@ def one_of(names: Iterable[str]) -> GetPydanticSchema:
     """For `Annotated[str, …]`: a `Literal` of names that are only known from a registry."""
     choices = list(names)
     return GetPydanticSchema(lambda *_: core_schema.literal_schema(choices))
+
+
+def union_of(
+    members: Iterable[Any], discriminator: Discriminator | None = None
+) -> GetPydanticSchema:
+    """For `Annotated[Base, …]`: the union of a registry's subclasses of Base."""
+    union: Any = reduce(operator.or_, members)
+    if discriminator is not None:
+        union = Annotated[union, discriminator]
+    return GetPydanticSchema(lambda _, handler: handler.generate_schema(union))
+
+
+def by_type(members: Mapping[str, Any], default: str) -> GetPydanticSchema:
+    """`union_of` for a request, in which `type` picks the member and may be left out."""
+
+    def tag(value: Any) -> str:
+        given = value.get("type") if isinstance(value, dict) else getattr(value, "type", None)
+        if given is None:
+            return default
+        return given if isinstance(given, str) else ""
+
+    choices = ", ".join(name for name, member in members.items() if type_of(member))
+    message = f"`type` should be one of {choices}"
+    return union_of(
+        (Annotated[member, Tag(name)] for name, member in members.items()),
+        Discriminator(tag, custom_error_type="unknown_type", custom_error_message=message),
+    )
+
+
+def type_of(member: type[BaseModel]) -> str:
+    """The one value that a model's field `type` may have, or "" if it has none."""
+    return str(next(iter(get_args(member.model_fields["type"].annotation)), ""))

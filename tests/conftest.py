@@ -15,7 +15,8 @@ from service.storage.database import Database
 from tests.postgres import Postgres, find_programs
 
 ROOT = Path(__file__).parents[1]
-SERVE = "from service.server import serve; from service.settings import Settings; serve(Settings())"
+SERVE = "from service.runtime.server import Settings, serve; serve(Settings())"
+FORMAT_1 = ROOT / "tests/released/340a912"
 # Long enough for a first start, which compiles the solver.
 START_SECONDS = 600
 

@@ -2,20 +2,33 @@
 
 import asyncio
 import ipaddress
+from collections.abc import Awaitable, Callable
 from functools import lru_cache
+from typing import Annotated, TypeAlias
 from urllib.parse import urlsplit
 
 from service.access.scopes import Scope
-from service.access.store import digest_of
+from service.access.store import StoredKeys, digest_of
 from service.errors import ServiceCode
-from service.mirror import POLL_SECONDS, Mirror
 from service.settings import Settings
+from service.web.dependencies import inject
 from svmd_core.errors import ProblemError, quoted
 
 
 class Guard:
-    def __init__(self, settings: Settings, mirror: Mirror) -> None:
-        self._mirror = mirror
+    """`keys` gives a copy of the stored keys that is normally at most `lag_seconds` old.
+
+    `require_current` raises if an outage has made that copy too old to trust.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        keys: Callable[[], StoredKeys],
+        require_current: Callable[[], Awaitable[None]],
+        lag_seconds: float,
+    ) -> None:
+        self._keys, self._require_current, self._lag_seconds = keys, require_current, lag_seconds
         self._admin = digest_of(settings.admin_key) if settings.admin_key else None
         self._open_to_all = settings.no_auth
         self._local = is_loopback(settings.host)
@@ -24,7 +37,7 @@ class Guard:
     def keys_on(self) -> bool:
         # A server that others can reach stays shut even if its keys vanish, as in a restore.
         may_be_open = self._local or self._open_to_all
-        return self._admin is not None or self._mirror.keys.exist or not may_be_open
+        return self._admin is not None or self._keys().exist or not may_be_open
 
     async def scope_of(self, secret: str | None) -> Scope:
         """Raises for a key that is absent, unknown or revoked."""
@@ -39,12 +52,11 @@ class Guard:
         digest = digest_of(secret)
         if digest == self._admin:
             return "admin"
-        if self._mirror.expired:
-            await self._mirror.catch_up()
-        if digest not in self._mirror.keys.scopes:
+        await self._require_current()
+        if digest not in self._keys().scopes:
             # Another process may just have made it.
-            await asyncio.sleep(1.5 * POLL_SECONDS)
-        if (scope := self._mirror.keys.scopes.get(digest)) is None:
+            await asyncio.sleep(1.5 * self._lag_seconds)
+        if (scope := self._keys().scopes.get(digest)) is None:
             raise ProblemError(
                 ServiceCode.UNAUTHENTICATED, "The key is unknown or revoked; ask for a new one."
             )
@@ -59,6 +71,9 @@ class Guard:
             raise _foreign("Host", host)
         if origin is not None and _loopback_port(origin) != port:
             raise _foreign("Origin", origin)
+
+
+AppGuard: TypeAlias = Annotated[Guard, inject(Guard)]
 
 
 def bearer(authorization: str | None) -> str | None:

@@ -3,10 +3,11 @@ from typing import Annotated
 from fastapi import Body, Query
 
 from service.access import store
+from service.access.routing import needs, new_router
 from service.access.schemas import Key, KeyRequest
 from service.schemas import Page, PageQuery
-from service.web.resources import AppResources
-from service.web.routing import IdempotencyHeader, new_router
+from service.web.dependencies import AppDatabase
+from service.web.parameters import IdempotencyHeader
 
 router = new_router("keys")
 
@@ -14,25 +15,28 @@ _EXAMPLE = {"scope": "predict", "name": "checkout service"}
 
 
 @router.post("/keys", status_code=201)
+@needs("admin")
 def create_key(
-    resources: AppResources,
+    database: AppDatabase,
     request: Annotated[KeyRequest, Body(openapi_examples={"service": {"value": _EXAMPLE}})],
     idempotency_key: IdempotencyHeader = None,
 ) -> Key:
     """Make a key. The first one turns keys on for good, so let it have the scope `admin`."""
-    with resources.database.write() as connection:
+    with database.write() as connection:
         return store.create_key(connection, request, idempotency_key)
 
 
 @router.get("/keys")
-def list_keys(resources: AppResources, page: Annotated[PageQuery, Query()]) -> Page[Key]:
+@needs("admin")
+def list_keys(database: AppDatabase, page: Annotated[PageQuery, Query()]) -> Page[Key]:
     """Newest first, revoked ones too."""
-    with resources.database.read() as connection:
+    with database.read() as connection:
         return store.list_keys(connection, page)
 
 
 @router.delete("/keys/{id}", status_code=204)
-def revoke_key(resources: AppResources, id: str) -> None:
+@needs("admin")
+def revoke_key(database: AppDatabase, id: str) -> None:
     """Every server refuses the key within a second."""
-    with resources.database.write() as connection:
+    with database.write() as connection:
         store.revoke_key(connection, id)

@@ -1,4 +1,4 @@
-"""The scopes, and the one that each route needs."""
+"""The scopes that a key can have."""
 
 from typing import Literal, TypeAlias, get_args
 
@@ -9,17 +9,6 @@ Scope: TypeAlias = Literal["predict", "train", "admin"]
 """Each includes those before it."""
 
 _RANKS = {scope: rank for rank, scope in enumerate(get_args(Scope))}
-
-
-def scope_for(method: str, route: str) -> Scope | None:
-    """None for a route that needs no key."""
-    if route.startswith(("/health/", "/v2/health/")):
-        return None
-    if method in ("PUT", "DELETE") or route.startswith("/keys"):
-        return "admin"
-    if route.startswith(("/predict", "/v2", "/metrics")) or route.endswith("/versions/{version}"):
-        return "predict"
-    return "train"
 
 
 def includes(held: Scope, needed: Scope) -> bool:

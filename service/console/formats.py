@@ -8,11 +8,10 @@ from typing import Any
 from markupsafe import Markup, escape
 from pydantic import BaseModel
 
-from service.crossval.schemas import Metric
 from svmd_core.schemas import Label
 
 NOTHING = "–"
-_SHARES: tuple[Metric, ...] = ("accuracy", "balanced_accuracy")
+_SHARES = ("accuracy", "balanced_accuracy")
 
 
 def number(value: float | None, digits: int = 4) -> str:
@@ -32,7 +31,7 @@ def percent(share: float | None) -> str:
     return "<0.1%" if share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
 
 
-def score(value: float | None, metric: Metric) -> str:
+def score(value: float | None, metric: str) -> str:
     return percent(value) if metric in _SHARES else number(value, 3)
 
 

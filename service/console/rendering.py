@@ -8,8 +8,11 @@ import jinja2
 from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from service.access.guard import Guard
 from service.console import formats, wording
 from service.errors import status_of
+from service.settings import Settings
+from service.web.dependencies import provided
 from svmd_core.errors import ProblemError
 
 PAGE_SIZE = 20
@@ -43,6 +46,7 @@ _TEMPLATES.filters |= formats.FILTERS
 _TEMPLATES.globals |= {
     "words": wording,
     "zip": zip,
+    "status_of": status_of,
     "static": {name: _static_url(name) for name in ("console.css", "console.js", "icon.svg")},
 }
 
@@ -50,14 +54,13 @@ _TEMPLATES.globals |= {
 def render(
     request: Request, template: str, error: ProblemError | None = None, **context: Any
 ) -> HTMLResponse:
-    resources = request.app.state.resources
     page = _TEMPLATES.get_template(f"{template}.html").render(
         context,
         error=error,
         query=request.query_params,
         scope=request.scope.get("key_scope"),
-        keys_on=resources.guard.keys_on,
-        max_body_bytes=resources.settings.max_body_bytes,
+        keys_on=provided(request, Guard).keys_on,
+        max_body_bytes=provided(request, Settings).max_body_bytes,
     )
     return HTMLResponse(page, status_of(error) if error else 200, _HEADERS)
 

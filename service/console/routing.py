@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from typing import Annotated, ClassVar, TypeAlias
 from urllib.parse import urlencode
 
@@ -12,15 +11,16 @@ from pydantic import ValidationError
 from starlette.datastructures import FormData
 
 from service.access import scopes
-from service.access.guard import bearer
+from service.access.guard import Guard, bearer
+from service.access.routing import Handler, key_scope
 from service.console.rendering import redirect, render
 from service.errors import ServiceCode
-from service.storage.database import DatabaseUnavailableError
-from service.web.problems import as_service_error
+from service.settings import Settings
+from service.web.dependencies import AfterShowingState, provided
+from service.web.problems import problem_of
 from service.web.requests import BoundedRequest
-from service.web.resources import Resources
-from service.web.routing import Handler, key_scope
 from svmd_core.errors import ProblemError
+from svmd_core.learners.remedies import remedy_for_unknown
 from svmd_core.validation import invalid_request
 
 logger = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ class OpenRoute(APIRoute):
 
     most_bytes: ClassVar[int | None] = 2**16
 
-    async def admit(self, request: Request, resources: Resources) -> None:
+    async def admit(self, request: Request) -> None:
         if request.method != "GET":
             _require_own_origin(request)
 
@@ -41,17 +41,14 @@ class OpenRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def handle_page(request: Request) -> Response:
-            resources: Resources = request.app.state.resources
-            limit = self.most_bytes or resources.settings.max_body_bytes
+            limit = self.most_bytes or provided(request, Settings).max_body_bytes
             request = BoundedRequest(request.scope, request.receive, limit)
             try:
-                await self.admit(request, resources)
+                await self.admit(request)
                 response = await handle(request)
             except Exception as error:
                 return _error_page(request, error)
-            # So that this process never predicts from an older state than it has shown.
-            with suppress(DatabaseUnavailableError):
-                await resources.mirror.catch_up()
+            await provided(request, AfterShowingState).catch_up()
             return response
 
         return handle_page
@@ -60,10 +57,10 @@ class OpenRoute(APIRoute):
 class _KeyedRoute(OpenRoute):
     most_bytes = None
 
-    async def admit(self, request: Request, resources: Resources) -> None:
-        await super().admit(request, resources)
+    async def admit(self, request: Request) -> None:
+        await super().admit(request)
         secret = bearer(request.headers.get("authorization")) or request.cookies.get(KEY_COOKIE)
-        request.scope["key_scope"] = await resources.guard.scope_of(secret)
+        request.scope["key_scope"] = await provided(request, Guard).scope_of(secret)
         scopes.require(key_scope(request), "train", "The console")
 
 
@@ -95,8 +92,8 @@ REFUSALS = (ProblemError, ValidationError)
 
 def refusal(request: Request, error: Exception) -> ProblemError:
     if isinstance(error, ValidationError):
-        return invalid_request(error.errors())
-    return as_service_error(request, error)
+        return invalid_request(error.errors(), remedy_for_unknown)
+    return problem_of(request, error)
 
 
 def _require_own_origin(request: Request) -> None:

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from service.console.formats import cell
-from service.models.pipeline import Pipeline
-from service.prediction.rows import Record
-from service.preprocessing.inputs import Feature, InputSchema
+from svmd_core.encoding.schema import Feature, InputSchema
 from svmd_core.errors import Code, ProblemError
 from svmd_core.json_text import parse_json
+from svmd_core.pipeline.pipeline import Pipeline
+from svmd_core.pipeline.rows import Record
 from svmd_core.schemas import Label
-from svmd_core.tables.table import Column, Table, as_number
+from svmd_core.tables.table import Table, as_number
 
 _MOST_FIELDS = 60
 """A wider row is edited as one JSON object."""
@@ -80,15 +80,7 @@ def example_row(pipeline: Pipeline, table: Table | None, number: int) -> Record:
     if table is not None:
         start = number % table.n_rows
         return table.slice(start, start + 1).records()[0]
-    if pipeline.schema.sparse:
-        return {}
-    fills = dict(zip(pipeline.encoder.source.tolist(), pipeline.encoder.fill.tolist(), strict=True))
-    return {
-        feature.name: next(iter(feature.categories), None)
-        if feature.categories is not None
-        else Column(feature.name, feature.type, pipeline.encoder.fill).label(fills.get(at, 0.0))
-        for at, feature in enumerate(pipeline.schema.features)
-    }
+    return pipeline.encoder.typical_row()
 
 
 def curl_line(url: str, body: dict[str, Any], keys_on: bool) -> str:

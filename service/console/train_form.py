@@ -5,10 +5,9 @@ import unicodedata
 from typing import Any, Literal
 
 from service.datasets.schemas import Dataset
-from service.training.learners import UntypedLearner
-from service.training.spec import TrainSpec
-from service.training.targets import choose_learner
+from service.jobs.kinds.train import TrainSpec
 from svmd_core.errors import Code, ProblemError
+from svmd_core.learners.svm.types import UntypedLearner
 from svmd_core.schemas import QueryOptions
 from svmd_core.tables.table import Column, Table
 
@@ -68,7 +67,7 @@ def _learner(choices: _Choices, target: Column) -> dict[str, Any]:
     learner: dict[str, Any] = {"kernel": {"type": choices.kernel}}
     if choices.answer == "auto":
         # The type itself is left to the plan, which warns when it has to guess.
-        kind: str = choose_learner(UntypedLearner(), target)[0].type
+        kind = UntypedLearner().for_target(target)[0].type
     else:
         kind = learner["type"] = choices.answer
     if kind == "c_svc":

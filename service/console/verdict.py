@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from service.crossval.metrics import MINIMISED
-from service.crossval.schemas import CvResult, Metric
+from svmd_core.selection.metrics.registry import METRICS
+from svmd_core.selection.results import CvResult
 
 
 @dataclass(frozen=True)
 class Verdict:
-    metric: Metric
+    metric: str
     score: float
     spread: float
     baseline: float
@@ -19,7 +19,7 @@ class Verdict:
 
     @property
     def lower_is_better(self) -> bool:
-        return self.metric in MINIMISED
+        return METRICS[self.metric].minimised
 
     @property
     def gain(self) -> float:

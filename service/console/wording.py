@@ -3,20 +3,30 @@
 from service.errors import ServiceCode
 from svmd_core.notices import WarningCode
 
-METRICS = {
-    "accuracy": "Accuracy",
-    "balanced_accuracy": "Balanced accuracy",
-    "f1": "F1",
-    "f1_macro": "Macro F1",
-    "precision": "Precision",
-    "recall": "Recall",
-    "roc_auc": "ROC AUC",
-    "average_precision": "Average precision",
-    "rmse": "Typical error (RMSE)",
-    "mae": "Average error (MAE)",
-    "r2": "Variation explained (R²)",
-    "outlier_share": "Share of outliers",
-}
+
+class _Titles(dict[str, str]):
+    """A unit that has no title here is shown by its name."""
+
+    def __missing__(self, name: str) -> str:
+        return name.replace("_", " ")
+
+
+METRICS = _Titles(
+    {
+        "accuracy": "Accuracy",
+        "balanced_accuracy": "Balanced accuracy",
+        "f1": "F1",
+        "f1_macro": "Macro F1",
+        "precision": "Precision",
+        "recall": "Recall",
+        "roc_auc": "ROC AUC",
+        "average_precision": "Average precision",
+        "rmse": "Typical error (RMSE)",
+        "mae": "Average error (MAE)",
+        "r2": "Variation explained (R²)",
+        "outlier_share": "Share of outliers",
+    }
+)
 STANDINGS = {
     "far": "Far better than guessing",
     "clear": "Clearly better than guessing",
@@ -24,25 +34,31 @@ STANDINGS = {
     "unsure": "Not reliably better than guessing",
     "none": "No better than guessing",
 }
-LEARNERS = {
-    "c_svc": "C-SVC",
-    "nu_svc": "ν-SVC",
-    "hard_margin": "Hard-margin SVM",
-    "epsilon_svr": "ε-SVR",
-    "nu_svr": "ν-SVR",
-    "one_class": "One-class SVM",
-    "rbf_network": "RBF network",
-}
-KERNELS = {"linear": "linear", "poly": "polynomial", "rbf": "Gaussian", "sigmoid": "sigmoid"}
+LEARNERS = _Titles(
+    {
+        "c_svc": "C-SVC",
+        "nu_svc": "ν-SVC",
+        "hard_margin": "Hard-margin SVM",
+        "epsilon_svr": "ε-SVR",
+        "nu_svr": "ν-SVR",
+        "one_class": "One-class SVM",
+        "rbf_network": "RBF network",
+    }
+)
+KERNELS = _Titles(
+    {"linear": "linear", "poly": "polynomial", "rbf": "Gaussian", "sigmoid": "sigmoid"}
+)
 TYPES = {"number": "Number", "category": "Category", "boolean": "Yes or no", "datetime": "Date"}
-FORMATS = {
-    "csv": "Delimited text",
-    "xlsx": "Excel workbook",
-    "parquet": "Parquet",
-    "json": "JSON",
-    "jsonl": "JSON Lines",
-    "libsvm": "LIBSVM",
-}
+FORMATS = _Titles(
+    {
+        "csv": "Delimited text",
+        "xlsx": "Excel workbook",
+        "parquet": "Parquet",
+        "json": "JSON",
+        "jsonl": "JSON Lines",
+        "libsvm": "LIBSVM",
+    }
+)
 MARKS = {",": "Comma", ";": "Semicolon", "\t": "Tab", " ": "Space", "|": "Bar", ".": "Point"}
 DATE_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 

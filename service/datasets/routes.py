@@ -1,21 +1,25 @@
-from typing import Annotated
+from typing import Annotated, TypeAlias
 
 from fastapi import Query, Request, Response
 
+from service.access.routing import needs, new_router
 from service.datasets import store
 from service.datasets.ingestion import ingest
 from service.datasets.schemas import Dataset, ReadOptions
 from service.errors import ServiceCode
 from service.schemas import NumberedPageQuery, Page, PageQuery
+from service.web.dependencies import AppDatabase, inject
 from service.web.files import receive_file
-from service.web.openapi import FILE, file_content
-from service.web.resources import AppResources
-from service.web.routing import IdempotencyHeader, new_router
-from svmd_core.readers.options import InlineDataset
+from service.web.offloading import AppOffloader
+from service.web.openapi import FILE_BODY
+from service.web.parameters import IdempotencyHeader
+from svmd_core.readers.json_rows import InlineDataset
 from svmd_core.readers.reading import reading_cost
 from svmd_core.schemas import Label
 
 router = new_router("datasets")
+
+AppDatasetUse: TypeAlias = Annotated[store.DatasetUse, inject(store.DatasetUse)]
 
 _EXAMPLE = {
     "name": "fruit",
@@ -31,7 +35,6 @@ _EXAMPLE = {
         [65, "purple", "plum"],
     ],
 }
-FILE_BODY = file_content(file=FILE)
 # Written out because the route reads the body itself, to stream it.
 _UPLOAD_BODY = {
     "required": True,
@@ -46,40 +49,44 @@ _UPLOAD_BODY = {
 
 
 @router.post("/datasets", status_code=201, openapi_extra={"requestBody": _UPLOAD_BODY})
+@needs("train")
 async def create_dataset(
     request: Request,
     response: Response,
-    resources: AppResources,
+    offloader: AppOffloader,
     options: Annotated[ReadOptions, Query()],
     idempotency_key: IdempotencyHeader = None,
 ) -> Dataset:
     """Store rows given as CSV, xlsx, Parquet, JSON, JSON Lines or LIBSVM text, gzipped or not."""
     async with receive_file(request) as file:
         n_bytes = reading_cost(file.path)
-        dataset = await resources.offloader.run(n_bytes, ingest, file, options, idempotency_key)
+        dataset = await offloader.run(n_bytes, ingest, file, options, idempotency_key)
     response.headers["Location"] = f"/datasets/{dataset.id}"
     return dataset
 
 
 @router.get("/datasets")
-def list_datasets(resources: AppResources, page: Annotated[PageQuery, Query()]) -> Page[Dataset]:
+@needs("train")
+def list_datasets(database: AppDatabase, page: Annotated[PageQuery, Query()]) -> Page[Dataset]:
     """Newest first."""
-    with resources.database.read() as connection:
+    with database.read() as connection:
         return store.list_datasets(connection, page)
 
 
 @router.get("/datasets/{id}")
-def get_dataset(resources: AppResources, id: str) -> Dataset:
-    with resources.database.read() as connection:
+@needs("train")
+def get_dataset(database: AppDatabase, id: str) -> Dataset:
+    with database.read() as connection:
         return store.get_dataset(connection, id)
 
 
 @router.get("/datasets/{id}/rows")
+@needs("train")
 def list_rows(
-    resources: AppResources, id: str, page: Annotated[NumberedPageQuery, Query()]
+    database: AppDatabase, id: str, page: Annotated[NumberedPageQuery, Query()]
 ) -> Page[dict[str, Label | None]]:
     """Rows as objects. The cursor is a 0-based row number; sparse rows leave out their zeros."""
-    table = store.read_table(resources.database, id, if_absent=ServiceCode.DATASET_NOT_FOUND)
+    table = store.read_table(database, id, if_absent=ServiceCode.DATASET_NOT_FOUND)
     start = int(page.cursor or 0)
     stop = start + page.limit
     cursor = str(stop) if stop < table.n_rows else None
@@ -87,7 +94,8 @@ def list_rows(
 
 
 @router.delete("/datasets/{id}", status_code=204)
-def delete_dataset(resources: AppResources, id: str) -> None:
+@needs("admin")
+def delete_dataset(database: AppDatabase, in_use: AppDatasetUse, id: str) -> None:
     """Refused while a job needs the dataset. Models trained on it keep working."""
-    with resources.database.write() as connection:
-        store.delete_dataset(connection, id)
+    with database.write() as connection:
+        store.delete_dataset(connection, id, in_use)

@@ -1,5 +1,7 @@
 """Datasets in the database."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,13 +9,12 @@ import sqlalchemy as sa
 
 from service.datasets.schemas import ColumnSummary, Dataset
 from service.errors import ServiceCode
-from service.jobs.transitions import UNFINISHED
 from service.schemas import Page, PageQuery
 from service.storage.blobs import delete_blob, read_blob, write_blob
 from service.storage.database import Database
 from service.storage.idempotency import IdempotencyKey, release_keys
 from service.storage.paging import fetch_page
-from service.storage.tables import datasets, jobs, new_id, now
+from service.storage.tables import datasets, new_id, now
 from svmd_core.archive import require_readable
 from svmd_core.errors import ProblemError, listed, quoted
 from svmd_core.readers.parsed import Parsed
@@ -67,14 +68,15 @@ def hold_dataset(connection: sa.Connection, dataset_id: str) -> None:
     _row(connection, dataset_id, ServiceCode.UNKNOWN_DATASET, lock=True)
 
 
-def delete_dataset(connection: sa.Connection, dataset_id: str) -> None:
+@dataclass(frozen=True)
+class DatasetUse:
+    by: Callable[[sa.Connection, str], Sequence[str]]
+    """Gives the ids of the jobs that still need a dataset."""
+
+
+def delete_dataset(connection: sa.Connection, dataset_id: str, in_use: DatasetUse) -> None:
     row = _row(connection, dataset_id, ServiceCode.DATASET_NOT_FOUND, lock=True)
-    unfinished = sa.select(jobs.c.id).where(
-        jobs.c.dataset_id == dataset_id,
-        jobs.c.status.in_(UNFINISHED),
-        jobs.c.parent_id.is_(None),
-    )
-    if users := connection.scalars(unfinished).all():
+    if users := in_use.by(connection, dataset_id):
         raise ProblemError(
             ServiceCode.DATASET_IN_USE,
             f"Dataset {dataset_id} is needed by job {listed(users)}; wait for it or cancel it.",

@@ -1,1 +1,1 @@
-"""A model to try on a fresh server."""
+"""The table that a fresh server can be tried on."""

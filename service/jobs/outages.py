@@ -1,4 +1,4 @@
-"""Waiting out a database outage in a solver process: no fault of the job's, so no attempt."""
+"""Waiting out a database outage in a solver process. The job does not lose an attempt by it."""
 
 import time
 from collections.abc import Callable

@@ -1,19 +1,19 @@
 """A job as the API shows it."""
 
 from datetime import datetime
-from typing import Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field
 
-from service.crossval.schemas import CvResult
 from service.errors import AnyCode
-from service.models.schemas import Version
+from service.jobs.kinds.registry import KINDS
 from service.schemas import PRINTABLE_PATTERN, PageQuery
 from svmd_core.notices import Notice
-from svmd_core.schemas import QueryOptions, Reply
+from svmd_core.schemas import Omitted, QueryOptions, Reply, one_of, union_of
 
 Status: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-Kind: TypeAlias = Literal["train", "crossval", "update"]
+Kind: TypeAlias = Annotated[str, one_of(KINDS)]
+_Result: TypeAlias = Annotated[Reply, union_of({kind.result: None for kind in KINDS.values()})]
 
 
 class Progress(Reply):
@@ -24,6 +24,9 @@ class Progress(Reply):
 class JobError(Reply):
     code: AnyCode
     detail: str
+    row: Omitted[int] = None
+    line: Omitted[int] = None
+    column: Omitted[str] = None
 
 
 class Job(Reply):
@@ -33,7 +36,7 @@ class Job(Reply):
     dataset: str
     model: str | None
     progress: Progress
-    result: Version | CvResult | None
+    result: _Result | None
     error: JobError | None
     warnings: list[Notice]
     attempts: int

@@ -12,14 +12,14 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from service.crossval.design import Design
-from service.crossval.parts import Part, PartResult, run_part
 from service.jobs import part_store, transitions
 from service.jobs.lease import Lease
-from service.jobs.store import is_any_job_waiting
+from service.jobs.transitions import is_any_job_waiting
 from service.storage.database import Database
 from service.storage.tables import now
 from svmd_core.budget import Budget
+from svmd_core.selection.parts import Part, PartResult, run_part
+from svmd_core.selection.plan import CrossValidationPlan
 
 _POLL_SECONDS = 0.03
 
@@ -31,8 +31,10 @@ class LeaseLostError(Exception):
 class SharedRunner:
     """A `Runner` for the job under `lease`."""
 
-    def __init__(self, database: Database, lease: Lease, design: Design, after: float) -> None:
-        self._database, self._lease, self._design = database, lease, design
+    def __init__(
+        self, database: Database, lease: Lease, cv_plan: CrossValidationPlan, after: float
+    ) -> None:
+        self._database, self._lease, self._cv_plan = database, lease, cv_plan
         self._share_at = time.monotonic() + after
         with database.read() as connection:
             self._shared = part_store.has_parts(connection, lease.job_id)
@@ -63,7 +65,7 @@ class SharedRunner:
                 self._publish(batch, budget, part)
             budget.report(fraction, message)
 
-        result = run_part(self._design, part, replace(step, report=report))
+        result = run_part(self._cv_plan, part, replace(step, report=report))
         if self._shared:
             with _fenced(self._database, self._lease) as connection:
                 part_store.finish(connection, self._lease.job_id, part.key, result.to_bytes())
@@ -98,7 +100,9 @@ class SharedRunner:
         return None if row is None else Part.model_validate(row.task)
 
 
-def assist(database: Database, lease: Lease, job_id: str, design: Design, budget: Budget) -> None:
+def assist(
+    database: Database, lease: Lease, job_id: str, cv_plan: CrossValidationPlan, budget: Budget
+) -> None:
     """Work on another job's parts until none is open, or a job is waiting for this worker."""
     while True:
         with _fenced(database, lease) as connection:
@@ -108,7 +112,7 @@ def assist(database: Database, lease: Lease, job_id: str, design: Design, budget
             return
         part = Part.model_validate(row.task)
         seconds = row.deadline and (row.deadline - now()).total_seconds() / max(1, n_open)
-        result = run_part(design, part, budget.limited_to(seconds))
+        result = run_part(cv_plan, part, budget.limited_to(seconds))
         with _fenced(database, lease) as connection:
             part_store.finish(connection, job_id, part.key, result.to_bytes())
             if is_any_job_waiting(connection):

@@ -2,19 +2,21 @@
 
 import logging
 from collections import Counter
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
 from service.errors import ServiceCode
-from service.jobs.schemas import Job, JobsQuery, Kind, Progress
+from service.jobs.kinds.interface import JobKind, JobSpec
+from service.jobs.kinds.registry import KINDS
+from service.jobs.schemas import Job, JobsQuery, Progress
 from service.jobs.transitions import UNFINISHED, add, clear_search
-from service.monitoring.logs import fields
 from service.schemas import Page
 from service.storage.database import take_turn
 from service.storage.paging import fetch_page
 from service.storage.tables import jobs, now
-from service.training.spec import Spec, TrainSpec, UpdateSpec
+from service.telemetry.logs import fields
 from svmd_core.errors import ProblemError, quoted
 from svmd_core.notices import Notice
 
@@ -23,21 +25,24 @@ if TYPE_CHECKING:  # Solver processes use this module, and start sooner without 
 
 logger = logging.getLogger(__name__)
 
-Work: TypeAlias = Spec | UpdateSpec
 
-_SPECS: dict[Kind, type[Work]] = {"train": TrainSpec, "crossval": Spec, "update": UpdateSpec}
 _SHOWN = jobs.select().where(jobs.c.parent_id.is_(None))
 
 
 def add_job(
-    connection: sa.Connection, queue: "JobQueue", job_id: str, spec: Work, warnings: list[Notice]
+    connection: sa.Connection,
+    queue: "JobQueue",
+    job_id: str,
+    kind: JobKind[Any],
+    spec: JobSpec,
+    warnings: list[Notice],
 ) -> None:
-    model = spec.model if isinstance(spec, TrainSpec | UpdateSpec) else None
+    model = kind.model_of(spec)
     add(
         connection,
         queue,
         job_id,
-        kind=next(kind for kind, shape in _SPECS.items() if type(spec) is shape),
+        kind=kind.name,
         dataset_id=spec.dataset,
         model=model,
         spec=spec.model_dump(mode="json"),
@@ -63,10 +68,6 @@ def count_by_status(connection: sa.Connection) -> Counter[str]:
     return Counter(dict(connection.execute(query.group_by(jobs.c.status)).all()))
 
 
-def is_any_job_waiting(connection: sa.Connection) -> bool:
-    return connection.execute(_SHOWN.filter_by(status="queued").limit(1)).first() is not None
-
-
 def get_job(connection: sa.Connection, job_id: str) -> Job:
     row = connection.execute(_SHOWN.filter_by(id=job_id)).first()
     if row is None:
@@ -76,12 +77,20 @@ def get_job(connection: sa.Connection, job_id: str) -> Job:
     return _job(row)
 
 
-def get_work(connection: sa.Connection, job_id: str) -> tuple[Work, str | None] | None:
-    """What a job asks for and, for an assistant, whose it is. None for a dismissed assistant."""
+def get_task(
+    connection: sa.Connection, job_id: str
+) -> tuple[JobKind[Any], JobSpec, str | None] | None:
+    """A job's kind and spec and, for an assistant, whose it is. None for a dismissed assistant."""
     query = sa.select(jobs.c.kind, jobs.c.spec, jobs.c.parent_id).filter_by(id=job_id)
     if (row := connection.execute(query).first()) is None:
         return None
-    return _SPECS[row.kind].model_validate(row.spec), row.parent_id
+    kind = KINDS[row.kind]
+    return kind, kind.spec.model_validate(row.spec), row.parent_id
+
+
+def jobs_needing(connection: sa.Connection, dataset_id: str) -> Sequence[str]:
+    unfinished = sa.select(jobs.c.id).where(jobs.c.status.in_(UNFINISHED))
+    return connection.scalars(unfinished.filter_by(dataset_id=dataset_id, parent_id=None)).all()
 
 
 def list_jobs(connection: sa.Connection, query: JobsQuery) -> Page[Job]:

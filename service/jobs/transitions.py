@@ -9,9 +9,10 @@ import sqlalchemy as sa
 
 from service.errors import ServiceCode
 from service.jobs.lease import Lease
-from service.monitoring.logs import fields
 from service.storage.database import Database, shared_clock
 from service.storage.tables import jobs, now, search_parts
+from service.telemetry.logs import fields
+from svmd_core.errors import ProblemError
 
 if TYPE_CHECKING:  # Solver processes use this module, and start sooner without DBOS.
     from service.jobs.queue import JobQueue
@@ -78,15 +79,9 @@ def succeed(connection: sa.Connection, lease: Lease, result: object, warnings: o
     )
 
 
-def fail(connection: sa.Connection, lease: Lease, code: str, detail: str) -> None:
-    _end(
-        connection,
-        lease,
-        code,
-        status="failed",
-        error={"code": code, "detail": detail},
-        progress_message="Failed",
-    )
+def fail(connection: sa.Connection, lease: Lease, problem: ProblemError) -> None:
+    error = {"code": problem.code, "detail": problem.detail} | problem.place()
+    _end(connection, lease, problem.code, status="failed", error=error, progress_message="Failed")
 
 
 def clear_search(connection: sa.Connection, job_id: str) -> None:
@@ -114,7 +109,7 @@ def retry(
         f"The job was given up after attempt {attempts} because {cause}; "
         "check the worker's memory and log, or train on fewer rows."
     )
-    fail(connection, lease, ServiceCode.ATTEMPTS_EXHAUSTED, detail)
+    fail(connection, lease, ProblemError(ServiceCode.ATTEMPTS_EXHAUSTED, detail))
 
 
 def reap(
@@ -189,3 +184,12 @@ def _update(connection: sa.Connection, held: Lease, current: str, /, **values: o
     update = jobs.update().filter_by(id=held.job_id, lease=held.number, status=current)
     update = update.values(heartbeat_at=shared_clock(connection), **values)
     return connection.execute(update).rowcount == 1
+
+
+def is_any_job_waiting(connection: sa.Connection) -> bool:
+    return (
+        connection.execute(
+            sa.select(jobs.c.id).filter_by(status="queued", parent_id=None).limit(1)
+        ).first()
+        is not None
+    )

@@ -4,10 +4,11 @@ import sqlalchemy as sa
 
 from service.errors import ServiceCode
 from service.models.references import LATEST
-from service.models.schemas import Alias, AliasMove, Version
+from service.models.schemas import Alias, AliasMove
 from service.models.store import get_version, lock_model, resolve
 from service.storage.tables import aliases, now
 from svmd_core.errors import Code, ProblemError, quoted
+from svmd_core.versions.description import Version
 
 _FORCE = "or pass `force`: true"
 

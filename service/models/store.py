@@ -6,15 +6,16 @@ import sqlalchemy as sa
 
 from service.errors import ServiceCode
 from service.models.references import no_model, no_version, read_references
-from service.models.schemas import Model, Version, VersionContent
-from service.models.storage_format import FORMAT
+from service.models.schemas import Model
 from service.schemas import NumberedPageQuery, Page, PageQuery
 from service.storage.blobs import delete_blob, read_blob, write_blob
-from service.storage.database import insert_if_absent
+from service.storage.database import Database, insert_if_absent
 from service.storage.paging import fetch_page
 from service.storage.tables import aliases, models, now, versions
 from svmd_core.archive import require_readable
 from svmd_core.errors import ProblemError, listed, quoted
+from svmd_core.pipeline.storage_format import FORMAT
+from svmd_core.versions.description import Version, VersionContent
 
 _MODELS = sa.select(
     versions.c.model,
@@ -55,6 +56,12 @@ def get_version(connection: sa.Connection, name: str, number: int) -> Version:
 
 def read_pipeline_bytes(connection: sa.Connection, name: str, number: int) -> bytes:
     return read_blob(connection, _readable_row(connection, name, number).blob_id)
+
+
+def read_version(database: Database, name: str, number: int) -> tuple[Version, bytes]:
+    """The description and the stored pipeline."""
+    with database.read() as connection:
+        return get_version(connection, name, number), read_pipeline_bytes(connection, name, number)
 
 
 def list_versions(connection: sa.Connection, name: str, page: NumberedPageQuery) -> Page[Version]:

@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -10,21 +11,20 @@ from alembic.config import Config
 from alembic.util import CommandError
 
 from service.errors import StartupError
-from service.jobs.queue import migrate_queue
 from service.storage.database import Database, DatabaseUnavailableError, take_turn
 
 _WAL_TRIES = 100
 
 
-def migrate(database_url: str) -> None:
-    """Create or upgrade the schema. Raises StartupError if the database cannot be used."""
+def migrate_schema(database_url: str, then: Callable[[Database], None]) -> None:
+    """Create or upgrade our tables, then those of others. Raises StartupError if that fails."""
     database = _open(database_url)
     shown = database.engine.url.render_as_string(hide_password=True)
     try:
         if database.is_sqlite:
             _switch_to_wal(database)
         _upgrade(database)
-        migrate_queue(database)
+        then(database)
     except (sa.exc.DBAPIError, DatabaseUnavailableError) as error:
         reason = str(getattr(error, "orig", error)).splitlines()[0]
         raise StartupError(

@@ -1,1 +1,1 @@
-"""Learning theory: diagnostics of a version, and the bounds behind them."""
+"""Calculators for learning theory, which need no stored model."""

@@ -1,23 +1,17 @@
 from typing import Annotated
 
-import numpy as np
-from fastapi import Body, Query
+from fastapi import Body
 from fastapi.openapi.models import Example
 
-import solver
-from service.models.routes import ModelName, Reference, get_version
-from service.theory.diagnostics import diagnose
-from service.theory.schemas import (
-    Diagnostics,
-    DiagnosticsQuery,
+from service.access.routing import needs, new_router
+from svmd_core.inspection.theory import (
     Shattering,
     ShatterRequest,
     VcBound,
     VcBoundRequest,
+    compute_vc_bound,
+    try_to_shatter,
 )
-from service.training.kernels import derive_gamma, needs_gamma
-from service.web.resources import AppResources
-from service.web.routing import new_router
 
 router = new_router("theory")
 
@@ -31,38 +25,17 @@ _SHATTER_EXAMPLES: dict[str, Example] = {
 }
 
 
-@router.get("/models/{name}/versions/{version}/diagnostics")
-def get_diagnostics(
-    resources: AppResources,
-    name: ModelName,
-    version: Reference,
-    query: Annotated[DiagnosticsQuery, Query()],
-) -> Diagnostics:
-    """Margins, slacks, bounds on the error, and the kernel's spectrum."""
-    described = get_version(resources, name, version)
-    return diagnose(described, resources.cache.get(name, described.version).pipeline, query)
-
-
 @router.post("/theory/vc-bound")
+@needs("train")
 def vc_bound(request: Annotated[VcBoundRequest, Body(openapi_examples=_BOUND_EXAMPLES)]) -> VcBound:
     """How far the error on new rows can be above that on `m` training rows."""
-    confidence = solver.vc_confidence(request.h, request.m, request.delta)
-    bound = request.empirical_risk + confidence
-    return VcBound(confidence=confidence, bound=bound, vacuous=bound >= 1)
+    return compute_vc_bound(request)
 
 
 @router.post("/theory/shatter")
+@needs("train")
 def shatter(
     request: Annotated[ShatterRequest, Body(openapi_examples=_SHATTER_EXAMPLES)],
 ) -> Shattering:
     """Whether the kernel's hyperplanes can separate every labelling of the points."""
-    points, kernel = np.array(request.points), request.kernel
-    if needs_gamma(kernel):
-        kernel = kernel.model_copy(update={"gamma": derive_gamma(points) or 1.0})
-    found = solver.shatter(kernel.build(), points)
-    return Shattering(
-        shattered=found.counterexample is None,
-        counterexample=None if found.counterexample is None else found.counterexample.tolist(),
-        n_labellings=found.n_labellings,
-        n_separable=found.n_separable,
-    )
+    return try_to_shatter(request)

@@ -1,1 +1,1 @@
-"""The HTTP server, and what every route shares: limits, problem replies and resources."""
+"""What every route shares: bounded requests, problem replies and dependencies."""

@@ -10,3 +10,6 @@ def file_content(**fields: dict[str, str]) -> dict[str, Any]:
     """A form with these fields, of which `file` is required; or that file as the raw body."""
     form = {"type": "object", "properties": fields, "required": ["file"]}
     return {"multipart/form-data": {"schema": form}, **RAW_CONTENT}
+
+
+FILE_BODY = file_content(file=FILE)

@@ -1,4 +1,4 @@
-"""Every error leaves as RFC 9457 problem JSON, but under /v2, which has its own form."""
+"""Errors as RFC 9457 problem JSON, except under /v2, whose protocol has its own form."""
 
 import errno
 import logging
@@ -13,11 +13,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from service.errors import AnyCode, ServiceCode, status_of
-from service.monitoring.logs import NoRepeats
 from service.storage.database import DatabaseUnavailableError
-from service.training.remedies import remedy_for_unknown
-from solver import SolverError
-from svmd_core.errors import Code, ProblemError, quoted
+from service.telemetry.logs import NoRepeats
+from svmd_core.errors import ProblemError, quoted
+from svmd_core.learners.remedies import remedy_for_unknown
 from svmd_core.schemas import Omitted, Reply
 from svmd_core.validation import invalid_request
 
@@ -47,7 +46,7 @@ PROBLEM_RESPONSES: dict[int | str, dict[str, Any]] = {
 
 
 def install_problem_replies(app: FastAPI) -> None:
-    expected = (ProblemError, SolverError, RequestValidationError, HTTPException, ClientDisconnect)
+    expected = (ProblemError, RequestValidationError, HTTPException, ClientDisconnect)
     for kind in (*expected, DatabaseUnavailableError, Exception):
         app.add_exception_handler(kind, _reply)
     # FastAPI only registers the models that it serves as application/json.
@@ -56,7 +55,7 @@ def install_problem_replies(app: FastAPI) -> None:
 
 
 def problem_reply(request: Request, exception: Exception) -> Response:
-    error = as_service_error(request, exception)
+    error = problem_of(request, exception)
     headers = dict(exception.headers or {}) if isinstance(exception, HTTPException) else {}
     if status_of(error) in (429, 503):
         headers["Retry-After"] = str(_RETRY_AFTER_SECONDS)
@@ -85,12 +84,10 @@ async def _reply(request: Request, exception: Exception) -> Response:
     return problem_reply(request, exception)
 
 
-def as_service_error(request: Request, exception: Exception) -> ProblemError:
+def problem_of(request: Request, exception: Exception) -> ProblemError:
     match exception:
         case ProblemError():
             return exception
-        case SolverError():
-            return ProblemError(Code(exception.code), str(exception))
         case RequestValidationError():
             return invalid_request(exception.errors(), remedy_for_unknown)
         case HTTPException(status_code=404):

@@ -41,9 +41,14 @@ class NetworkExpansion:
         if not (finite := np.isfinite(out).all(axis=1)).all():
             raise KernelOverflowError(
                 f"The network overflows on row {finite.argmin()}: "
-                "its values are far outside the training data."
+                "its values are far outside the training data.",
+                int(finite.argmin()),
             )
         return out
+
+    @property
+    def nbytes(self) -> int:
+        return self._a.nbytes + (self._sums.nbytes if self._sums else 0)
 
     def _from_activations(self, x: Matrix, team: Team) -> Floats:
         def outputs(_: object, distances: Floats) -> Floats:

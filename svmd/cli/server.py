@@ -71,7 +71,7 @@ def serve(
         demo=demo,
         **vars(logs),
     ) as settings:
-        from service import server
+        from service.runtime import server
 
         server.serve(settings)
 
@@ -80,7 +80,7 @@ def worker(logs: LogOptions, database: DatabaseUrl = None) -> None:
     """Run one more worker on a server's database."""
     require_service("`svmd worker`")
     with settings_from(database_url=database, **vars(logs)) as settings:
-        from service import server
+        from service.runtime import server
 
         server.run_worker(settings)
 
@@ -89,7 +89,7 @@ def migrate(database: DatabaseUrl = None) -> None:
     """Create or upgrade the database. Servers and workers also do so at start."""
     require_service("`svmd migrate`")
     with settings_from(database_url=database) as settings:
-        from service.storage import migration
+        from service.runtime import migration
 
         migration.migrate(settings.database_url)
     say("The database is up to date.")

@@ -15,7 +15,7 @@ import typer
 
 from svmd import Client
 from svmd._datasets import discard
-from svmd._files import file_name, implied_types, with_text
+from svmd._files import file_name, with_text
 from svmd.cli.terminal import Bar, progress_bar, warn
 from svmd.results import Dataset
 
@@ -118,8 +118,7 @@ def dataset_from(
     if stored := stored_dataset(client, data, options):
         yield stored
         return
-    with implied_types():
-        dataset = upload_file(client, data, options, text_columns=text_columns)
+    dataset = upload_file(client, data, options, text_columns=text_columns)
     kept = False
     try:
         yield dataset

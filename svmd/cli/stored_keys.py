@@ -8,9 +8,9 @@ from pydantic import ValidationError
 
 from service.access import store
 from service.access.schemas import KeyRequest
+from service.runtime.migration import migrate
 from service.schemas import PageQuery
 from service.storage.database import Database, DatabaseUnavailableError
-from service.storage.migration import migrate
 from svmd.cli.local import settings_from
 from svmd.results import Key
 

@@ -21,3 +21,6 @@ class Notice(Result):
 class Failure(Result):
     code: str
     detail: str
+    row: int | None = None
+    line: int | None = None
+    column: str | None = None

@@ -10,7 +10,7 @@ from svmd._installation import require_full
 require_full("`svmd.sklearn`")
 if find_spec("sklearn") is None:
     raise ModuleNotFoundError(
-        "svmd.sklearn needs scikit-learn: pip install 'svmd[sklearn]'", name="sklearn"
+        "svmd.sklearn needs scikit-learn: pip install scikit-learn", name="sklearn"
     )
 
 from svmd.sklearn._classifiers import SVC, NuSVC

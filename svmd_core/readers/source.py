@@ -62,7 +62,7 @@ class Source:
         if unknown := sorted(self._given_types.keys() - set(names)):
             raise ProblemError(
                 Code.UNKNOWN_COLUMN,
-                f"`types` names {listed(unknown)}, which the data lacks; "
+                f"The call needs {listed(unknown)}, which the data lacks; "
                 f"use one of {listed(names)}.",
                 column=unknown[0],
             )

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 
+from svmd_core.errors import Code, ProblemError, quoted
 from svmd_core.schemas import Label
 from svmd_core.tables.cells import as_text
 from svmd_core.tables.dates import DateOrder, parse_date
@@ -25,6 +26,16 @@ class LabelIndex:
         text = as_text(label) or ""
         position = self._by_spelling.get(text, self._by_spelling.get(text.strip()))
         return self._by_value.get(self._value(label)) if position is None else position
+
+    def require(self, label: Label, field: str) -> int:
+        """The position of a class that a request's `field` names."""
+        if (position := self.find(label)) is None:
+            known = ", ".join(map(quoted, self._labels[:10]))
+            raise ProblemError(
+                Code.UNKNOWN_CLASS,
+                f"`{field}` names {quoted(label)}, which is not a class; use one of {known}.",
+            )
+        return position
 
     @cached_property
     def _by_value(self) -> dict[Hashable, int]:

@@ -84,7 +84,7 @@ class ApiNode(Node):
 
 
 class WorkerNode(Node):
-    code = "from service.server import Settings, run_worker; run_worker(Settings())"
+    code = "from service.runtime.server import Settings, run_worker; run_worker(Settings())"
 
     def await_ready(self):
         self.wait_for_log("Worker ready", START_SECONDS)

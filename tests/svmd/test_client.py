@@ -32,7 +32,7 @@ def test_the_client_and_the_command_load_nothing_of_the_server():
 
 def test_every_exported_error_is_an_svmd_error():
     errors = [getattr(svmd, name) for name in svmd.__all__ if name.endswith("Error")]
-    assert len(errors) == 5
+    assert len(errors) == 6
     assert all(issubclass(error, SvmdError) for error in errors)
 
 

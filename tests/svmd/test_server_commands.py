@@ -116,7 +116,7 @@ def test_a_busy_port_is_one_line(shell, server):
 
 def test_flags_reach_the_settings(monkeypatch):
     given = []
-    monkeypatch.setattr("service.server.serve", given.append)
+    monkeypatch.setattr("service.runtime.server.serve", given.append)
     monkeypatch.setenv("SVMD_LOG_FORMAT", "json")
     app(
         ["serve", "--http-workers", "3", "--no-auth", "--log-level", "debug"], standalone_mode=False

@@ -5,8 +5,8 @@ from statistics import fmean
 
 from service.console.charts.axes import HEIGHT, Frame, category_axis
 from service.console.formats import number, setting
-from service.crossval.metrics import MINIMISED
-from service.crossval.schemas import Candidate, CvResult
+from svmd_core.selection.metrics.registry import METRICS
+from svmd_core.selection.results import Candidate, CvResult
 
 _SHADES = 5
 _FIRST = ("C", "nu", "gamma", "sigma")
@@ -64,7 +64,7 @@ def heat_map(cv: CvResult | None) -> HeatMap | None:
 def _shortfall(candidate: Candidate, cv: CvResult) -> float:
     """Behind the winner on the same folds: a pruned candidate ran only on the first few."""
     lead = fmean(cv.best.scores[: len(candidate.scores)]) - fmean(candidate.scores)
-    return float(f"{-lead if cv.metric in MINIMISED else lead:.6g}")
+    return float(f"{-lead if METRICS[cv.metric].minimised else lead:.6g}")
 
 
 def _levels(candidates: list[Candidate], name: str) -> list[tuple[float, str]]:

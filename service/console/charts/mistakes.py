@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from service.console.charts.axes import Frame, number_axis
-from service.console.charts.sample import Sample
-from service.crossval.metrics import Outcome, confusion
-from service.crossval.schemas import CvResult
-from service.models.pipeline import Pipeline
 from solver.arrays import Ints
+from svmd_core.inspection.sample import Sample
+from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.schemas import Label
+from svmd_core.selection.metrics.outcome import Outcome, confusion
+from svmd_core.selection.results import CvResult
 
 _COMMONEST = 8
 

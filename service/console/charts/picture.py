@@ -5,16 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-import solver
 from service.console.charts.axes import Axis, Frame, number_axis
-from service.console.charts.plane import Plane
-from service.console.charts.sample import Sample, affordable_rows
+from service.console.charts.plane import Plane, has_plane
 from service.console.formats import cell, number
-from service.models.pipeline import Pipeline
 from solver.arrays import Floats, Ints, Matrix
-from solver.blas import serial_blas
+from svmd_core.inspection.projection import projection
+from svmd_core.inspection.sample import Sample, affordable_rows
+from svmd_core.pipeline.pipeline import Pipeline
 
-_LANDMARKS = 200
 _MOST_CENTRES = 512
 _LEAST_GRID_POINTS = 500
 _BANDS = 5
@@ -55,17 +53,18 @@ def picture(pipeline: Pipeline, sample: Sample) -> Picture | None:
     bands = _bands(values) if pipeline.target.task == "regression" else None
     codes = (values if bands is None else np.digitize(values, bands)).astype(np.int64)
     regions, margins = {}, ""
-    if len(pipeline.schema.features) == 2 and affordable_rows(pipeline) >= _LEAST_GRID_POINTS:
+    if has_plane(pipeline) and affordable_rows(pipeline) >= _LEAST_GRID_POINTS:
         plane = Plane(pipeline, sample.x)
         frame, regions, margins = plane.frame, plane.regions(bands), plane.margins()
         coordinates: Callable[[Matrix], Floats] = plane.coordinates
     else:
-        coordinates = _projection(model.kernel, sample.x)
+        coordinates = projection(model, sample.x)
         first, second = coordinates(sample.x).T
         frame = Frame(_bare_axis("First", first), _bare_axis("Second", second))
     places = frame.place(coordinates(sample.x))
     marks = zip(places.tolist(), codes.tolist(), sample.is_support.tolist(), strict=True)
-    centres = model.support_vectors[:_MOST_CENTRES] if model.basis and sample.from_dataset else None
+    shows_centres = sample.from_dataset and not model.vectors_are_rows
+    centres = model.vectors[:_MOST_CENTRES] if shows_centres else None
     return Picture(
         frame=frame,
         sample=sample,
@@ -74,7 +73,9 @@ def picture(pipeline: Pipeline, sample: Sample) -> Picture | None:
         # Backwards, so that the sample's first rows, which cover every class, lie on top.
         marks=[Mark(x, y, code, support) for (x, y), code, support in marks][::-1],
         centres=[] if centres is None else frame.place(coordinates(centres)).tolist(),
-        labels=_labels(places, codes) if model.n_classes and not regions else [],
+        labels=_labels(places, codes)
+        if pipeline.target.task == "classification" and not regions
+        else [],
         regions=regions,
         margins=margins,
     )
@@ -93,18 +94,6 @@ def _groups(pipeline: Pipeline, bands: Floats | None) -> list[str]:
         return [cell(label) for label in pipeline.target.classes]
     borders = [number(border, 3) for border in bands.tolist()]
     return [f"under {borders[0]}", *(f"from {border}" for border in borders)]
-
-
-def _projection(kernel: solver.Kernel, x: Matrix) -> Callable[[Matrix], Floats]:
-    """Kernel PCA: the two directions in feature space along which the rows `x` differ most."""
-    features = solver.FeatureMap(kernel, x[:_LANDMARKS], n_features=_LANDMARKS)
-    directions = np.zeros((len(features.eigenvalues), 2))
-    with serial_blas():
-        mapped = features(x)
-        mean = mapped.mean(axis=0)
-        leading = np.linalg.svd(mapped - mean, full_matrices=False).Vh[:2]
-    directions[:, : len(leading)] = leading.T
-    return lambda rows: np.einsum("ij,jk->ik", features(rows) - mean, directions)
 
 
 def _bare_axis(ordinal: str, values: Floats) -> Axis:

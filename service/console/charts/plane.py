@@ -1,74 +1,81 @@
 """The plane of a model with two features, in the data's own units."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from service.console.charts.axes import Axis, Frame, category_axis, number_axis, spelt_axis
 from service.console.charts.regions import outlines
-from service.console.charts.sample import affordable_rows
 from service.console.formats import cell
-from service.models.pipeline import Pipeline
-from service.preprocessing.encoder import MISSING_CATEGORY
 from solver.arrays import Floats, Ints, Matrix
+from svmd_core.encoding.table_encoder import TableEncoder
+from svmd_core.inspection.sample import affordable_rows
+from svmd_core.pipeline.pipeline import Pipeline
+from svmd_core.schemas import Label
+from svmd_core.tables.cells import column_from_json
 from svmd_core.tables.dates import iso_text
+from svmd_core.tables.table import Column, Table
 
 _FINEST, _COARSEST = 6.0, 24.0
 """The grid's step in SVG units."""
 _JITTER = 0.3
 
 
-@dataclass(frozen=True, eq=False)
+def has_plane(pipeline: Pipeline) -> bool:
+    """Whether there are two features, and their encoding can be undone."""
+    return len(pipeline.schema.features) == 2 and pipeline.encoder.scaler is not None
+
+
 class _Dimension:
     """A feature as a coordinate: its value or, for a category, the position of its band."""
 
-    pipeline: Pipeline
-    position: int
-
-    @property
-    def _columns(self) -> Ints:
-        return np.flatnonzero(self.pipeline.encoder.source == self.position)
-
-    @property
-    def _levels(self) -> Floats | None:
-        kind = self.pipeline.schema.features[self.position].type
-        if kind == "category":
-            return self.pipeline.encoder.category[self._columns]
-        return np.array([0.0, 1.0]) if kind == "boolean" else None
+    def __init__(self, encoder: TableEncoder, position: int) -> None:
+        self._encoder, self._position = encoder, position
+        self._feature = feature = encoder.schema.features[position]
+        own = {
+            at: each for at, each in enumerate(encoder.columns()) if each.feature == feature.name
+        }
+        self._columns = list(own)
+        self._levels: list[Label | None] | None = None
+        if feature.type == "category":
+            self._levels = [each.qualifiers().get("category") for each in own.values()]
+        elif feature.type == "boolean":
+            self._levels = [False, True]
 
     def coordinates(self, encoded: Floats) -> Floats:
-        """Undoes the preprocessing, so a missing number appears where the model sees it."""
-        encoder, own = self.pipeline.encoder, encoded[:, self._columns]
-        first = self._columns[0]
+        """Undoes the encoding, so a missing number appears where the model sees it."""
+        own, first, scaler = encoded[:, self._columns], self._columns[0], self._encoder.scaler
+        assert scaler is not None
         values: Floats
-        if encoder.one_hot[first]:
+        if self._feature.type == "category":
             values = own.argmax(axis=1).astype(np.float64)
-        elif encoder.factor[first]:
-            values = own[:, 0] / encoder.factor[first] + encoder.center[first]
+        elif scaler.factor[first]:
+            values = own[:, 0] / scaler.factor[first] + scaler.center[first]
         else:
-            values = np.full(len(own), encoder.fill[first])
+            constant = self._encoder.typical_row().get(self._feature.name, 0)
+            column = column_from_json(self._feature.name, [constant], self._feature.type)
+            values = np.full(len(own), column.values[0])
         if self._levels is None:
             return values
-        spread = np.random.default_rng(self.position).uniform(-_JITTER, _JITTER, len(values))
-        return values + spread
+        return values + np.random.default_rng(self._position).uniform(
+            -_JITTER, _JITTER, len(values)
+        )
 
-    def inputs(self, coordinates: Floats) -> Floats:
-        if (levels := self._levels) is None:
-            return coordinates
-        return levels[coordinates.round().clip(0, len(levels) - 1).astype(np.int64)]
+    def column(self, coordinates: Floats) -> Column:
+        name, type_ = self._feature.name, self._feature.type
+        if self._levels is None:
+            return Column(name, type_, coordinates)
+        bands = coordinates.round().clip(0, len(self._levels) - 1).astype(np.int64)
+        return column_from_json(name, self._levels, type_).take(bands)
 
     def axis(self, coordinates: Floats) -> Axis:
-        feature = self.pipeline.schema.features[self.position]
-        title = f"Feature {feature.name}" if self.pipeline.schema.sparse else feature.name
-        if feature.type == "datetime":
+        name = self._feature.name
+        title = f"Feature {name}" if self._encoder.schema.sparse else name
+        if self._feature.type == "datetime":
             part = slice(10) if np.ptp(coordinates) > 2 * 86_400 else slice(11, 19)
             return spelt_axis(title, coordinates, lambda at: iso_text(at)[part] or "00:00:00")
-        if (levels := self._levels) is None:
+        if self._levels is None:
             return number_axis(title, coordinates)
-        names = feature.categories or [cell(False), cell(True)]
-        codes = levels.astype(np.int64).tolist()
         return category_axis(
-            title, ["missing" if c == MISSING_CATEGORY else names[c] for c in codes]
+            title, ["missing" if each is None else cell(each) for each in self._levels]
         )
 
 
@@ -76,7 +83,10 @@ class Plane:
     def __init__(self, pipeline: Pipeline, rows: Matrix) -> None:
         """`rows` are preprocessed; the frame is made to hold them."""
         self._pipeline = pipeline
-        self._dimensions = across, up = _Dimension(pipeline, 0), _Dimension(pipeline, 1)
+        self._dimensions = across, up = (
+            _Dimension(pipeline.encoder, 0),
+            _Dimension(pipeline.encoder, 1),
+        )
         points = self.coordinates(rows)
         self.frame = frame = Frame(across.axis(points[:, 0]), up.axis(points[:, 1]))
         # Two grids are asked, and bisection about doubles each.
@@ -100,12 +110,12 @@ class Plane:
 
     def margins(self) -> str:
         """The outline of where a class is beyond the margin of every machine that knows it."""
-        model = self._pipeline.model
-        if not model.n_classes or model.basis:
+        model, target = self._pipeline.model, self._pipeline.target
+        if target.task != "classification" or not model.has_margin:
             return ""
 
         def rule(places: Floats) -> Ints:
-            least = np.full((model.n_classes, len(places)), np.inf)
+            least = np.full((len(target.classes), len(places)), np.inf)
             for machine, f in zip(model.machines, self._decision(places).T, strict=True):
                 for code, towards in ((machine.positive, f), (machine.negative, -f)):
                     if code is not None:
@@ -115,7 +125,6 @@ class Plane:
         return "".join(outlines(rule, *self._grid).values())
 
     def _decision(self, places: Floats) -> Floats:
-        x = np.zeros((len(places), 2 + self._pipeline.schema.keeps_unseen))
-        for at, coordinates in enumerate(self.frame.values_at(places).T):
-            x[:, at] = self._dimensions[at].inputs(coordinates)
-        return self._pipeline.decision(x)
+        pairs = zip(self._dimensions, self.frame.values_at(places).T, strict=True)
+        table = Table(len(places), tuple(each.column(coordinates) for each, coordinates in pairs))
+        return self._pipeline.decision(self._pipeline.encoder.read(table))

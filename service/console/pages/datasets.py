@@ -12,12 +12,16 @@ from service.console.train_form import LEAVE_OUT, suggested_name, train_spec
 from service.console.uploads import chosen_file, required
 from service.datasets import store
 from service.datasets.ingestion import ingest
+from service.datasets.routes import AppDatasetUse
 from service.datasets.schemas import ReadOptions
 from service.errors import ServiceCode
-from service.jobs.submission import submit
+from service.jobs.kinds.train import Train
+from service.jobs.submission import AppJobs
 from service.schemas import PageQuery
+from service.storage.database import Database
+from service.web.dependencies import AppDatabase
+from service.web.offloading import AppOffloader, Offloader
 from service.web.received import ReceivedFile
-from service.web.resources import AppResources, Resources
 from svmd_core.errors import ProblemError
 from svmd_core.readers.reading import reading_cost
 
@@ -28,8 +32,8 @@ _PREVIEW_ROWS = 10
 
 
 @router.get("/console/datasets")
-def list_page(request: Request, resources: AppResources, cursor: str | None = None) -> Response:
-    with resources.database.read() as connection:
+def list_page(request: Request, database: AppDatabase, cursor: str | None = None) -> Response:
+    with database.read() as connection:
         page = store.list_datasets(connection, PageQuery(limit=PAGE_SIZE, cursor=cursor))
     return render(request, "datasets", page=page)
 
@@ -40,59 +44,61 @@ def upload_page(request: Request) -> Response:
 
 
 @router.post("/console/upload")
-async def upload(request: Request, resources: AppResources, form: Form, fields: Fields) -> Response:
+async def upload(request: Request, offloader: AppOffloader, form: Form, fields: Fields) -> Response:
     try:
         async with chosen_file(form, "file") as file:
-            return await _store(resources, required(file), ReadOptions.model_validate(fields))
+            return await _store(offloader, required(file), ReadOptions.model_validate(fields))
     except REFUSALS as error:
         return render(request, "upload", refusal(request, error), given=fields)
 
 
 @router.post("/console/upload/example")
-async def upload_example(resources: AppResources) -> Response:
+async def upload_example(offloader: AppOffloader) -> Response:
     with as_file(files("service.demo") / "penguins.csv") as path:
-        return await _store(resources, ReceivedFile(path, path.name), ReadOptions())
+        return await _store(offloader, ReceivedFile(path, path.name), ReadOptions())
 
 
 @router.get("/console/datasets/{id}")
 def dataset_page(
-    request: Request, resources: AppResources, id: str, row: Annotated[int, Query(ge=0)] = 0
+    request: Request, database: AppDatabase, id: str, row: Annotated[int, Query(ge=0)] = 0
 ) -> Response:
-    return _dataset_page(request, resources, id, first_row=row)
+    return _dataset_page(request, database, id, first_row=row)
 
 
 @router.post("/console/datasets/{id}")
-def train(request: Request, resources: AppResources, id: str, fields: Fields) -> Response:
+def train(
+    request: Request, database: AppDatabase, jobs: AppJobs, id: str, fields: Fields
+) -> Response:
     try:
-        spec = train_spec(id, store.read_table(resources.database, id), fields)
-        return redirect(f"/console/jobs/{submit(resources, spec)}?follow=1")
+        spec = train_spec(id, store.read_table(database, id), fields)
+        return redirect(f"/console/jobs/{jobs.submit(Train(), spec)}?follow=1")
     except REFUSALS as error:
-        return _dataset_page(request, resources, id, refusal(request, error), fields)
+        return _dataset_page(request, database, id, refusal(request, error), fields)
 
 
 @router.post("/console/datasets/{id}/delete", dependencies=ADMIN_ONLY)
-def delete(resources: AppResources, id: str) -> Response:
-    with resources.database.write() as connection:
-        store.delete_dataset(connection, id)
+def delete(database: AppDatabase, in_use: AppDatasetUse, id: str) -> Response:
+    with database.write() as connection:
+        store.delete_dataset(connection, id, in_use)
     return redirect("/console/datasets")
 
 
-async def _store(resources: Resources, file: ReceivedFile, options: ReadOptions) -> Response:
-    dataset = await resources.offloader.run(reading_cost(file.path), ingest, file, options, None)
+async def _store(offloader: Offloader, file: ReceivedFile, options: ReadOptions) -> Response:
+    dataset = await offloader.run(reading_cost(file.path), ingest, file, options, None)
     return redirect(f"/console/datasets/{dataset.id}")
 
 
 def _dataset_page(
     request: Request,
-    resources: Resources,
+    database: Database,
     id: str,
     error: ProblemError | None = None,
     given: dict[str, str] | None = None,
     first_row: int = 0,
 ) -> Response:
-    with resources.database.read() as connection:
+    with database.read() as connection:
         dataset = store.get_dataset(connection, id)
-    table = store.read_table(resources.database, id, if_absent=ServiceCode.DATASET_NOT_FOUND)
+    table = store.read_table(database, id, if_absent=ServiceCode.DATASET_NOT_FOUND)
     first_row = min(first_row, table.n_rows - 1)
     defaults = {"model": suggested_name(dataset)} | ({"target": "0"} if table.sparse else {})
     return render(

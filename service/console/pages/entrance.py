@@ -5,10 +5,10 @@ import re
 from fastapi import Request, Response
 
 from service.access import scopes
+from service.access.guard import AppGuard
 from service.console.rendering import redirect, render
 from service.console.routing import KEY_COOKIE, Fields, OpenRoute, new_router
 from service.errors import ServiceCode
-from service.web.resources import AppResources
 from svmd_core.errors import ProblemError
 
 router = new_router(OpenRoute)
@@ -22,19 +22,19 @@ def api_reference(request: Request) -> Response:
 
 
 @router.get("/console/login")
-def login_page(request: Request, resources: AppResources, next: str = "/") -> Response:
-    return render(request, "login", next=next) if resources.guard.keys_on else redirect("/")
+def login_page(request: Request, guard: AppGuard, next: str = "/") -> Response:
+    return render(request, "login", next=next) if guard.keys_on else redirect("/")
 
 
 @router.post("/console/login")
-async def log_in(request: Request, resources: AppResources, fields: Fields) -> Response:
+async def log_in(request: Request, guard: AppGuard, fields: Fields) -> Response:
     secret, wanted = fields.get("key", "").strip(), fields.get("next", "/")
-    if not resources.guard.keys_on:
+    if not guard.keys_on:
         return redirect("/")
     try:
         if not secret:
             raise ProblemError(ServiceCode.UNAUTHENTICATED, "No key was given; paste yours.")
-        scopes.require(await resources.guard.scope_of(secret), "train", "The console")
+        scopes.require(await guard.scope_of(secret), "train", "The console")
     except ProblemError as error:
         return render(request, "login", error, next=wanted)
     response = redirect(wanted if _OWN_PAGE.fullmatch(wanted) else "/")

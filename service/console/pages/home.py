@@ -9,7 +9,7 @@ from service.errors import ServiceCode
 from service.jobs.schemas import JobsQuery
 from service.jobs.store import list_jobs
 from service.schemas import PageQuery
-from service.web.resources import AppResources
+from service.web.dependencies import AppDatabase
 from svmd_core.errors import ProblemError
 
 router = new_router()
@@ -18,8 +18,8 @@ _RECENT = 4
 
 
 @router.get("/")
-def home(request: Request, resources: AppResources) -> Response:
-    with resources.database.read() as connection:
+def home(request: Request, database: AppDatabase) -> Response:
+    with database.read() as connection:
         datasets = list_datasets(connection, PageQuery(limit=_RECENT)).items
         jobs = list_jobs(connection, JobsQuery(limit=_RECENT)).items
     return render(request, "home", datasets=datasets, jobs=jobs)

@@ -10,11 +10,12 @@ from service.console.verdict import judge
 from service.errors import ServiceCode
 from service.jobs import store
 from service.jobs.schemas import JobsQuery, Progress, Status
-from service.jobs.submission import wait_for_job
+from service.jobs.submission import AppJobs
 from service.jobs.transitions import UNFINISHED
-from service.models.schemas import Version
-from service.web.resources import AppResources
+from service.web.dependencies import AppDatabase
 from svmd_core.errors import ProblemError
+from svmd_core.selection.results import CvResult
+from svmd_core.versions.description import Version
 
 router = new_router()
 
@@ -24,23 +25,24 @@ _POLL_SECONDS = 0.7
 @router.get("/console/jobs")
 def list_page(
     request: Request,
-    resources: AppResources,
+    database: AppDatabase,
     status: Status | None = None,
     cursor: str | None = None,
 ) -> Response:
-    with resources.database.read() as connection:
+    with database.read() as connection:
         page = store.list_jobs(connection, JobsQuery(limit=PAGE_SIZE, cursor=cursor, status=status))
     return render(request, "jobs", page=page, status=status)
 
 
 @router.get("/console/jobs/{id}")
-def job_page(request: Request, resources: AppResources, id: str, follow: bool = False) -> Response:
+def job_page(request: Request, database: AppDatabase, id: str, follow: bool = False) -> Response:
     """With `follow`, a job that has made a version gives way to that version's page."""
-    with resources.database.read() as connection:
+    with database.read() as connection:
         job = store.get_job(connection, id)
     if follow and isinstance(job.result, Version):
         return redirect(f"/console/models/{job.result.model}/versions/{job.result.version}")
-    cv = job.result.cv if isinstance(job.result, Version) else job.result
+    scores = job.result.cv if isinstance(job.result, Version) else job.result
+    cv = scores if isinstance(scores, CvResult) else None
     return render(
         request,
         "job",
@@ -54,15 +56,15 @@ def job_page(request: Request, resources: AppResources, id: str, follow: bool = 
 
 
 @router.get("/console/jobs/{id}/progress")
-async def progress(resources: AppResources, id: str) -> dict[str, Status | Progress]:
-    job = await wait_for_job(resources, id, _POLL_SECONDS)
+async def progress(jobs: AppJobs, id: str) -> dict[str, Status | Progress]:
+    job = await jobs.wait_for(id, _POLL_SECONDS)
     return {"status": job.status, "progress": job.progress}
 
 
 @router.post("/console/jobs/{id}/cancel")
-def cancel(resources: AppResources, id: str) -> Response:
+def cancel(database: AppDatabase, id: str) -> Response:
     try:
-        with resources.database.write() as connection:
+        with database.write() as connection:
             store.cancel_job(connection, id)
     except ProblemError as error:
         if error.code is not ServiceCode.JOB_ENDED:  # Then its page says how it ended.

@@ -11,16 +11,18 @@ from service.console.routing import ADMIN_ONLY, REFUSALS, Fields, Form, new_rout
 from service.console.uploads import chosen_file, required
 from service.console.verdict import judge
 from service.errors import ServiceCode
-from service.exchange.importing import import_version
-from service.exchange.upload import Upload
 from service.models import aliases, store
+from service.models.importing import import_version
 from service.models.references import DEFAULT_ALIAS, read_references
-from service.models.routes import ModelName, Reference
-from service.models.schemas import AliasMove, Version
+from service.models.schemas import AliasMove
+from service.models.upload import Upload
 from service.schemas import Name, PageQuery, VersionNumber
-from service.web.resources import AppResources
+from service.web.dependencies import AppDatabase, AppSettings
+from service.web.offloading import AppOffloader
+from service.web.parameters import ModelName, Reference
 from svmd_core.errors import Code, ProblemError
 from svmd_core.schemas import QueryOptions
+from svmd_core.versions.description import Version
 
 router = new_router()
 
@@ -44,8 +46,8 @@ class _MoveForm(_AliasForm):
 
 
 @router.get("/console/models")
-def list_page(request: Request, resources: AppResources, cursor: str | None = None) -> Response:
-    with resources.database.read() as connection:
+def list_page(request: Request, database: AppDatabase, cursor: str | None = None) -> Response:
+    with database.read() as connection:
         page = store.list_models(connection, PageQuery(limit=PAGE_SIZE, cursor=cursor))
         answering = {
             model.name: _readable(
@@ -63,14 +65,14 @@ def import_page(request: Request) -> Response:
 
 @router.post("/console/import")
 async def import_model(
-    request: Request, resources: AppResources, form: Form, fields: Fields
+    request: Request, settings: AppSettings, offloader: AppOffloader, form: Form, fields: Fields
 ) -> Response:
     try:
         name = _ImportForm.model_validate(fields).model
         async with chosen_file(form, "file") as file, chosen_file(form, "range") as ranges:
             upload = Upload(required(file).path, ranges.path if ranges else None)
-            n_bytes = upload.most_bytes(resources.settings.max_body_bytes)
-            version = await resources.offloader.run(
+            n_bytes = upload.most_bytes(settings.max_body_bytes)
+            version = await offloader.run(
                 n_bytes, import_version, name, upload.file, upload.range, None
             )
     except REFUSALS as error:
@@ -79,19 +81,19 @@ async def import_model(
 
 
 @router.get("/console/models/{name}")
-def answering_version(resources: AppResources, name: ModelName) -> Response:
-    with resources.database.read() as connection:
+def answering_version(database: AppDatabase, name: ModelName) -> Response:
+    with database.read() as connection:
         return redirect(f"/console/models/{name}/versions/{store.resolve(connection, name, None)}")
 
 
 @router.get("/console/models/{name}/versions")
 def versions_page(
     request: Request,
-    resources: AppResources,
+    database: AppDatabase,
     name: ModelName,
     cursor: Annotated[int | None, Query(ge=1)] = None,
 ) -> Response:
-    with resources.database.read() as connection:
+    with database.read() as connection:
         model, references = store.get_model(connection, name), read_references(connection, name)
         answering, numbers = references.resolve(None), sorted(references.versions, reverse=True)
         older = (_readable(connection, name, n) for n in numbers if cursor is None or n < cursor)
@@ -115,12 +117,12 @@ def versions_page(
 
 @router.post("/console/models/{name}/aliases", dependencies=ADMIN_ONLY)
 def move_alias(
-    request: Request, resources: AppResources, name: ModelName, fields: Fields
+    request: Request, database: AppDatabase, name: ModelName, fields: Fields
 ) -> Response:
     form = _MoveForm.model_validate(fields)
     move = AliasMove(version=form.version, if_version=form.if_version, force=form.force)
     try:
-        with resources.database.write() as connection:
+        with database.write() as connection:
             aliases.move_alias(connection, name, form.alias, move)
     except ProblemError as error:
         if error.code not in _FORCIBLE:
@@ -130,23 +132,23 @@ def move_alias(
 
 
 @router.post("/console/models/{name}/aliases/delete", dependencies=ADMIN_ONLY)
-def delete_alias(resources: AppResources, name: ModelName, fields: Fields) -> Response:
+def delete_alias(database: AppDatabase, name: ModelName, fields: Fields) -> Response:
     form = _AliasForm.model_validate(fields)
-    with resources.database.write() as connection:
+    with database.write() as connection:
         aliases.delete_alias(connection, name, form.alias, form.if_version)
     return redirect(f"/console/models/{name}/versions")
 
 
 @router.post("/console/models/{name}/delete", dependencies=ADMIN_ONLY)
-def delete_model(resources: AppResources, name: ModelName) -> Response:
-    with resources.database.write() as connection:
+def delete_model(database: AppDatabase, name: ModelName) -> Response:
+    with database.write() as connection:
         store.delete_versions(connection, name, None)
     return redirect("/console/models")
 
 
 @router.post("/console/models/{name}/versions/{version}/delete", dependencies=ADMIN_ONLY)
-def delete_version(resources: AppResources, name: ModelName, version: Reference) -> Response:
-    with resources.database.write() as connection:
+def delete_version(database: AppDatabase, name: ModelName, version: Reference) -> Response:
+    with database.write() as connection:
         store.delete_versions(connection, name, version)
         any_left = bool(read_references(connection, name).versions)
     return redirect(f"/console/models/{name}/versions" if any_left else "/console/models")

@@ -6,31 +6,34 @@ from typing import Annotated, Any, TypeAlias
 
 from fastapi import Depends, Query, Request, Response
 
+from service.access.guard import Guard
 from service.console.charts.heat_map import heat_map
 from service.console.charts.mistakes import against_actual, held_out_confusion, sample_confusion
 from service.console.charts.picture import picture
-from service.console.charts.sample import take_sample
 from service.console.rendering import PAGE_SIZE, render
 from service.console.routing import REFUSALS, Fields, new_router, refusal
 from service.console.row_form import RowForm, curl_line, example_row
 from service.console.verdict import judge
 from service.datasets.store import read_table
 from service.errors import ServiceCode
-from service.exchange.routes import ExportOptions, export_model
 from service.models import store
-from service.models.pipeline import Pipeline
-from service.models.routes import ModelName, Reference
-from service.models.schemas import Model, Version
-from service.prediction.cache import LoadedVersion
-from service.prediction.predict import predict
-from service.prediction.rows import Record
-from service.prediction.schemas import PredictRequest
-from service.theory.diagnostics import diagnose
-from service.theory.schemas import DiagnosticsQuery
-from service.web.resources import AppResources, Resources
-from solver import SolverError
+from service.models.schemas import Model
+from service.serving.cache import LoadedVersion
+from service.serving.dependencies import AppCache
+from service.serving.version_routes import ExportOptions, export_version
+from service.storage.database import Database
+from service.web.dependencies import AppDatabase, AppSettings, provided
+from service.web.offloading import AppOffloader
+from service.web.parameters import ModelName, Reference
 from svmd_core.errors import ProblemError
+from svmd_core.inspection.diagnostics import diagnose
+from svmd_core.inspection.diagnostics_report import DiagnosticsQuery
+from svmd_core.inspection.sample import take_sample
+from svmd_core.pipeline.pipeline import Pipeline
+from svmd_core.pipeline.prediction import Question, predict_rows
+from svmd_core.pipeline.rows import Record
 from svmd_core.tables.table import Table
+from svmd_core.versions.description import Version
 
 router = new_router()
 
@@ -41,7 +44,6 @@ _WORST_ROWS = 8
 @dataclass(frozen=True, eq=False)
 class _Subject:
     request: Request
-    resources: Resources
     model: Model
     version: Version
     loaded: LoadedVersion
@@ -54,7 +56,9 @@ class _Subject:
         """None if the version was imported, or its dataset has been deleted."""
         try:
             dataset = self.version.dataset
-            return None if dataset is None else read_table(self.resources.database, dataset)
+            return (
+                None if dataset is None else read_table(provided(self.request, Database), dataset)
+            )
         except ProblemError as error:
             if error.code is not ServiceCode.UNKNOWN_DATASET:
                 raise
@@ -67,22 +71,22 @@ class _Subject:
 
     def prediction_body(self, row: Record) -> dict[str, Any]:
         body = {"model": self.model.name, "version": self.version.version, "rows": [row]}
-        with_probability = self.pipeline.calibrated and self.version.classes
+        with_probability = self.pipeline.model.calibrated and self.version.classes
         return body | ({"outputs": ["probability"]} if with_probability else {})
 
     def curl(self, row: Record) -> str:
-        url, keys_on = f"{self.request.base_url}predict", self.resources.guard.keys_on
+        url, keys_on = f"{self.request.base_url}predict", provided(self.request, Guard).keys_on
         return curl_line(url, self.prediction_body(row), keys_on)
 
 
 def _subject(
-    request: Request, resources: AppResources, name: ModelName, version: Reference
+    request: Request, database: AppDatabase, cache: AppCache, name: ModelName, version: Reference
 ) -> _Subject:
-    with resources.database.read() as connection:
+    with database.read() as connection:
         model = store.get_model(connection, name)
         described = store.get_version(connection, name, store.resolve(connection, name, version))
-    loaded = resources.cache.get(name, described.version)
-    return _Subject(request, resources, model, described, loaded)
+    loaded = cache.get(name, described.version)
+    return _Subject(request, model, described, loaded)
 
 
 Subject: TypeAlias = Annotated[_Subject, Depends(_subject)]
@@ -97,7 +101,7 @@ def overview(subject: Subject) -> Response:
         confusion = confusion or sample_confusion(pipeline, sample)
         scatter = against_actual(pipeline, sample)
         drawn = picture(pipeline, sample)
-    except (ProblemError, SolverError) as error:  # Such as a kernel that overflows.
+    except ProblemError as error:  # Such as a kernel that overflows.
         no_picture = str(error)
     return subject.render(
         "overview",
@@ -113,10 +117,12 @@ def overview(subject: Subject) -> Response:
 
 
 @router.get(f"{_VERSION}/try")
-def try_page(subject: Subject, row: Annotated[int, Query(ge=0)] = 0) -> Response:
+def try_page(
+    subject: Subject, settings: AppSettings, row: Annotated[int, Query(ge=0)] = 0
+) -> Response:
     form, table = RowForm(subject.pipeline.schema), subject.table()
     values = form.show(example_row(subject.pipeline, table, row))
-    curl = subject.curl(form.read(values, subject.resources.settings.max_json_depth))
+    curl = subject.curl(form.read(values, settings.max_json_depth))
     n_rows = table.n_rows if table else None
     return subject.render(
         "try", form=form, values=values, curl=curl, answer=None, row=row, n_rows=n_rows
@@ -124,15 +130,14 @@ def try_page(subject: Subject, row: Annotated[int, Query(ge=0)] = 0) -> Response
 
 
 @router.post(f"{_VERSION}/try")
-def try_row(subject: Subject, fields: Fields) -> Response:
+def try_row(subject: Subject, settings: AppSettings, fields: Fields) -> Response:
     form, curl, answer, problem = RowForm(subject.pipeline.schema), None, None, None
-    database, settings = subject.resources.database, subject.resources.settings
     try:
         row = form.read(fields, settings.max_json_depth)
-        asked = PredictRequest.model_validate(subject.prediction_body(row))
-        answer = predict(database, settings, subject.loaded, asked)
+        question = Question(outputs=subject.prediction_body(row).get("outputs", ()))
+        answer = predict_rows(subject.pipeline, [row], None, question, settings)
         curl = subject.curl(row)
-    except (*REFUSALS, SolverError) as error:
+    except REFUSALS as error:
         problem = refusal(subject.request, error)
     return subject.render(
         "try", problem, form=form, values=fields, curl=curl, answer=answer, n_rows=None
@@ -157,10 +162,11 @@ def diagnostics_page(subject: Subject, cursor: Annotated[int, Query(ge=0)] = 0) 
 
 @router.get(f"{_VERSION}/export")
 async def export(
-    resources: AppResources,
+    cache: AppCache,
+    offloader: AppOffloader,
     name: ModelName,
     version: Reference,
     options: Annotated[ExportOptions, Query()],
 ) -> Response:
     """The API's own download, which does not take the console's cookie."""
-    return await export_model(resources, name, version, options)
+    return await export_version(cache, offloader, name, version, options)

@@ -8,7 +8,7 @@ import json
 import pytest
 from numpy.testing import assert_allclose
 
-from service.prediction.replies import wants_csv
+from service.serving.replies import wants_csv
 from tests.service.api import ok, refused, warnings_of
 from tests.svmd_core.readers.files import parquet, workbook
 

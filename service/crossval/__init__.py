@@ -1,1 +1,0 @@
-"""Scoring a training request on held-out folds."""

@@ -1,1 +1,0 @@
-"""Models to and from files: LIBSVM's format and our own."""

@@ -1,0 +1,78 @@
+"""What every kind of job does. The API calls `check`, and a solver process calls `run`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, TypeVar
+
+from service.jobs.lease import Lease
+from service.schemas import DatasetId
+from service.settings import Settings
+from service.storage.database import Database
+from svmd_core.budget import Budget
+from svmd_core.notices import Notice
+from svmd_core.schemas import Body, Reply
+from svmd_core.selection.plan import CrossValidationPlan
+from svmd_core.versions.description import NewVersion
+
+
+class JobSpec(Body):
+    dataset: DatasetId
+
+
+S = TypeVar("S", bound=JobSpec)
+
+
+@dataclass(frozen=True)
+class Route:
+    """The POST that submits a job. A `path` with {name} and {version} is about that version."""
+
+    path: str
+    operation_id: str
+    description: str
+    body: type[JobSpec]
+    examples: Mapping[str, Mapping[str, Any]]
+    example_model: str = "fruit"
+
+
+@dataclass(frozen=True)
+class Work:
+    """What a job runs with."""
+
+    database: Database
+    settings: Settings
+    lease: Lease
+    budget: Budget
+
+
+@dataclass(frozen=True)
+class Report:
+    """The end of a job that stores no model."""
+
+    result: Reply
+    warnings: list[Notice]
+
+
+class JobKind(ABC, Generic[S]):
+    name: ClassVar[str]
+    """Stored with each job, so it never changes."""
+    route: ClassVar[Route]
+    result: ClassVar[type[Reply]]
+    spec: type[S]
+    """The route's body, with `model` and `version` if the route is about a version."""
+
+    def model_of(self, spec: S) -> str | None:
+        """The model that the job is listed under, and that gets any version that it makes."""
+        return None
+
+    @abstractmethod
+    def check(self, database: Database, settings: Settings, spec: S) -> list[Notice]:
+        """Refuse all that can be refused without doing the work, and give the first warnings."""
+
+    @abstractmethod
+    def run(self, work: Work, spec: S) -> NewVersion | Report:
+        """May be killed at any point and run again, so it writes nothing but a search's parts."""
+
+    def search_of(self, work: Work, spec: S) -> CrossValidationPlan | None:
+        """The search that other workers can assist with, if the job has one."""
+        return None

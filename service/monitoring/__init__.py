@@ -1,1 +1,0 @@
-"""What an operator watches: metrics, logs and the list of live processes."""

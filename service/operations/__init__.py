@@ -1,0 +1,1 @@
+"""The routes that an operator watches: health and metrics."""

@@ -1,1 +1,0 @@
-"""Answering with a stored version."""

@@ -1,1 +1,0 @@
-"""From a table's columns to the matrix that the solver sees."""

@@ -1,0 +1,1 @@
+"""Answering with stored versions, which each API process keeps in memory."""

@@ -1,0 +1,58 @@
+"""From a JSON prediction request to its reply."""
+
+from service.access.scopes import Scope, require
+from service.datasets.store import read_table
+from service.models.store import resolve
+from service.serving.cache import LoadedVersion, load_version
+from service.serving.replies import Rendered, render
+from service.serving.schemas import PredictRequest
+from service.settings import Settings
+from service.storage.database import Database
+from svmd_core.errors import numbering_rows
+from svmd_core.json_text import parse_json
+from svmd_core.limits import check_prediction_size
+from svmd_core.pipeline.prediction import Question, predict_rows, predict_table
+from svmd_core.validation import validated
+
+
+def read_request(body: bytes, settings: Settings, scope: Scope) -> PredictRequest:
+    document = parse_json(body, settings.max_json_depth) if body else None
+    request = validated(PredictRequest, document)
+    if request.dataset is not None:
+        require(scope, "train", "Predicting on a stored dataset")
+    return request
+
+
+def predict(
+    database: Database,
+    settings: Settings,
+    loaded: LoadedVersion,
+    request: PredictRequest,
+    as_csv: bool,
+) -> Rendered:
+    """The database is read only for a request that names a dataset."""
+    pipeline, question = loaded.pipeline, Question(request.keep, request.outputs, request.threshold)
+    if request.dataset is None:
+        rows, start = request.rows or [], request.first_row
+        with numbering_rows(range(start, start + len(rows))):
+            answers = predict_rows(pipeline, rows, request.columns, question, settings)
+        return render(loaded, answers, as_csv)
+    whole = read_table(database, request.dataset)
+    start = min(request.offset, whole.n_rows)
+    stop = min(start + (request.limit or whole.n_rows), whole.n_rows)
+    check_prediction_size(stop - start, settings, "page through them with `offset` and `limit`")
+    with numbering_rows(range(start, stop)):
+        answers = predict_table(pipeline, whole.slice(start, stop), question, settings)
+    return render(loaded, answers, as_csv, stop if stop < whole.n_rows else None)
+
+
+def predict_uncached(
+    database: Database, settings: Settings, body: bytes, scope: Scope, as_csv: bool
+) -> Rendered:
+    """All the steps in one, for a reader process."""
+    request = read_request(body, settings, scope)
+    with database.read() as connection:
+        loaded = load_version(
+            connection, request.model, resolve(connection, request.model, request.version)
+        )
+    return predict(database, settings, loaded, request, as_csv)

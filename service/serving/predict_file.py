@@ -1,0 +1,36 @@
+"""Predicting for a received file, in the API process or in a reader process."""
+
+from service.serving.cache import LoadedVersion, load_version
+from service.serving.replies import Rendered, render
+from service.serving.schemas import FileQuery
+from service.settings import Settings
+from service.storage.database import Database
+from service.web.received import ReceivedFile
+from svmd_core.pipeline.prediction import Question, predict_file
+
+
+def answer_file_uncached(
+    database: Database,
+    settings: Settings,
+    received: ReceivedFile,
+    query: FileQuery,
+    version: int,
+    as_csv: bool,
+) -> Rendered:
+    """For a reader process."""
+    with database.read() as connection:
+        loaded = load_version(connection, query.model, version)
+    return answer_file(settings, loaded, received, query, as_csv)
+
+
+def answer_file(
+    settings: Settings,
+    loaded: LoadedVersion,
+    received: ReceivedFile,
+    query: FileQuery,
+    as_csv: bool,
+) -> Rendered:
+    question = Question(query.keep or None, query.outputs, query.threshold)
+    with received.path.open("rb") as file:
+        answers = predict_file(loaded.pipeline, file, query, question, settings)
+    return render(loaded, answers, as_csv)

@@ -1,0 +1,121 @@
+"""The routes that look into a version's pipeline: parameters, scores, diagnostics and export."""
+
+from typing import Annotated, Any
+
+from fastapi import Body, Query, Response
+from pydantic import Field
+
+from service.access.routing import needs, new_router
+from service.datasets.store import read_table
+from service.models.schemas import EvaluateRequest, Evaluation
+from service.models.store import get_version, read_version, resolve
+from service.schemas import EXAMPLE_DATASET_ID
+from service.serving.dependencies import AppCache
+from service.settings import Settings
+from service.storage.database import Database
+from service.web.dependencies import AppDatabase, AppSettings
+from service.web.offloading import AppOffloader
+from service.web.openapi import FILE
+from service.web.parameters import ModelName, Reference
+from svmd_core.exchange.exported import TEXT, ZIP, ExportedFile
+from svmd_core.exchange.formats import ExportFormat, export_model
+from svmd_core.inspection.diagnostics import diagnose
+from svmd_core.inspection.diagnostics_report import Diagnostics, DiagnosticsQuery
+from svmd_core.inspection.evaluation import evaluate
+from svmd_core.inspection.parameters import Parameters, describe_parameters
+from svmd_core.pipeline.storage_format import load_pipeline
+from svmd_core.schemas import QueryOptions
+
+models = new_router("models")
+theory = new_router("theory")
+exchange = new_router("exchange")
+
+_EXPORT_REPLY: dict[int | str, dict[str, Any]] = {
+    200: {
+        "description": "The file, named in `Content-Disposition`.",
+        "content": {ZIP: {"schema": FILE}, TEXT: {"schema": {"type": "string"}}},
+    }
+}
+
+
+class ExportOptions(QueryOptions):
+    format: ExportFormat = Field(default="svmd", description="`svmd` carries every version whole.")
+
+
+@models.get("/models/{name}/versions/{version}/parameters", response_model=Parameters)
+@needs("train")
+async def get_parameters(
+    cache: AppCache, offloader: AppOffloader, name: ModelName, version: Reference
+) -> Response:
+    """The preprocessing, support vectors and coefficients."""
+    loaded = await cache.fetch(name, version)
+    # A model of a few megabytes is written out too quickly to be worth a reader process.
+    body = await offloader.run(loaded.n_bytes // 10, _parameters_json, name, loaded.version)
+    return Response(body, media_type="application/json")
+
+
+@models.post("/models/{name}/versions/{version}/evaluate")
+@needs("train")
+def evaluate_version(
+    cache: AppCache,
+    database: AppDatabase,
+    settings: AppSettings,
+    name: ModelName,
+    version: Reference,
+    request: Annotated[
+        EvaluateRequest,
+        Body(openapi_examples={"fruit": {"value": {"dataset": EXAMPLE_DATASET_ID}}}),
+    ],
+) -> Evaluation:
+    """Score the version on a dataset that has its target column."""
+    loaded = cache.get(name, version)
+    table = read_table(database, request.dataset)
+    scores = evaluate(loaded.pipeline, table, request.threshold, settings)
+    return Evaluation(model=name, version=loaded.version, **dict(scores))
+
+
+@theory.get("/models/{name}/versions/{version}/diagnostics")
+@needs("train")
+def get_diagnostics(
+    database: AppDatabase,
+    cache: AppCache,
+    name: ModelName,
+    version: Reference,
+    query: Annotated[DiagnosticsQuery, Query()],
+) -> Diagnostics:
+    """Margins, slacks, bounds on the error, and the kernel's spectrum."""
+    with database.read() as connection:
+        described = get_version(connection, name, resolve(connection, name, version))
+    return diagnose(described, cache.get(name, described.version).pipeline, query)
+
+
+@exchange.get(
+    "/models/{name}/versions/{version}/export",
+    response_class=Response,
+    responses=_EXPORT_REPLY,
+    name="export_model",
+)
+@needs("train")
+async def export_version(
+    cache: AppCache,
+    offloader: AppOffloader,
+    name: ModelName,
+    version: Reference,
+    options: Annotated[ExportOptions, Query()],
+) -> Response:
+    """For `libsvm`, the model file alone or, with a range file or label names, a zip."""
+    loaded = await cache.fetch(name, version)
+    file = await offloader.run(loaded.n_bytes, _export, name, loaded.version, options.format)
+    headers = {"Content-Disposition": f'attachment; filename="{file.name}"'}
+    return Response(file.content, media_type=file.media_type, headers=headers)
+
+
+def _parameters_json(database: Database, settings: Settings, name: str, number: int) -> bytes:
+    version, stored = read_version(database, name, number)
+    return describe_parameters(version, load_pipeline(stored)).model_dump_json().encode()
+
+
+def _export(
+    database: Database, settings: Settings, name: str, number: int, format: str
+) -> ExportedFile:
+    return export_model(*read_version(database, name, number), format, settings)

@@ -1,1 +1,0 @@
-"""From a training request to a fitted pipeline."""

@@ -1,0 +1,34 @@
+"""From a call that has been read to its reply."""
+
+from starlette.responses import Response
+
+from service.models.store import resolve
+from service.serving.cache import LoadedVersion, load_version
+from service.settings import Settings
+from service.storage.database import Database
+from service.v2.inputs import read_inputs
+from service.v2.messages import Call, read_call, write_reply
+from service.v2.outputs import compute_outputs
+
+
+def answer_call(settings: Settings, loaded: LoadedVersion, call: Call) -> Response:
+    pipeline = loaded.pipeline
+    pipeline.require_room(call.n_rows, settings)
+    inputs = read_inputs(pipeline.encoder, call.inputs)
+    outputs = compute_outputs(pipeline, inputs, call.outputs, call.threshold)
+    return write_reply(call, loaded.model, loaded.version, outputs, inputs.warnings)
+
+
+def answer_uncached(
+    database: Database,
+    settings: Settings,
+    body: bytes,
+    json_length: int,
+    name: str,
+    reference: str | None,
+) -> tuple[Response, int]:
+    """All the steps in one, for a reader process. Also gives the number of rows."""
+    call = read_call(body, json_length, settings)
+    with database.read() as connection:
+        loaded = load_version(connection, name, resolve(connection, name, reference))
+    return answer_call(settings, loaded, call), call.n_rows

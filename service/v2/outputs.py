@@ -1,0 +1,75 @@
+"""A version's answers as tensors, under the names that scikit-learn's model servers use."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from service.v2.schemas import TensorMetadata
+from service.v2.tensors import Tensor
+from solver.arrays import Floats
+from svmd_core.encoding.table_encoder import Inputs
+from svmd_core.errors import Code, ProblemError, listed
+from svmd_core.pipeline.outputs import OUTPUTS, PROBABILITY
+from svmd_core.pipeline.pipeline import Pipeline
+from svmd_core.pipeline.target import Target
+
+PREDICT = "predict"
+TENSORS = {output.tensor: output for output in OUTPUTS.values() if output.tensor}
+
+_DATATYPE_OF_LABELS: dict[tuple[type, ...], str] = {
+    (str,): "BYTES",
+    (bool,): "BOOL",
+    (int,): "INT64",
+}
+
+
+def describe_outputs(pipeline: Pipeline) -> list[TensorMetadata]:
+    return [
+        TensorMetadata(name=name, datatype=_label_datatype(pipeline.target), shape=[-1])
+        if name == PREDICT
+        else TensorMetadata(
+            name=name, datatype="FP64", shape=[-1, len(TENSORS[name].suffixes(pipeline))]
+        )
+        for name in _offered(pipeline)
+    ]
+
+
+def compute_outputs(
+    pipeline: Pipeline, inputs: Inputs, names: Collection[str], threshold: float | None
+) -> list[Tensor]:
+    """The named outputs in that order, or all if none is named."""
+    offered = _offered(pipeline)
+    if unknown := [name for name in names if name not in offered]:
+        remedy = ", or train with `learner.probability`" if PROBABILITY.tensor in unknown else ""
+        raise ProblemError(
+            Code.INVALID_REQUEST,
+            f"This version has no output {listed(unknown)}; choose from {listed(offered)}{remedy}.",
+        )
+    decision = pipeline.decision(inputs)
+    tensors = []
+    for name in names or offered:
+        if name == PREDICT:
+            tensors.append(_labels(pipeline, pipeline.predict(decision, threshold)))
+        else:
+            values = TENSORS[name].compute(pipeline, inputs, decision)
+            tensors.append(Tensor(name, "FP64", list(values.shape), values.ravel()))
+    return tensors
+
+
+def _offered(pipeline: Pipeline) -> list[str]:
+    return [PREDICT, *(name for name, output in TENSORS.items() if output.is_offered(pipeline))]
+
+
+def _label_datatype(target: Target) -> str:
+    """FP64 for regression, and for classes of which some are fractions."""
+    return _DATATYPE_OF_LABELS.get(tuple(set(map(type, target.classes))), "FP64")
+
+
+def _labels(pipeline: Pipeline, predicted: Floats) -> Tensor:
+    target, shape = pipeline.target, [len(predicted)]
+    datatype = _label_datatype(target)
+    if datatype == "BYTES":
+        return Tensor(PREDICT, datatype, shape, target.labels(predicted))
+    if target.classes:
+        predicted = np.array(target.classes)[predicted.astype(np.intp)]
+    return Tensor(PREDICT, datatype, shape, predicted)

@@ -1,0 +1,119 @@
+"""A model that answers inside the caller's process, with the code that a server uses."""
+
+import io
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from svmd._errors import ProblemError, SvmdError
+from svmd._files import File, file_body, is_file, read_query
+from svmd._prediction import JSON, rows_per_page, with_kept_types
+from svmd._tables import Rows, Table, table_of
+from svmd.results import Prediction, Version
+from svmd_core import errors
+from svmd_core.exchange.svmd_file import open_svmd_file
+from svmd_core.json_text import parse_json
+from svmd_core.limits import Limits
+from svmd_core.pipeline.outputs import OutputName
+from svmd_core.pipeline.prediction import Answers, Question, predict_file, predict_rows
+from svmd_core.readers.options import FileOptions
+from svmd_core.schemas import Body, Threshold
+from svmd_core.validation import validated
+
+
+class _Asked(Body):
+    keep: list[str] | None = None
+    outputs: list[OutputName] | None = None
+    threshold: Threshold | None = None
+
+
+class LocalModel:
+    """An exported version. Threads may share it, and it can be pickled."""
+
+    def __init__(self, content: bytes) -> None:
+        self._content = content
+        with _our_errors():
+            self._limits = _limits()
+            described, self._pipeline = open_svmd_file(content, self._limits)
+        self.version = Version.model_validate(described.model_dump(mode="json"))
+        """As the server described it: features, classes, scores and the rest."""
+
+    def __repr__(self) -> str:
+        return f"<LocalModel {self.version.model!r} version {self.version.version}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LocalModel, (self._content,)
+
+    def predict(
+        self,
+        rows: Rows | File,
+        *,
+        columns: Sequence[str] | None = None,
+        keep: Sequence[str] | None = None,
+        outputs: Sequence[str] | None = None,
+        threshold: float | None = None,
+        **read_options: Any,
+    ) -> Prediction:
+        """As `Client.predict`, for rows, an array, a frame or a file."""
+        with _our_errors():
+            given = {"keep": keep, "outputs": outputs, "threshold": threshold}
+            asked = validated(_Asked, self._as_sent(given))
+            question = Question(asked.keep, asked.outputs or (), asked.threshold)
+            if is_file(rows):
+                if columns is not None:
+                    raise SvmdError("A file names its own columns; leave out `columns`.")
+                return self._of_file(rows, question, read_options)
+            if read_options:
+                raise SvmdError(f"`{min(read_options)}` is no option for rows; remove it.")
+            return JSON.joined(list(self._pages(table_of(rows, columns), question)))
+
+    def _of_file(self, file: File, question: Question, options: dict[str, Any]) -> Prediction:
+        query = read_query(**with_kept_types(options, question.keep or (), self.version.sparse))
+        known = validated(FileOptions, {name: v for name, v in query.items() if v is not None})
+        with file_body(file) as body:
+            content = io.BytesIO(b"".join(body))
+        return self._reply(predict_file(self._pipeline, content, known, question, self._limits))
+
+    def _pages(self, table: Table, question: Question) -> Iterator[Prediction]:
+        n_rows, most_values = len(table.rows), self._limits.max_dense_cells
+        affordable = max(1, most_values // len(self._pipeline.model.machines))
+        size = min(rows_per_page(table), affordable) if n_rows else 1
+        for start in range(0, max(n_rows, 1), size):
+            page = self._as_sent(table.plain_rows(start, start + size))
+            with errors.numbering_rows(range(start, n_rows)):
+                answers = predict_rows(self._pipeline, page, table.columns, question, self._limits)
+            yield self._reply(answers)
+
+    def _as_sent(self, value: object) -> Any:
+        """By way of JSON, so that each value has exactly the type that a server would see."""
+        text = json.dumps(value, default=lambda array: array.tolist())
+        return parse_json(text.encode(), self._limits.max_json_depth)
+
+    def _reply(self, answers: Answers) -> Prediction:
+        origin = {"model": self.version.model, "version": self.version.version}
+        return Prediction.model_validate(origin | answers.to_json())
+
+
+def read_local_model(file: File) -> LocalModel:
+    with file_body(file) as body:
+        return LocalModel(b"".join(body))
+
+
+def _limits() -> Limits:
+    """A server's limits, from the same variables, but with any number of rows in one call."""
+    names = {name: f"SVMD_{name.upper()}" for name in Limits.model_fields}
+    given = {
+        name: os.environ[variable] for name, variable in names.items() if variable in os.environ
+    }
+    limits = validated(Limits, given)
+    return limits.model_copy(update={"max_predict_rows": limits.max_rows})
+
+
+@contextmanager
+def _our_errors() -> Iterator[None]:
+    try:
+        yield
+    except errors.ProblemError as error:
+        raise ProblemError(error.code.value, error.detail, **error.place()) from None

@@ -1,0 +1,116 @@
+"""What every column encoder does."""
+
+import builtins
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
+
+from solver.arrays import Bools, Floats, Matrix
+from svmd_core.archive import Archive
+from svmd_core.encoding.scaling import Scale, Scaler
+from svmd_core.encoding.schema import Feature
+from svmd_core.limits import Limits
+from svmd_core.notices import Notice
+from svmd_core.schemas import Label, Reply
+from svmd_core.tables.table import Column, ColumnType, Table
+
+Values = TypeVar("Values")
+"""Rows as an encoder has read them: anything that `values[rows]` takes some rows of."""
+
+Block: TypeAlias = Matrix | Bools
+"""An encoder's part of the matrix, dense or sparse. Booleans take an eighth of the memory."""
+
+
+class EncodedColumn(Reply):
+    """One column of the encoded matrix, as `/parameters` describes it."""
+
+    type: str
+    feature: str
+
+    def qualifiers(self) -> dict[str, Any]:
+        """What tells this column from the others of its feature, beside a linear model's weight."""
+        return {}
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnEncoder(ABC, Generic[Values]):
+    """Turns some features into a block of the matrix.
+
+    A table is `read` once per job. Each fold then calls `fit` on its training rows alone, which
+    gives a new encoder, and `encode` on any rows.
+    """
+
+    type: ClassVar[str]
+    """Its name in stored models, which never changes."""
+    default_for: ClassVar[tuple[ColumnType, ...]] = ()
+    takes_several: ClassVar[bool] = False
+    """Whether adjacent features share one encoder, so that a wide table costs few calls."""
+    column_type: ClassVar[builtins.type[EncodedColumn]]
+
+    features: tuple[Feature, ...]
+
+    @classmethod
+    @abstractmethod
+    def unfitted(cls, features: tuple[Feature, ...]) -> Self:
+        """An encoder that can read, and whose `width` is about that of a fitted one."""
+
+    @abstractmethod
+    def read(self, table: Table, warnings: list[Notice]) -> Values:
+        """Read the features from a table that has them all, adding to `warnings`."""
+
+    def read_numbers(self, numbers: Floats) -> Values:
+        """`read` for features that are all numbers, given as one column each."""
+        named = zip(self.features, numbers.T, strict=True)
+        columns = tuple(Column(feature.name, "number", values) for feature, values in named)
+        return self.read(Table(len(numbers), columns), [])
+
+    @abstractmethod
+    def fit(self, values: Values, weights: Floats, scale: Scale) -> Self:
+        """Learn from these rows alone. A row of weight 3 counts as that row three times."""
+
+    @abstractmethod
+    def encode(self, values: Values) -> Block:
+        """A new array of `width` columns. The caller looks for overflow."""
+
+    @property
+    @abstractmethod
+    def width(self) -> int: ...
+
+    @property
+    def sparse(self) -> bool:
+        """Whether the blocks are sparse."""
+        return False
+
+    def stays_sparse(self, scale: Scale) -> bool:
+        """Whether the blocks will be sparse after a fit with this scale."""
+        return self.sparse
+
+    @classmethod
+    def check_limits(cls, encoders: Sequence[Self], limits: Limits) -> None:
+        """Refuse a request whose encoders of this type would together be too large."""
+
+    @abstractmethod
+    def columns(self) -> Sequence[EncodedColumn]:
+        """The block's columns, in order."""
+
+    @property
+    def scaler(self) -> Scaler | None:
+        """Set if each column is just (value − center)·factor, which callers can then undo."""
+        return None
+
+    @abstractmethod
+    def typical_row(self) -> dict[str, Label | None]:
+        """An unremarkable value for each feature, as a request would give it."""
+
+    @abstractmethod
+    def dump(self) -> Archive:
+        """What `fit` learnt."""
+
+    @classmethod
+    @abstractmethod
+    def load(cls, features: tuple[Feature, ...], state: Archive) -> Self: ...
+
+    @abstractmethod
+    def check(self) -> None:
+        """Refuse state that `fit` could not have made, since users upload stored models."""

@@ -1,0 +1,103 @@
+"""Numbers, dates and booleans: gaps filled with the median, then scaled."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+
+from solver.arrays import Floats
+from svmd_core.archive import Archive
+from svmd_core.damage import are_floats, require_intact
+from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn
+from svmd_core.encoding.scaling import Scale, Scaler, fit_scaler, weighted_median
+from svmd_core.encoding.schema import Feature
+from svmd_core.notices import Notice
+from svmd_core.schemas import Label
+from svmd_core.tables.cells import convert
+from svmd_core.tables.table import Column, Table
+
+
+class NumberColumn(EncodedColumn):
+    """(value − center)·factor, where a missing value is `fill` and a boolean is 0 or 1."""
+
+    type: Literal["number"] = "number"
+    fill: float
+    center: float
+    factor: float
+
+
+@dataclass(frozen=True, eq=False)
+class NumberEncoder(ColumnEncoder[Floats]):
+    """A date is its seconds since 1970. Booleans stay 0 and 1, like one-hot columns."""
+
+    type = "number"
+    default_for = ("number", "datetime", "boolean")
+    takes_several = True
+    column_type = NumberColumn
+
+    fill: Floats
+    center: Floats
+    factor: Floats
+
+    @classmethod
+    def unfitted(cls, features: tuple[Feature, ...]) -> Self:
+        zeros = np.zeros(len(features))
+        return cls(features, fill=zeros, center=zeros, factor=zeros + 1)
+
+    def read(self, table: Table, warnings: list[Notice]) -> Floats:
+        values = np.empty((table.n_rows, self.width))
+        for position, feature in enumerate(self.features):
+            column = table.find(feature.name)
+            assert column is not None
+            values[:, position] = convert(column, feature.type, feature.date_order).values
+        return values
+
+    def read_numbers(self, numbers: Floats) -> Floats:
+        return numbers
+
+    def fit(self, values: Floats, weights: Floats, scale: Scale) -> Self:
+        fill = np.array([weighted_median(column, weights) for column in values.T])
+        scaler = fit_scaler(scale, np.where(np.isnan(values), fill, values), weights)
+        scaled = np.array([feature.type != "boolean" for feature in self.features])
+        center, factor = np.where(scaled, scaler.center, 0.0), np.where(scaled, scaler.factor, 1.0)
+        return replace(self, fill=fill, center=center, factor=factor)
+
+    def encode(self, values: Floats) -> Floats:
+        block = values.copy()
+        np.copyto(block, self.fill, where=np.isnan(block))
+        block -= self.center
+        block *= self.factor
+        return block
+
+    @property
+    def width(self) -> int:
+        return len(self.features)
+
+    def columns(self) -> list[NumberColumn]:
+        states = zip(self.features, self.fill, self.center, self.factor, strict=True)
+        return [
+            NumberColumn(feature=feature.name, fill=fill, center=center, factor=factor)
+            for feature, fill, center, factor in states
+        ]
+
+    @property
+    def scaler(self) -> Scaler:
+        return Scaler(self.center, self.factor)
+
+    def typical_row(self) -> dict[str, Label | None]:
+        return {
+            feature.name: Column(feature.name, feature.type, self.fill).label(median)
+            for feature, median in zip(self.features, self.fill.tolist(), strict=True)
+        }
+
+    def dump(self) -> Archive:
+        return Archive({}, {"fill": self.fill, "center": self.center, "factor": self.factor})
+
+    @classmethod
+    def load(cls, features: tuple[Feature, ...], state: Archive) -> Self:
+        return cls(features, state.arrays["fill"], state.arrays["center"], state.arrays["factor"])
+
+    def check(self) -> None:
+        require_intact(all(each.type in self.default_for for each in self.features), "categories")
+        arrays = (self.fill, self.center, self.factor)
+        require_intact(all(are_floats(array, self.width) for array in arrays), "scaling")

@@ -1,0 +1,132 @@
+"""Categories: one column for each that the training rows have, and one for their gaps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from solver.arrays import Bools, Floats, Ints
+from svmd_core.archive import Archive
+from svmd_core.damage import are_positions, require_intact
+from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn
+from svmd_core.encoding.scaling import Scale, Scaler
+from svmd_core.encoding.schema import Feature
+from svmd_core.errors import Code, ProblemError, listed, quoted
+from svmd_core.limits import Limits
+from svmd_core.notices import Notice, WarningCode, notice
+from svmd_core.schemas import Label
+from svmd_core.tables.cells import UNKNOWN_MARK, convert
+from svmd_core.tables.labels import LabelIndex
+from svmd_core.tables.table import Table
+
+MISSING = -1
+_UNKNOWN = -2
+
+
+class OneHotColumn(EncodedColumn):
+    """1 if the value is `category`, else 0. A null category stands for a missing value."""
+
+    type: Literal["one_hot"] = "one_hot"
+    category: str | None
+
+    def qualifiers(self) -> dict[str, Any]:
+        return {"missing": True} if self.category is None else {"category": self.category}
+
+
+@dataclass(frozen=True, eq=False)
+class OneHotEncoder(ColumnEncoder[Ints]):
+    """Reads each row as a position in the feature's `categories`, or as MISSING or _UNKNOWN."""
+
+    type = "one_hot"
+    default_for = ("category",)
+    column_type = OneHotColumn
+
+    levels: Ints
+    """The position that each column stands for, ascending."""
+
+    @classmethod
+    def unfitted(cls, features: tuple[Feature, ...]) -> Self:
+        n_categories = len(features[0].categories or ())
+        return cls(features, np.arange(n_categories) if n_categories else np.array([MISSING]))
+
+    @property
+    def _categories(self) -> list[str]:
+        return self.features[0].categories or []
+
+    @cached_property
+    def _index(self) -> LabelIndex:
+        return LabelIndex(self._categories)
+
+    def read(self, table: Table, warnings: list[Notice]) -> Ints:
+        given = table.find(self.features[0].name)
+        assert given is not None
+        index = LabelIndex(self._categories, given.date_order) if given.date_order else self._index
+        column = convert(given, "category")
+        # The last entry is for missing cells, whose code is -1.
+        codes = np.where(column.missing, -1, column.values).astype(np.int64)
+        positions, unknown = np.full(len(column.categories) + 1, MISSING), []
+        for code in np.unique(codes).tolist():
+            # To this model, the file's mark for a gap may be a category.
+            category = column.missing_marker if code < 0 else column.categories[code]
+            if category and (position := index.find(category)) is not None:
+                positions[code] = position
+            elif category and code >= 0 and category.strip() != UNKNOWN_MARK:
+                positions[code] = _UNKNOWN
+                unknown.append(category)
+        if unknown:
+            message = (
+                f"Training never saw {listed(unknown)} in column {quoted(column.name)}, "
+                "so it counts as none of the known categories."
+            )
+            warnings.append(notice(WarningCode.UNKNOWN_CATEGORY, message))
+        return positions[codes]
+
+    def fit(self, values: Ints, weights: Floats, scale: Scale) -> Self:
+        return replace(self, levels=np.unique(values))
+
+    def encode(self, values: Ints) -> Bools:
+        block: Bools = values[:, np.newaxis] == self.levels
+        return block
+
+    @property
+    def width(self) -> int:
+        return len(self.levels)
+
+    @classmethod
+    def check_limits(cls, encoders: Sequence[Self], limits: Limits) -> None:
+        widths = {encoder.features[0].name: len(encoder._categories) for encoder in encoders}
+        if (width := sum(widths.values())) > limits.max_one_hot_width:
+            widest = max(widths, key=widths.__getitem__)
+            raise ProblemError(
+                Code.LIMIT_EXCEEDED,
+                f"The categories would make {width} one-hot columns and the limit is "
+                f"{limits.max_one_hot_width}; exclude {quoted(widest)}, or raise "
+                "SVMD_MAX_ONE_HOT_WIDTH.",
+                column=widest,
+            )
+
+    def columns(self) -> list[OneHotColumn]:
+        categories = (None if at == MISSING else self._categories[at] for at in self.levels)
+        return [OneHotColumn(feature=self.features[0].name, category=each) for each in categories]
+
+    @property
+    def scaler(self) -> Scaler:
+        return Scaler(np.zeros(self.width), np.ones(self.width))
+
+    def typical_row(self) -> dict[str, Label | None]:
+        return {self.features[0].name: next(iter(self._categories), None)}
+
+    def dump(self) -> Archive:
+        return Archive({}, {"levels": self.levels})
+
+    @classmethod
+    def load(cls, features: tuple[Feature, ...], state: Archive) -> Self:
+        return cls(features, state.arrays["levels"])
+
+    def check(self) -> None:
+        require_intact(self.features[0].categories is not None, "categories")
+        require_intact(self.levels.dtype == np.int64 and self.levels.size, "categories")
+        in_range = are_positions(self.levels - MISSING, len(self._categories) - MISSING)
+        require_intact(in_range, "categories")

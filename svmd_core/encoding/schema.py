@@ -1,0 +1,94 @@
+"""The columns that a model takes, and finding them in any table."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from svmd_core.damage import require_intact
+from svmd_core.errors import Code, ProblemError, listed
+from svmd_core.notices import Notice, WarningCode, notice
+from svmd_core.schemas import Omitted, Reply
+from svmd_core.tables.dates import DateOrder
+from svmd_core.tables.names import NameIndex
+from svmd_core.tables.table import ColumnType, Table, sparse_index
+
+
+class Feature(Reply):
+    name: str
+    type: ColumnType
+    categories: Omitted[list[str]] = None
+    date_order: Omitted[DateOrder] = None
+
+
+@dataclass(frozen=True, eq=False)
+class InputSchema:
+    features: tuple[Feature, ...]
+    sparse: bool
+    """The features are LIBSVM indices, and an absent one is 0."""
+    other_columns: frozenset[str]
+    """Columns that training saw but did not use, such as the target."""
+    keeps_unseen: bool = False
+    """Sparse only: values at indices that are not features count too, as they do in LIBSVM."""
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    @cached_property
+    def all_numbers(self) -> bool:
+        return all(feature.type == "number" for feature in self.features)
+
+    @cached_property
+    def known_names(self) -> NameIndex:
+        return NameIndex(self.other_columns.union(self.names))
+
+    def uses(self, name: str) -> bool:
+        """Whether the values in a column of that name reach the model."""
+        return name in self.positions or (self.keeps_unseen and sparse_index(name) is not None)
+
+    def match_names(self, table: Table) -> Table:
+        """The table, with its columns spelt as they were in training."""
+        corrections = self.known_names.corrections([column.name for column in table.columns])
+        return table.renamed(corrections) if corrections else table
+
+    def require_features(self, table: Table) -> None:
+        """A sparse model needs only one of its features, since an absent one is 0."""
+        if not self.sparse:
+            if absent := [name for name in self.names if table.find(name) is None]:
+                raise _missing_features(absent)
+        elif table.sparse is None and not any(map(self.uses, table.names)):
+            raise _missing_features(self.names)
+
+    def unknown_columns(self, names: Iterable[str], keep: Sequence[str] = ()) -> list[Notice]:
+        """A warning of likely typos. A column that the caller asks to `keep` is not a typo."""
+        unknown = [
+            name
+            for name in names
+            if not (self.uses(name) or name in self.other_columns or name in keep)
+        ]
+        if not unknown:
+            return []
+        message = f"Training never saw the columns {listed(unknown)}, so they are ignored."
+        return [notice(WarningCode.UNKNOWN_COLUMNS, message)]
+
+    def check(self) -> None:
+        require_intact(0 < len(self.positions) == len(self.features), "features")
+        require_intact(all(isinstance(name, str) for name in self.other_columns), "other columns")
+        require_intact(type(self.sparse) is bool and type(self.keeps_unseen) is bool, "features")
+        require_intact(self.sparse or not self.keeps_unseen, "features")
+        for feature in self.features:
+            is_index = feature.type == "number" and sparse_index(feature.name) is not None
+            require_intact(is_index or not self.sparse, "feature indices")
+            require_intact(feature.type == "category" or feature.categories is None, "categories")
+
+
+def lacks_features(names: Sequence[str]) -> str:
+    return f"lacks the feature {listed(names)}; add it, with null for a missing value."
+
+
+def _missing_features(names: Sequence[str]) -> ProblemError:
+    return ProblemError(Code.MISSING_FEATURE, f"The data {lacks_features(names)}", column=names[0])

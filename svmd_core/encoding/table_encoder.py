@@ -1,0 +1,208 @@
+"""A model's column encoders side by side, their blocks joined into one matrix."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, pairwise, starmap
+from typing import Any, Self, cast
+
+import numpy as np
+from scipy.sparse import hstack
+
+from solver.arrays import Floats, Ints, Matrix, csr_array
+from svmd_core.archive import Archive, require_known
+from svmd_core.damage import require_intact
+from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn
+from svmd_core.encoding.registry import ENCODERS, choose_encoders
+from svmd_core.encoding.scaling import Scale, Scaler
+from svmd_core.encoding.schema import Feature, InputSchema
+from svmd_core.encoding.sparse import SparseEncoder
+from svmd_core.errors import Code, ProblemError, RowError, quoted
+from svmd_core.limits import Limits
+from svmd_core.notices import Notice
+from svmd_core.schemas import Label
+from svmd_core.tables.table import Table
+
+_BYTES_PER_FEATURE = 600
+_BYTES_PER_ENTRY = 60
+"""Of a name in a set or a dict."""
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Inputs:
+    """Rows that have been read but not encoded."""
+
+    values: Sequence[Any]
+    """What each column encoder has read."""
+    n_rows: int
+    warnings: list[Notice]
+
+    def take(self, rows: Ints) -> "Inputs":
+        return Inputs([values[rows] for values in self.values], len(rows), self.warnings)
+
+
+@dataclass(frozen=True, eq=False)
+class TableEncoder:
+    schema: InputSchema
+    encoders: tuple[ColumnEncoder[Any], ...]
+    """Their features, one encoder after another, are the schema's."""
+
+    @classmethod
+    def unfitted(cls, schema: InputSchema) -> Self:
+        return cls(schema, tuple(choose_encoders(schema)))
+
+    def read(self, table: Table, keep: Sequence[str] = ()) -> Inputs:
+        """Read any table by the schema. Columns in `keep` are not warned of as unknown."""
+        table = self.schema.match_names(table)
+        self.schema.require_features(table)
+        return self.read_matched(table, self.schema.unknown_columns(table.names, keep))
+
+    def read_matched(self, table: Table, warnings: list[Notice]) -> Inputs:
+        """`read` for a table whose columns the caller has already held against the schema."""
+        values = [encoder.read(table, warnings) for encoder in self.encoders]
+        return Inputs(values, table.n_rows, warnings)
+
+    def read_numbers(self, numbers: Floats) -> Inputs:
+        """Read one column per feature, for a schema whose features are all numbers."""
+        values = [encoder.read_numbers(numbers[:, span]) for encoder, span in self._spans]
+        return Inputs(values, len(numbers), [])
+
+    @cached_property
+    def _spans(self) -> list[tuple[ColumnEncoder[Any], slice]]:
+        """Each encoder, with the positions of its features."""
+        ends = accumulate((len(encoder.features) for encoder in self.encoders), initial=0)
+        return list(zip(self.encoders, starmap(slice, pairwise(ends)), strict=True))
+
+    def fit(self, inputs: Inputs, weights: Floats, scale: Scale) -> Self:
+        pairs = zip(self.encoders, inputs.values, strict=True)
+        return replace(self, encoders=tuple(each.fit(own, weights, scale) for each, own in pairs))
+
+    def encode_unchecked(self, inputs: Inputs) -> Matrix:
+        """Sparse if any block is. A value that is too large to scale comes out infinite."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            pairs = zip(self.encoders, inputs.values, strict=True)
+            blocks: list[Any] = [encoder.encode(values) for encoder, values in pairs]
+        if len(blocks) == 1:
+            return cast(Matrix, blocks[0].astype(np.float64, copy=False))
+        if self.sparse:
+            return csr_array(
+                hstack([csr_array(block, dtype=np.float64) for block in blocks], "csr")
+            )
+        return np.concatenate(blocks, axis=1, dtype=np.float64)
+
+    def encode(self, inputs: Inputs) -> Matrix:
+        """The matrix that a learner sees. Refuses a value whose scaling overflows."""
+        x = self.encode_unchecked(inputs)
+        if np.isfinite(x if isinstance(x, np.ndarray) else x.data).all():
+            return x
+        entries = csr_array(x).tocoo()
+        first = np.isfinite(entries.data).argmin()
+        name = [*(column.feature for column in self.columns()), None][entries.col[first]]
+        complaint = "is too large to scale; correct it."
+        raise RowError.at(Code.INVALID_VALUE, entries.row[first], name, complaint)
+
+    @cached_property
+    def width(self) -> int:
+        return sum(encoder.width for encoder in self.encoders)
+
+    @property
+    def n_feature_columns(self) -> int:
+        """The width, less the column for unseen indices."""
+        return self.width - self.schema.keeps_unseen
+
+    @cached_property
+    def sparse(self) -> bool:
+        return any(encoder.sparse for encoder in self.encoders)
+
+    @cached_property
+    def dense_width(self) -> int:
+        """The cells that one encoded row takes whatever its values are."""
+        return sum(encoder.width for encoder in self.encoders if not encoder.sparse)
+
+    def columns(self) -> list[EncodedColumn]:
+        return [column for encoder in self.encoders for column in encoder.columns()]
+
+    @cached_property
+    def scaler(self) -> Scaler | None:
+        """Set if every column is just (value − center)·factor."""
+        scalers = [scaler for encoder in self.encoders if (scaler := encoder.scaler)]
+        if len(scalers) < len(self.encoders):
+            return None
+        centers, factors = zip(*((each.center, each.factor) for each in scalers), strict=True)
+        return Scaler(np.concatenate(centers), np.concatenate(factors))
+
+    def typical_row(self) -> dict[str, Label | None]:
+        return {name: cell for each in self.encoders for name, cell in each.typical_row().items()}
+
+    @property
+    def n_bytes(self) -> int:
+        """About what the encoders hold, which for a wide model is mostly its features' names."""
+        schema = self.schema
+        texts = [
+            *schema.other_columns,
+            *(c for each in schema.features for c in each.categories or ()),
+        ]
+        of_texts = sum(map(sys.getsizeof, texts)) + _BYTES_PER_ENTRY * len(texts)
+        of_arrays = sum(a.nbytes for each in self.encoders for a in each.dump().arrays.values())
+        return _BYTES_PER_FEATURE * len(schema.features) + of_texts + of_arrays
+
+    def check_limits(self, n_rows: int, scale: Scale, limits: Limits) -> None:
+        """Refuse to encode so many rows, before any memory is taken."""
+        dense = [encoder for encoder in self.encoders if not encoder.stays_sparse(scale)]
+        width = sum(encoder.width for encoder in dense)
+        if n_rows * width > limits.max_dense_cells:
+            widest = max(dense, key=lambda each: each.width / len(each.features)).features[0]
+            remedy = f"exclude wide columns such as {quoted(widest.name)}"
+            if self.schema.sparse:
+                remedy = "set `preprocess.scale` to maxabs, which keeps it sparse"
+            raise ProblemError(
+                Code.LIMIT_EXCEEDED,
+                f"The preprocessed matrix would have {n_rows} × {width} cells and the limit is "
+                f"{limits.max_dense_cells}; {remedy}, or raise SVMD_MAX_DENSE_CELLS.",
+            )
+        for name, kind in ENCODERS.items():
+            kind.check_limits([each for each in self.encoders if each.type == name], limits)
+
+    def dump(self) -> Archive:
+        entries, arrays = [], dict[str, Any]()
+        for position, encoder in enumerate(self.encoders):
+            state = encoder.dump()
+            size = len(encoder.features)
+            entries.append({"type": encoder.type, "n_features": size, "state": state.manifest})
+            arrays |= state.arrays_under(str(position))
+        manifest = {
+            "features": [feature.model_dump() for feature in self.schema.features],
+            "sparse": self.schema.sparse,
+            "keeps_unseen": self.schema.keeps_unseen,
+            "other_columns": sorted(self.schema.other_columns),
+            "encoders": entries,
+        }
+        return Archive(manifest, arrays)
+
+    @classmethod
+    def load(cls, state: Archive) -> Self:
+        manifest = state.manifest
+        features = tuple(map(Feature.model_validate, manifest["features"]))
+        others = frozenset(manifest["other_columns"])
+        encoders, start = [], 0
+        for position, entry in enumerate(manifest["encoders"]):
+            kind = require_known("encoder", entry["type"], ENCODERS)
+            own, start = features[start : start + entry["n_features"]], start + entry["n_features"]
+            encoders.append(kind.load(own, state.part(str(position), entry["state"])))
+        schema = InputSchema(features, manifest["sparse"], others, manifest["keeps_unseen"])
+        return cls(schema, tuple(encoders))
+
+    def check(self) -> None:
+        schema = self.schema
+        schema.check()
+        covered = tuple(feature for encoder in self.encoders for feature in encoder.features)
+        require_intact(covered == schema.features, "columns")
+        for encoder in self.encoders:
+            n_features = len(encoder.features)
+            require_intact(n_features == 1 or (n_features and encoder.takes_several), "columns")
+            require_intact((encoder.type == SparseEncoder.type) == schema.sparse, "columns")
+            encoder.check()
+        if schema.sparse:
+            whole = len(self.encoders) == 1 and self.n_feature_columns == len(schema.features)
+            require_intact(whole, "columns")

@@ -1,0 +1,51 @@
+"""What training guarantees of a version, checked for one that comes from a file.
+
+Each part checks itself. This module holds the parts against each other and against the limits.
+"""
+
+import numpy as np
+
+from svmd_core.damage import require_intact
+from svmd_core.errors import Code, ProblemError
+from svmd_core.inspection.parameters import WIDEST_SPARSE_ARRAY
+from svmd_core.learners.model import FittedModel
+from svmd_core.limits import Limits, require_class_room
+from svmd_core.versions.description import NewVersion
+
+
+def check_version(version: NewVersion, limits: Limits) -> None:
+    content, pipeline = version.content, version.pipeline
+    target = pipeline.target
+    pipeline.encoder.check()
+    require_class_room(len(target.classes), limits)
+    target.check()
+    require_intact(content.learner.task == target.task, "`learner`")
+    n_classes = len(target.classes) if target.task == "classification" else 0
+    pipeline.model.check(content.learner, n_classes, pipeline.encoder.width)
+    for field, value in pipeline.facts().items():
+        require_intact(getattr(content, field) == value, f"`{field}`")
+    if (cv := content.cv) is not None:
+        n = len(cv.classes or ())
+        is_square = cv.confusion is None or (n and list(map(len, cv.confusion)) == [n] * n)
+        require_intact(is_square and cv.best.scores, "`cv`")
+        require_intact(cv.nested is None or cv.nested.scores, "`cv`")
+    _check_room(pipeline.model, limits)
+
+
+def _check_room(model: FittedModel, limits: Limits) -> None:
+    """A small file may describe what is huge once spread out: by /parameters, or into each w."""
+    vectors = model.vectors
+    n_vectors, width = vectors.shape
+    cells = n_vectors * width if width <= WIDEST_SPARSE_ARRAY + 1 else 0
+    if model.is_linear:
+        of_w = len(model.machines) * width
+        if not isinstance(vectors, np.ndarray):
+            stored = np.diff(vectors.indptr)
+            of_w = sum(min(width, int(stored[each.support].sum())) for each in model.machines)
+        cells = max(cells, of_w)
+    if cells > limits.max_dense_cells:
+        raise ProblemError(
+            Code.LIMIT_EXCEEDED,
+            f"The model spreads out to {cells} numbers and the limit is "
+            f"{limits.max_dense_cells}; raise SVMD_MAX_DENSE_CELLS.",
+        )

@@ -1,0 +1,13 @@
+"""A model as a file to download."""
+
+from dataclasses import dataclass
+
+TEXT, ZIP = "text/plain", "application/zip"
+
+
+@dataclass(frozen=True)
+class ExportedFile:
+    name: str
+    """Made of a model's name, which needs no quoting in a header or a path."""
+    media_type: str
+    content: bytes

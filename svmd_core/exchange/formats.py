@@ -1,0 +1,58 @@
+"""Exporting in a format that the caller names, and importing whichever one a file is in."""
+
+from typing import Annotated, TypeAlias
+
+from svmd_core.containers import gunzipped, is_zip, read_zip
+from svmd_core.errors import Code, ProblemError
+from svmd_core.exchange.consistency import check_version
+from svmd_core.exchange.exported import ZIP, ExportedFile
+from svmd_core.exchange.libsvm.bundle import pack_libsvm, read_libsvm_zip
+from svmd_core.exchange.libsvm.from_libsvm import from_libsvm
+from svmd_core.exchange.libsvm.model_file import read_model_file
+from svmd_core.exchange.libsvm.range_file import read_range_file
+from svmd_core.exchange.libsvm.to_libsvm import to_libsvm
+from svmd_core.exchange.svmd_file import DESCRIPTION, read_svmd_file, write_svmd_file
+from svmd_core.limits import Limits
+from svmd_core.pipeline.storage_format import load_pipeline
+from svmd_core.schemas import one_of
+from svmd_core.versions.description import NewVersion, Version, VersionContent
+
+
+def _export_svmd(stem: str, version: Version, stored: bytes, limits: Limits) -> ExportedFile:
+    return ExportedFile(f"{stem}.svmd", ZIP, write_svmd_file(version, stored))
+
+
+def _export_libsvm(stem: str, version: Version, stored: bytes, limits: Limits) -> ExportedFile:
+    return pack_libsvm(stem, to_libsvm(version, load_pipeline(stored), limits))
+
+
+_EXPORTERS = {"libsvm": _export_libsvm, "svmd": _export_svmd}
+ExportFormat: TypeAlias = Annotated[str, one_of(_EXPORTERS)]
+
+_OF_THE_EXPORTING_SERVER = ("job", "dataset", "warm_start", "updated_from")
+
+
+def export_model(version: Version, stored: bytes, format: str, limits: Limits) -> ExportedFile:
+    """`stored` is the version's pipeline in its storage format."""
+    return _EXPORTERS[format](f"{version.model}-{version.version}", version, stored, limits)
+
+
+def import_model(file: bytes, range_file: bytes | None, limits: Limits) -> NewVersion:
+    data = gunzipped(file, limits.max_body_bytes)
+    if not is_zip(data):
+        ranges = None if range_file is None else read_range_file(range_file)
+        imported = from_libsvm(read_model_file(data, limits), ranges, None)
+    elif range_file is not None:
+        raise ProblemError(
+            Code.INVALID_REQUEST,
+            "An svmd or zip file carries its own scaling; send it without `range`.",
+        )
+    elif DESCRIPTION in (members := read_zip(data, limits.max_body_bytes)):
+        version, pipeline = read_svmd_file(members, limits)
+        content = VersionContent.model_validate(dict(version))
+        origin = dict.fromkeys(_OF_THE_EXPORTING_SERVER) | {"imported_from": "svmd"}
+        return NewVersion(content, pipeline).noting(**origin)
+    else:
+        imported = read_libsvm_zip(members, limits)
+    check_version(imported, limits)
+    return imported

@@ -1,0 +1,1 @@
+"""Looking into a fitted model: its numbers, diagnostics, scores and pictures."""

@@ -1,0 +1,116 @@
+"""A version's numbers, complete enough to compute its predictions elsewhere."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from pydantic import Field
+
+import solver
+from solver.arrays import Matrix
+from svmd_core.encoding.interface import EncodedColumn
+from svmd_core.encoding.registry import AnyEncodedColumn
+from svmd_core.encoding.scaling import Scale
+from svmd_core.learners.kernels import KernelSpec
+from svmd_core.learners.network.model import Basis
+from svmd_core.learners.svm.libsvm import LibsvmRules
+from svmd_core.pipeline.pipeline import Pipeline
+from svmd_core.schemas import Label, Omitted, Reply
+from svmd_core.versions.description import VersionContent
+
+WIDEST_SPARSE_ARRAY = 1000
+
+
+class TargetScaling(Reply):
+    """A prediction is center + spread·f(x)."""
+
+    center: float
+    spread: float
+
+
+class FittedPreprocess(Reply):
+    scale: Scale
+    columns: list[AnyEncodedColumn] = Field(description="Of the preprocessed matrix.")
+    target: Omitted[TargetScaling] = None
+
+
+class Calibration(Reply):
+    """P(positive | f) = 1 / (1 + exp(−(slope·f + intercept)))"""
+
+    slope: float
+    intercept: float
+
+
+class Machine(Reply):
+    """f(x) = Σ alphas·signs·k(support_vectors[support], x) + b"""
+
+    positive: Label | None
+    negative: Label | None = Field(description="Null for one-vs-rest, and without classes.")
+    support: list[int]
+    alphas: list[float]
+    signs: list[int]
+    b: float
+    calibration: Omitted[Calibration] = None
+
+
+class Parameters(Reply):
+    kernel: KernelSpec | None = Field(description="Null if only `basis` describes a network.")
+    basis: Omitted[Basis] = None
+    preprocess: FittedPreprocess
+    support_vectors: list[list[float]] | list[dict[str, float]] = Field(
+        description=f"Preprocessed rows. Sparse ones wider than {WIDEST_SPARSE_ARRAY} columns are "
+        "objects keyed by feature, without their zeros."
+    )
+    support_rows: list[int] | None = Field(
+        description="Their 0-based dataset rows; null for a network, or if LIBSVM trained it."
+    )
+    class_weight: Omitted[list[float]] = Field(default=None, description="In `classes` order.")
+    machines: list[Machine]
+    libsvm: Omitted[LibsvmRules] = None
+
+
+def describe_parameters(version: VersionContent, pipeline: Pipeline) -> Parameters:
+    target, model, columns = pipeline.target, pipeline.model, pipeline.encoder.columns()
+    scaling = TargetScaling(center=target.center, spread=target.spread)
+    rows, class_weight = model.vector_rows, model.expansion.class_weight
+    return Parameters(
+        preprocess=FittedPreprocess(
+            scale=version.preprocess.scale,
+            columns=columns,
+            target=scaling if target.task == "regression" else None,
+        ),
+        support_vectors=_support_vectors(model.vectors, columns),
+        support_rows=None if rows is None else rows.tolist(),
+        class_weight=None if class_weight is None else list(class_weight),
+        machines=[_machine(machine, target.classes) for machine in model.machines],
+        **model.own_parameters(target.classes, pipeline.schema.keeps_unseen),
+    )
+
+
+def _support_vectors(
+    vectors: Matrix, columns: Sequence[EncodedColumn]
+) -> list[list[float]] | list[dict[str, float]]:
+    vectors = vectors[:, : len(columns)]
+    if isinstance(vectors, np.ndarray):
+        return list(vectors.tolist())
+    if vectors.shape[1] <= WIDEST_SPARSE_ARRAY:
+        return list(vectors.toarray().tolist())
+    names = [columns[column].feature for column in vectors.indices.tolist()]
+    values = vectors.data.tolist()
+    return [
+        dict(zip(names[start:stop], values[start:stop], strict=True))
+        for start, stop in pairwise(vectors.indptr)
+    ]
+
+
+def _machine(machine: solver.Machine, classes: tuple[Label, ...]) -> Machine:
+    sigmoid = machine.calibration
+    return Machine(
+        positive=None if machine.positive is None else classes[machine.positive],
+        negative=None if machine.negative is None else classes[machine.negative],
+        support=machine.support.tolist(),
+        alphas=machine.alphas.tolist(),
+        signs=machine.signs.tolist(),
+        b=machine.b,
+        calibration=Calibration.model_validate(sigmoid, from_attributes=True) if sigmoid else None,
+    )

@@ -1,0 +1,1 @@
+"""From a matrix to a fitted model: one unit per family of learners."""

@@ -1,0 +1,189 @@
+"""What the types of SVM share: how they are fitted, swept and searched."""
+
+import builtins
+import math
+from collections.abc import Callable, Mapping, Sequence, Set
+from dataclasses import replace
+from itertools import product
+from typing import ClassVar, Self
+
+from pydantic import Field, PositiveFloat
+
+import solver
+from solver.arrays import Matrix
+from solver.paths import into_paths
+from solver.theory.record import record_training
+from svmd_core.budget import Budget
+from svmd_core.errors import Code, ProblemError
+from svmd_core.learners.data import TrainingData
+from svmd_core.learners.kernels import KERNELS, Kernel, KernelSpec, RbfKernel, parse_kernel
+from svmd_core.learners.learner import Learner, LearnerRequest
+from svmd_core.learners.model import Fit
+from svmd_core.learners.options import LARGEST_MAGNITUDE, SMALLEST_NU, Params
+from svmd_core.learners.outcomes import Sweep, Training, solver_errors_as_problems, stop_warnings
+from svmd_core.learners.search_space import Axis, SearchSpace
+from svmd_core.learners.svm.model import SvmModel
+from svmd_core.learners.tasks import require_target
+from svmd_core.notices import Notice, WarningCode, notice
+from svmd_core.tables.table import Column
+
+_KERNEL_FIELDS = {name for kernel in KERNELS.values() for name in kernel.model_fields} - {"type"}
+_CONSTANT = "No feature varies between rows, so gamma is 1 and the model is a constant."
+
+
+class SvmRequest(LearnerRequest):
+    starts_warm = True
+    remedies: ClassVar[Mapping[str, str]] = {
+        "sigma": "move it into `learner.kernel`, or set `learner.type` to rbf_network"
+    }
+
+    kernel: KernelSpec = RbfKernel()
+    tol: PositiveFloat = Field(default=1e-3, description="The KKT violation to stop at.")
+
+
+class Svm(SvmRequest, Learner):
+    """A type of SVM has the fields of its `solver_type`, under the same names."""
+
+    solver_type: ClassVar[builtins.type[solver.Learner]]
+
+    type: str
+
+    def for_target(self, column: Column | None) -> tuple[Learner, list[Notice]]:
+        if self.task != "one_class":
+            require_target(column)
+        return self, []
+
+    @property
+    def imbalance_remedy(self) -> str | None:
+        return None
+
+    def class_factors(self, data: TrainingData) -> tuple[float, ...] | None:
+        """One factor on the rows' weights for each of `data.classes`."""
+        return None
+
+    def resolved(self, data: TrainingData) -> tuple[Self, list[Notice]]:
+        """The learner with a number for its gamma."""
+        if not self.kernel.needs_gamma:
+            return self, []
+        warnings = [] if data.scale_gamma else [notice(WarningCode.CONSTANT_FEATURES, _CONSTANT)]
+        kernel = self.kernel.with_gamma(data.scale_gamma or 1.0)
+        return self.model_copy(update={"kernel": kernel}), warnings
+
+    def build(self, kernel: Kernel, class_factors: tuple[float, ...] | None) -> solver.Learner:
+        fields = self.model_dump(exclude={"type", "kernel", "class_weight"})
+        if class_factors is not None:
+            fields["class_weight"] = class_factors
+        return self.solver_type(kernel=kernel.build(), **fields)
+
+    @solver_errors_as_problems()
+    def train(
+        self, data: TrainingData, budget: Budget, start: Sequence[solver.Machine] = ()
+    ) -> Fit:
+        learner, warnings = self.resolved(data)
+        built, threads = learner.build(learner.kernel, self.class_factors(data)), budget.threads()
+        fit = solver.fit(
+            built,
+            data.x,
+            data.y,
+            data.weights,
+            start=start,
+            time_limit=budget.seconds_left(),
+            on_progress=budget.progress,
+            threads=threads,
+            seed=data.seed,
+        )
+        report = fit.report
+        if not math.isfinite(report.objective + report.duality_gap + report.kkt_violation):
+            raise ProblemError(
+                Code.KERNEL_OVERFLOW,
+                "The objective overflows; scale the data, or lower C or the weights.",
+            )
+        record = record_training(built, fit.model, data.x, data.y, data.weights, threads)
+        model = SvmModel(fit.model, record)
+        warnings += stop_warnings(report.stop) + model.flaws()
+        return Fit(model, learner, Training.model_validate(report, from_attributes=True), warnings)
+
+    @classmethod
+    @solver_errors_as_problems()
+    def sweep(
+        cls, learners: Sequence[Self], data: TrainingData, held_out: Matrix | None, budget: Budget
+    ) -> Sweep:
+        resolved = [learner.resolved(data) for learner in learners]
+        attempts = solver.sweep(
+            [learner.build(learner.kernel, learner.class_factors(data)) for learner, _ in resolved],
+            data.x,
+            data.y,
+            data.weights,
+            held_out=held_out,
+            time_limit=budget.seconds_left(),
+            on_progress=budget.progress,
+            threads=budget.threads(),
+            seed=data.seed,
+        )
+        return Sweep.of(attempts, list({each: None for _, found in resolved for each in found}))
+
+    @classmethod
+    def into_paths(cls, learners: Sequence[Self]) -> list[list[int]]:
+        # The rows are not at hand, but all that matters here is which learners are alike.
+        alike = [learner.build(learner.kernel.with_gamma(math.inf), None) for learner in learners]
+        return sorted(map(sorted, into_paths(alike)))
+
+    def can_vary(self, name: str, params: Params) -> bool:
+        if name in _KERNEL_FIELDS:
+            return name in self._kernel_in(params).__class__.model_fields
+        return super().can_vary(name, params)
+
+    def with_params(self, params: Params) -> Self:
+        kernel = self._kernel_in(params).model_dump()
+        if "sigma" in params:
+            del kernel["gamma"]
+        fields = self.model_dump() | {"kernel": kernel}
+        for name, value in params.items():
+            if name != "kernel":
+                (kernel if name in _KERNEL_FIELDS else fields)[name] = value
+        return self.model_validate(fields)
+
+    def _kernel_in(self, params: Params) -> Kernel:
+        """A grid gives a kernel by its type, or in full."""
+        given = params.get("kernel", self.kernel.type)
+        if given == self.kernel.type:
+            return self.kernel
+        return parse_kernel(given if isinstance(given, dict) else {"type": str(given)})
+
+    def complexity(self) -> tuple[float, ...]:
+        own, kernel = dict(self), self.kernel.with_gamma(math.inf).parameters
+        # A larger ν makes a regression fit more closely, and the other types less so.
+        nu = own.get("nu", 0.0) * (1 if self.task == "regression" else -1)
+        return (
+            self.kernel.type != "linear",
+            kernel.get("degree", 1),
+            own.get("C", 0.0),
+            nu,
+            kernel.get("gamma", 0.0),
+            -own.get("epsilon", 0.0),
+        )
+
+    def search_space(self, data: Callable[[], TrainingData], budget: Budget) -> SearchSpace:
+        own, gamma, axes = dict(self), self.kernel.parameters.get("gamma"), []
+        if "C" in own:
+            # Without a kernel width to trade against, a large C only takes longer.
+            axes.append(Axis("C", own["C"], (1, 8, 64, 512) if gamma else (1 / 64, 1 / 8, 1, 8)))
+        elif "nu" in own:
+            axes.append(Axis("nu", own["nu"], (1 / 64, 1 / 16, 1 / 4, 1), SMALLEST_NU, 1))
+        if gamma is None:
+            return SearchSpace.of(axes)
+        if gamma == "scale":
+            gamma = 2.0 ** round(math.log2(data().scale_gamma or 1.0))
+        space = SearchSpace.of([*axes, Axis("gamma", gamma, (1 / 16, 1 / 4, 1, 4))])
+        if "C" not in own:
+            return space
+        # A wide kernel is nearly linear, with a cost of C·gamma: good models lie on that ridge.
+        pairs = product(*(axis.around(axis.centre, axis.coarse) for axis in space.axes))
+        grid: list[Params] = [
+            {"C": min(cost * max(1, gamma / tried), LARGEST_MAGNITUDE), "gamma": tried}
+            for cost, tried in pairs
+        ]
+        return replace(space, coarse_grid=grid)
+
+    def usual_values(self, names: Set[str], data: Callable[[], TrainingData]) -> dict[str, float]:
+        return {"C": 1.0} | ({"gamma": data().scale_gamma or 1.0} if "gamma" in names else {})

@@ -1,0 +1,1 @@
+"""A request checked against a table; fitting it; predicting; and the stored form."""

@@ -1,0 +1,65 @@
+"""The rows to train on: those with a positive weight and, where one is needed, a target."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from solver.arrays import Floats, Ints, Matrix
+from svmd_core.encoding.table_encoder import Inputs, TableEncoder
+from svmd_core.errors import Code, ProblemError, numbering_rows, quoted
+from svmd_core.learners.options import LARGEST_MAGNITUDE
+from svmd_core.notices import Notice
+from svmd_core.pipeline.features import require_column
+from svmd_core.pipeline.target_column import missing_target_warning
+from svmd_core.tables.table import Column, Table
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    inputs: Inputs
+    y: Floats
+    """Class codes or regression values; NaN for a one-class row without a label of ±1."""
+    weights: Floats
+    rows: Ints
+    """Their positions in the table."""
+
+    def take(self, which: Ints) -> "Examples":
+        return Examples(
+            self.inputs.take(which), self.y[which], self.weights[which], self.rows[which]
+        )
+
+    def encoded_by(self, encoder: TableEncoder) -> Matrix:
+        with numbering_rows(self.rows):
+            return encoder.encode(self.inputs)
+
+
+def usable_rows(weights: Floats, target: Column | None) -> tuple[Ints, list[Notice]]:
+    rows = np.flatnonzero(weights > 0 if target is None else (weights > 0) & ~target.missing)
+    if not len(rows):
+        raise ProblemError(
+            Code.NO_ROWS, "No row has both a target value and a positive weight; add some."
+        )
+    return rows, [] if target is None else missing_target_warning(target)
+
+
+def read_weights(name: str | None, table: Table, target: Column | None) -> Floats:
+    if name is None:
+        return np.ones(table.n_rows)
+    column = require_column(table, name, "weight")
+    subject = f"The weight column {quoted(column.name)}"
+    if column.type != "number" or (target is not None and column.name == target.name):
+        raise ProblemError(
+            Code.INVALID_WEIGHT,
+            f"{subject} is the target or is not numeric; name another.",
+            column=column.name,
+        )
+    valid = (column.values >= 0) & (column.values <= LARGEST_MAGNITUDE)
+    if not valid.all():
+        raise ProblemError(
+            Code.INVALID_WEIGHT,
+            f"{subject} is missing, negative or too large in row {valid.argmin()}; "
+            f"give every row a weight from 0 to {LARGEST_MAGNITUDE}.",
+            row=int(valid.argmin()),
+            column=column.name,
+        )
+    return column.values

@@ -1,0 +1,121 @@
+"""Choosing the columns to train on."""
+
+import re
+
+import numpy as np
+
+from solver.arrays import Ints
+from svmd_core.encoding.schema import Feature, InputSchema
+from svmd_core.errors import Code, ProblemError, listed, quoted
+from svmd_core.notices import Notice, WarningCode, notice
+from svmd_core.pipeline.request import FitRequest
+from svmd_core.tables.names import require_distinct
+from svmd_core.tables.table import LIBSVM_LABEL, Column, Table
+
+_ID_NAME = re.compile(r"(?:^|[\W_])(?i:id)$|[a-z0-9](?:Id|ID)$")
+_RUN_TOGETHER_ID = re.compile(r"[a-z]{4,}(?<!pa)(?<!val)(?<!ac)id", re.IGNORECASE)
+"""Such as PASSENGERID. It may be an ordinary word, so the values must also be consecutive."""
+_INDEX_NAME = re.compile(r"Unnamed: 0(?:\.\d+)?|__index_level_0__")
+"""What pandas calls its index, once it has been through a file."""
+_SIZEABLE_ROWS = 20
+_FREE_TEXT_SHARE = 0.75
+"""A text column with more distinct values than this share of its cells has little to teach."""
+
+
+def require_column(table: Table, name: str, field: str) -> Column:
+    column = table.find(name)
+    if column is None:
+        raise _unknown_columns(table, [name], field)
+    return column
+
+
+def choose_features(
+    request: FitRequest, table: Table, rows: Ints, reserved: set[str]
+) -> tuple[InputSchema, list[Notice]]:
+    """The schema of the training `rows`. `reserved` columns, like the target, are left out."""
+    known = set(table.names)
+    for field, given in (("features", request.features), ("exclude", request.exclude)):
+        if unknown := [name for name in given or () if name not in known]:
+            raise _unknown_columns(table, unknown, field)
+    if table.sparse is not None:
+        reserved = reserved | {LIBSVM_LABEL}
+
+    warnings: list[Notice] = []
+    if request.features is not None:
+        names = request.features
+        require_distinct(names)
+        if clash := [name for name in names if name in reserved]:
+            raise ProblemError(
+                Code.INVALID_REQUEST,
+                f"`features` lists {listed(clash)}, the target, weight, fold or group; remove it.",
+                column=clash[0],
+            )
+    else:
+        left_out = reserved | set(request.exclude or ())
+        for column in table.columns:
+            if column.name not in left_out and (reason := _why_useless(column.take(rows), table)):
+                left_out.add(column.name)
+                warnings.append(reason)
+        names = [name for name in table.names if name not in left_out]
+    if not names:
+        raise ProblemError(
+            Code.NO_FEATURES,
+            "No column is left to train on, apart from the target, weights, ids and free text; "
+            "add one, or name one in `features`.",
+        )
+
+    if table.sparse is not None:
+        features = [Feature(name=name, type="number") for name in names]
+    else:
+        features = [_describe(require_column(table, name, "features"), rows) for name in names]
+    schema = InputSchema(tuple(features), table.sparse is not None, frozenset(known - set(names)))
+    return schema, warnings
+
+
+def _describe(column: Column, rows: Ints) -> Feature:
+    categories = None
+    if column.type == "category":
+        codes = np.unique(column.values[rows])
+        categories = [column.categories[int(code)] for code in codes[~np.isnan(codes)]]
+    return Feature(
+        name=column.name, type=column.type, categories=categories, date_order=column.date_order
+    )
+
+
+def _why_useless(column: Column, table: Table) -> Notice | None:
+    named_like_id = _ID_NAME.search(column.name) or _is_index(column, table)
+    ends_in_id = column.type == "number" and _RUN_TOGETHER_ID.fullmatch(column.name)
+    if column.type == "datetime" or not (column.type == "category" or named_like_id or ends_in_id):
+        return None
+    values = column.values[~column.missing]
+    distinct = len(np.unique(values))
+    remedy = "so it is left out; list it in `features` to use it"
+    counts = ends_in_id and distinct >= _SIZEABLE_ROWS and values.max() - distinct < values.min()
+    unique_and_whole = distinct == len(values) > 1 and (values == np.round(values)).all()
+    if unique_and_whole and (named_like_id or counts):
+        message = f"Column {quoted(column.name)} looks like a row id, {remedy}."
+        return notice(WarningCode.ID_COLUMN, message)
+    sizeable_text = column.type == "category" and len(values) >= _SIZEABLE_ROWS
+    if sizeable_text and distinct > _FREE_TEXT_SHARE * len(values):
+        message = (
+            f"Column {quoted(column.name)} has {distinct} different texts in {len(values)} rows, "
+            f"{remedy}."
+        )
+        return notice(WarningCode.TEXT_COLUMN, message)
+    return None
+
+
+def _is_index(column: Column, table: Table) -> bool:
+    """pandas and R write their row labels first, as the only column without a name."""
+    first_two = [other.name for other in table.columns[:2]]
+    unnamed = column.name == first_two[0] == "c1" and first_two[-1] not in ("c1", "c2")
+    return unnamed or _INDEX_NAME.fullmatch(column.name) is not None
+
+
+def _unknown_columns(table: Table, names: list[str], field: str) -> ProblemError:
+    return ProblemError(
+        Code.UNKNOWN_COLUMN,
+        f"`{field}` names {listed(names)}, which the dataset lacks; "
+        f"use one of {listed(table.names, most=20)}.",
+        column=names[0],
+    )

@@ -1,0 +1,82 @@
+"""A fitted model with all that prediction needs."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from solver.arrays import Floats
+from svmd_core.encoding.schema import InputSchema
+from svmd_core.encoding.table_encoder import Inputs, TableEncoder
+from svmd_core.errors import Code, ProblemError, numbering_rows
+from svmd_core.learners.model import FittedModel
+from svmd_core.limits import Limits
+from svmd_core.pipeline.target import Target
+
+_CELLS_PER_BATCH = 2**23
+"""Bounds the memory that encoding a large request takes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline:
+    encoder: TableEncoder
+    target: Target
+    model: FittedModel
+
+    @property
+    def schema(self) -> InputSchema:
+        return self.encoder.schema
+
+    def facts(self) -> dict[str, Any]:
+        """The fields of a version's description that its pipeline determines."""
+        target = self.target
+        return {
+            "task": target.task,
+            "target": target.name,
+            "sparse": self.schema.sparse,
+            "features": list(self.schema.features),
+            "classes": list(target.classes) if target.task == "classification" else None,
+            "positive": None if target.positive is None else target.classes[target.positive],
+            "n_support": self.model.vectors.shape[0],
+        }
+
+    def require_room(self, n_rows: int, limits: Limits) -> None:
+        """Many classes mean very many machines, each with a value for every row."""
+        n_machines = len(self.model.machines)
+        if n_rows * n_machines > limits.max_dense_cells:
+            raise ProblemError(
+                Code.LIMIT_EXCEEDED,
+                f"{n_rows} rows × {n_machines} machines exceed the limit of "
+                f"{limits.max_dense_cells} decision values; use fewer rows, or raise "
+                "SVMD_MAX_DENSE_CELLS.",
+            )
+
+    def decision(self, inputs: Inputs) -> Floats:
+        """One value per row and machine."""
+        n_rows, step = inputs.n_rows, _CELLS_PER_BATCH // (self.encoder.dense_width + 1) + 1
+        if 0 < n_rows <= step:
+            return self.model.decision(self.encoder.encode(inputs))
+        decision = np.empty((n_rows, len(self.model.machines)))
+        for start in range(0, n_rows, step):
+            rows = np.arange(start, min(start + step, n_rows))
+            with numbering_rows(rows):
+                decision[rows] = self.model.decision(self.encoder.encode(inputs.take(rows)))
+        return decision
+
+    def predict(self, decision: Floats, threshold: float | None = None) -> Floats:
+        """Codes into `target.classes`, or regression values in the target's units."""
+        if threshold is None:
+            return self.target.decode(self.model.predict(decision))
+        positive = self.target.positive
+        if positive is None or not self.model.calibrated:
+            raise ProblemError(
+                Code.INVALID_REQUEST,
+                "`threshold` needs a two-class version trained with `learner.probability`; "
+                "remove it, or train one.",
+            )
+        reached = self.model.probability(decision)[:, positive] >= threshold
+        return np.where(reached, float(positive), float(1 - positive))
+
+    def lay_out(self) -> int:
+        """Prepare for the first prediction, and return about how many bytes are then in use."""
+        return self.encoder.n_bytes + self.model.lay_out()

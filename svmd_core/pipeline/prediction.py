@@ -1,0 +1,109 @@
+"""Answering for rows, a table or a file, each read by the model's schema."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import IO, Any
+
+from svmd_core.encoding.table_encoder import Inputs
+from svmd_core.limits import Limits, check_prediction_size
+from svmd_core.notices import Notice
+from svmd_core.pipeline.outputs import OUTPUTS
+from svmd_core.pipeline.pipeline import Pipeline
+from svmd_core.pipeline.rows import Record, as_records, kept_cells, read_rows, unknown_kept
+from svmd_core.readers.options import FileOptions
+from svmd_core.readers.reading import read_file
+from svmd_core.readers.source import Expected
+from svmd_core.schemas import Label, Row
+from svmd_core.tables.table import Table
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """What a caller wants to know about each row."""
+
+    keep: Sequence[str] | None = None
+    outputs: Sequence[str] = ()
+    threshold: float | None = None
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Answers:
+    pipeline: Pipeline
+    predictions: list[Label]
+    outputs: dict[str, list[list[float]]]
+    kept: list[Record] | None
+    warnings: list[Notice]
+
+    def to_json(self) -> dict[str, Any]:
+        """The fields of `/predict`'s reply that do not depend on a server."""
+        fields: dict[str, Any] = {"predictions": self.predictions}
+        if self.pipeline.target.task == "classification":
+            fields["classes"] = list(self.pipeline.target.classes)
+        fields |= self.outputs
+        if self.kept is not None:
+            fields["kept"] = self.kept
+        fields["warnings"] = [warning.model_dump(mode="json") for warning in self.warnings]
+        return fields
+
+
+def predict_rows(
+    pipeline: Pipeline,
+    rows: Sequence[Row],
+    columns: list[str] | None,
+    question: Question,
+    limits: Limits,
+) -> Answers:
+    check_prediction_size(len(rows), limits, "split them over several calls")
+    kept = None
+    if question.keep is not None:
+        kept = kept_cells(as_records(pipeline.schema, rows, columns), question.keep)
+    inputs = read_rows(pipeline.encoder, rows, columns, question.keep or ())
+    return _answer(pipeline, inputs, kept, question, limits)
+
+
+def predict_table(pipeline: Pipeline, table: Table, question: Question, limits: Limits) -> Answers:
+    kept = None
+    if question.keep is not None:
+        known = pipeline.schema.known_names
+        found = {
+            name: table.find(name) or table.find(known.find(name) or name) for name in question.keep
+        }
+        if absent := [name for name, column in found.items() if column is None]:
+            raise unknown_kept(absent)
+        cells = {name: column.cells() for name, column in found.items() if column is not None}
+        kept = [{name: cells[name][row] for name in cells} for row in range(table.n_rows)]
+    inputs = pipeline.encoder.read(table, question.keep or ())
+    return _answer(pipeline, inputs, kept, question, limits)
+
+
+def predict_file(
+    pipeline: Pipeline, file: IO[bytes], options: FileOptions, question: Question, limits: Limits
+) -> Answers:
+    schema = pipeline.schema
+    expected = Expected(
+        types={feature.name: feature.type for feature in schema.features},
+        date_orders={feature.name: feature.date_order for feature in schema.features},
+        other_names=schema.other_columns,
+        predicting=True,
+    )
+    parsed = read_file(file, options, limits, expected)
+    answers = predict_table(pipeline, parsed.table, question, limits)
+    return replace(answers, warnings=parsed.warnings + answers.warnings)
+
+
+def _answer(
+    pipeline: Pipeline,
+    inputs: Inputs,
+    kept: list[Record] | None,
+    question: Question,
+    limits: Limits,
+) -> Answers:
+    pipeline.require_room(inputs.n_rows, limits)
+    decision = pipeline.decision(inputs)
+    predictions = pipeline.target.labels(pipeline.predict(decision, question.threshold))
+    outputs = {
+        name: output.compute(pipeline, inputs, decision).tolist()
+        for name, output in OUTPUTS.items()
+        if name in question.outputs
+    }
+    return Answers(pipeline, predictions, outputs, kept, inputs.warnings)

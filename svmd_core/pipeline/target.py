@@ -1,0 +1,83 @@
+"""What a model predicts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from solver.arrays import Floats
+from svmd_core.damage import are_codes, are_numbers, require_intact
+from svmd_core.errors import Code, RowError
+from svmd_core.learners.tasks import Task
+from svmd_core.schemas import Label
+from svmd_core.tables.labels import LabelIndex
+from svmd_core.tables.table import Column
+
+OUTLIER_AND_INLIER: tuple[Label, ...] = (-1, 1)
+
+
+@dataclass(frozen=True)
+class Target:
+    task: Task
+    name: str | None
+    """Optional for one-class models, which use it only to be scored."""
+    classes: tuple[Label, ...] = ()
+    """Sorted; a class's position is its code. A one-class model has outlier and inlier."""
+    positive: int | None = None
+    """With two classes, the code of the one that binary metrics and thresholds speak of."""
+    center: float = 0.0
+    spread: float = 1.0
+    """A regression prediction is center + spread·f(x)."""
+
+    def encode(self, values: Floats) -> Floats:
+        """Regression values as the solver takes them. Class codes stay as they are."""
+        return values / self.spread - self.center / self.spread
+
+    def decode(self, predicted: Floats) -> Floats:
+        """The solver's answers as codes into `classes`, or as values in the target's units."""
+        if self.task == "one_class":
+            return (predicted > 0).astype(np.float64)
+        if self.task == "classification":
+            return predicted
+        with np.errstate(over="ignore"):
+            values = self.center + self.spread * predicted
+        if not np.isfinite(values).all():
+            complaint = "has a result that overflows; check its values."
+            raise RowError.at(Code.KERNEL_OVERFLOW, np.isfinite(values).argmin(), None, complaint)
+        return values
+
+    def labels(self, predicted: Floats) -> list[Label]:
+        if self.task == "regression":
+            return list(predicted.tolist())
+        return [self.classes[code] for code in predicted.astype(np.int64).tolist()]
+
+    def read_labels(self, column: Column) -> tuple[Floats, list[Label]]:
+        """Each row's class code, NaN if missing, and the unknown labels, coded after the known."""
+        present = ~column.missing
+        values, inverse = np.unique(column.values[present], return_inverse=True)
+        index = LabelIndex(self.classes)
+        unknown: list[Label] = []
+        codes = []
+        for label in map(column.label, values.tolist()):
+            if (code := index.find(label)) is None:
+                code = len(self.classes) + len(unknown)
+                unknown.append(label)
+            codes.append(code)
+        recoded = column.values.copy()
+        recoded[present] = np.array(codes, dtype=np.float64)[inverse]
+        return recoded, unknown
+
+    def check(self) -> None:
+        classes = self.classes
+        require_intact(
+            all(isinstance(label, bool | int | float | str) for label in classes), "classes"
+        )
+        if self.task == "classification":
+            require_intact(2 <= len(set(classes)) == len(classes), "classes")
+        else:
+            require_intact(
+                classes == (OUTLIER_AND_INLIER if self.task == "one_class" else ()), "classes"
+            )
+            require_intact(all(type(label) is int for label in classes), "classes")
+        if self.positive is not None:
+            require_intact(len(classes) == 2 and are_codes([self.positive], 2), "positive class")
+        require_intact(are_numbers([self.center, self.spread]) and self.spread, "target scaling")

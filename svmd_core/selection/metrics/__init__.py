@@ -1,0 +1,1 @@
+"""Scores of predictions against the truth. Every row counts once, whatever its weight."""

@@ -1,0 +1,175 @@
+"""The unit of work in a search: some candidates on one fold."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+import solver
+from solver.arrays import Floats
+from svmd_core.archive import Archive
+from svmd_core.budget import Budget
+from svmd_core.errors import Code, ProblemError, numbering_rows
+from svmd_core.learners.options import Params
+from svmd_core.notices import Notice
+from svmd_core.pipeline.fitting import encode_examples
+from svmd_core.pipeline.plan import TrainingPlan
+from svmd_core.selection.folds import Fold
+from svmd_core.selection.grid import by_path
+from svmd_core.selection.metrics.outcome import Outcome
+from svmd_core.selection.plan import CrossValidationPlan
+
+_FORMAT = 1
+"""The format of a stored result. It is in the part's key, so a new format is computed anew."""
+_ROW_FITS_PER_PART = 300_000
+"""Rows × candidates: enough to repay preparing the fold, and little to lose in a crash."""
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    outer: int | None
+    fold: int | None
+    """None for the outer fold itself."""
+    candidates: list[Params]
+
+    @property
+    def key(self) -> str:
+        return hashlib.sha256(f"{_FORMAT}{self.model_dump_json()}".encode()).hexdigest()
+
+
+@dataclass(frozen=True, eq=False)
+class FoldAnswers:
+    """One candidate's answers for a fold's held-out rows."""
+
+    predicted: Floats
+    decision: Floats
+    stop: solver.Stop
+
+
+Attempt = FoldAnswers | ProblemError | None
+"""None if time ran out before the candidate's turn."""
+
+
+@dataclass(frozen=True, eq=False)
+class PartResult:
+    attempts: list[Attempt]
+    warnings: list[Notice]
+
+    def to_bytes(self) -> bytes:
+        entries: list[dict[str, Any] | None] = []
+        arrays = {}
+        for position, attempt in enumerate(self.attempts):
+            if isinstance(attempt, FoldAnswers):
+                entries.append({"stop": attempt.stop})
+                arrays[str(position)] = np.stack((attempt.predicted, attempt.decision))
+            else:
+                entries.append(
+                    {"code": attempt.code, "detail": attempt.detail, **attempt.place()}
+                    if attempt
+                    else None
+                )
+        warnings = [warning.model_dump() for warning in self.warnings]
+        return Archive({"attempts": entries, "warnings": warnings}, arrays).to_bytes()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "PartResult":
+        archive = Archive.from_bytes(data)
+        attempts: list[Attempt] = []
+        for position, entry in enumerate(archive.manifest["attempts"]):
+            if entry and "stop" in entry:
+                predicted, decision = archive.arrays[str(position)]
+                attempts.append(FoldAnswers(predicted, decision, entry["stop"]))
+            else:
+                attempts.append(entry and ProblemError(Code(entry.pop("code")), **entry))
+        return cls(attempts, list(map(Notice.model_validate, archive.manifest["warnings"])))
+
+
+def split_into_parts(
+    cv_plan: CrossValidationPlan,
+    outer: int | None,
+    folds: Sequence[int],
+    candidates: Sequence[Params],
+) -> list[Part]:
+    paths = by_path(cv_plan.plan.learner, candidates)
+    split = cv_plan.folds_within(outer)
+    work = math.inf if split.fold_of is None else len(split.rows) * len(candidates)
+    n_parts = math.ceil(min(len(paths), work / _ROW_FITS_PER_PART))
+    # Dealt in turn, because neighbours in a grid cost about the same.
+    shares = [
+        [params for path in paths[first::n_parts] for params in path] for first in range(n_parts)
+    ]
+    return [Part(outer=outer, fold=fold, candidates=share) for fold in folds for share in shares]
+
+
+def run_part(cv_plan: CrossValidationPlan, part: Part, budget: Budget) -> PartResult:
+    plan = cv_plan.plan
+    if part.fold is not None:
+        fold = cv_plan.folds_within(part.outer)[part.fold]
+    else:
+        assert cv_plan.outer is not None and part.outer is not None
+        fold = cv_plan.outer[part.outer]
+    if plan.target.task == "classification" and np.ptp(plan.examples.y[fold.train]) == 0:
+        only = guess(plan, fold)
+        attempt = FoldAnswers(only.predicted, only.decision, "converged")
+        return PartResult([attempt] * len(part.candidates), [])
+    try:
+        return _sweep(plan, fold, part.candidates, budget)
+    except ProblemError as error:
+        return PartResult([error] * len(part.candidates), [])
+
+
+def run_in_turn(
+    cv_plan: CrossValidationPlan, parts: Sequence[Part], budget: Budget
+) -> list[PartResult]:
+    """With the plan bound, a `Runner` that does every part in this process."""
+    return [
+        run_part(cv_plan, part, budget.share(done, done + 1, len(parts)))
+        for done, part in enumerate(parts)
+    ]
+
+
+def _sweep(plan: TrainingPlan, fold: Fold, candidates: list[Params], budget: Budget) -> PartResult:
+    encoded = encode_examples(plan, plan.examples.take(fold.train))
+    held_out = None
+    if fold.test is not None:
+        held_out = plan.examples.take(fold.test).encoded_by(encoded.encoder)
+    learners = [plan.learner.with_params(params) for params in candidates]
+    sweep = plan.learner.sweep(learners, encoded.data, held_out, budget)
+
+    attempts: list[Attempt] = []
+    for trial in sweep.trials:
+        if not isinstance(trial, solver.Trial):
+            attempts.append(trial)
+            continue
+        with numbering_rows(plan.examples.rows[fold.scored]):
+            predicted = encoded.target.decode(trial.predicted)
+        if plan.target.task == "classification":
+            # The fold's model numbers only the classes that it saw.
+            predicted = encoded.class_codes[predicted.astype(np.int64)].astype(np.float64)
+        attempts.append(FoldAnswers(predicted, trial.decision, trial.stop))
+    return PartResult(attempts, sweep.warnings)
+
+
+def guess(plan: TrainingPlan, fold: Fold) -> Outcome:
+    """Answer every held-out row with the training rows' majority class, or their mean."""
+    y, weights = plan.examples.y[fold.train], plan.examples.weights[fold.train]
+    truth = plan.examples.y[fold.scored]
+    if plan.target.task == "regression":
+        shares = weights / weights.sum()
+        answers = np.full(len(truth), (shares * y).sum())
+        if fold.test is None:
+            answers = (answers - shares * y) / np.maximum(1 - shares, 1e-16)
+    else:
+        sizes = np.bincount(y.astype(np.int64), weights, minlength=2)
+        first, second = np.argsort(-sizes, kind="stable")[:2]
+        answers = np.full(len(truth), float(first))
+        if fold.test is None:
+            # Without the row itself, its class may no longer be the largest.
+            left = sizes[first] - weights * (y == first)
+            answers[(left < sizes[second]) | ((left == sizes[second]) & (second < first))] = second
+    return Outcome(truth, answers, np.zeros(len(truth)))

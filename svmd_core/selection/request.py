@@ -1,0 +1,45 @@
+"""Cross-validation as a caller asks for it."""
+
+from typing import Annotated, Literal, Self, TypeAlias
+
+from pydantic import Field, JsonValue, model_validator
+
+from svmd_core.pipeline.request import FitRequest
+from svmd_core.schemas import Body
+from svmd_core.selection.metrics.registry import MetricName
+
+MAX_FOLDS = 1000
+FoldCount: TypeAlias = Annotated[int, Field(ge=2, le=MAX_FOLDS)]
+_Values: TypeAlias = Annotated[list[JsonValue], Field(min_length=1)]
+
+
+class CvSpec(Body):
+    folds: FoldCount | Literal["loo"] | None = Field(default=None, description="5 by default.")
+    fold_column: str | None = Field(default=None, description="Each of its values is one fold.")
+    group_column: str | None = Field(
+        default=None, description="Rows with the same value stay in the same fold."
+    )
+    metric: MetricName | None = Field(default=None, description="`accuracy` or `rmse` by default.")
+    grid: dict[str, _Values] | Literal["guide", "auto"] | None = Field(
+        default=None, description="A map from learner or kernel fields to the values to try."
+    )
+    outer_folds: int | None = Field(
+        default=None,
+        ge=2,
+        le=100,
+        description="Also score the whole search, by nested cross-validation.",
+    )
+
+    @model_validator(mode="after")
+    def _one_way_to_make_folds(self) -> Self:
+        if self.fold_column is not None and (self.folds, self.group_column) != (None, None):
+            raise ValueError("`fold_column` fixes the folds, so drop `folds` and `group_column`")
+        return self
+
+    def grouping_columns(self) -> dict[str, str]:
+        """The columns that decide the folds, by the field that names each."""
+        return self.model_dump(include={"fold_column", "group_column"}, exclude_none=True)
+
+
+class TrainingRequest(FitRequest):
+    cv: CvSpec | None = None

@@ -1,0 +1,1 @@
+"""A model with its description, and training or updating one from start to end."""

@@ -1,0 +1,82 @@
+"""What is recorded about a trained or imported model, beside its pipeline."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, Literal, Self
+
+from pydantic import Field
+
+from svmd_core.encoding.scaling import Scale
+from svmd_core.encoding.schema import Feature
+from svmd_core.learners.outcomes import Training
+from svmd_core.learners.registry import AnyLearner
+from svmd_core.learners.svm.libsvm import LibsvmLearner
+from svmd_core.learners.tasks import Task
+from svmd_core.notices import Notice
+from svmd_core.pipeline.pipeline import Pipeline
+from svmd_core.schemas import Label, Omitted, Reply
+from svmd_core.selection.results import CvResult
+
+
+class Preprocess(Reply):
+    scale: Scale
+    scale_target: bool
+
+
+class VersionContent(Reply):
+    """What is known about a version before it has its number."""
+
+    job: str | None = Field(description="Null for an imported version, as is `dataset`.")
+    dataset: str | None
+    imported_from: Omitted[Literal["libsvm", "svmd"]] = None
+    task: Task
+    target: str | None
+    weight: str | None
+    # LibsvmLearner is tried first, or defaults would be filled in that the file never stated.
+    learner: LibsvmLearner | AnyLearner = Field(union_mode="left_to_right")
+    preprocess: Preprocess
+    seed: int | None
+    warm_start: int | None
+    updated_from: Omitted[int] = Field(
+        default=None, description="The version that `update` went on from, with `dataset`'s rows."
+    )
+    sparse: bool = Field(description="The features are LIBSVM indices, and an absent one is 0.")
+    features: list[Feature]
+    classes: list[Label] | None
+    positive: Label | None
+    n_rows: int | None = Field(description="Rows trained on.")
+    n_support: int
+    training: Training | None = Field(
+        description="Null for a model that LIBSVM trained, as are `seed` and `n_rows`."
+    )
+    cv: CvResult | None
+    warnings: list[Notice]
+
+
+class _VersionKey(Reply):
+    model: str
+    version: int
+    created_at: datetime
+
+
+class Version(VersionContent, _VersionKey):
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class NewVersion:
+    """A model that is ready to be stored or exported."""
+
+    content: VersionContent
+    pipeline: Pipeline
+
+    @classmethod
+    def of(cls, pipeline: Pipeline, **fields: Any) -> Self:
+        """A field of the description that is not given, and that can be null, is null."""
+        unknown = ("job", "dataset", "weight", "seed", "warm_start", "n_rows", "training", "cv")
+        content = VersionContent.model_validate(dict.fromkeys(unknown) | pipeline.facts() | fields)
+        return cls(content, pipeline)
+
+    def noting(self, **fields: object) -> Self:
+        """With more fields in its description, such as where its rows came from."""
+        return replace(self, content=self.content.model_copy(update=fields))

@@ -1,0 +1,86 @@
+"""From a request and a table to scores, or to a described model."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from svmd_core.budget import Budget
+from svmd_core.learners.options import Params
+from svmd_core.limits import Limits
+from svmd_core.notices import Notice
+from svmd_core.pipeline.fitting import TrainedPipeline, fit_pipeline
+from svmd_core.pipeline.plan import TrainingPlan, plan_training
+from svmd_core.pipeline.warm_start import WarmStart
+from svmd_core.selection.cross_validation import cross_validate
+from svmd_core.selection.parts import run_in_turn
+from svmd_core.selection.plan import CrossValidationPlan, plan_cross_validation
+from svmd_core.selection.request import TrainingRequest
+from svmd_core.selection.results import CvResult
+from svmd_core.selection.search import Runner
+from svmd_core.tables.table import Table
+from svmd_core.versions.description import NewVersion, Preprocess
+
+
+@dataclass(frozen=True, eq=False)
+class CheckedRequest:
+    """A request that has passed every check that needs no training."""
+
+    request: TrainingRequest
+    plan: TrainingPlan
+    cv_plan: CrossValidationPlan | None
+
+    @property
+    def warnings(self) -> list[Notice]:
+        return self.plan.warnings + (self.cv_plan.warnings if self.cv_plan else [])
+
+
+def check_request(request: TrainingRequest, table: Table, limits: Limits) -> CheckedRequest:
+    if request.cv is None:
+        return CheckedRequest(request, plan_training(request, table, limits), None)
+    plan = plan_training(request, table, limits, request.cv.grouping_columns().values())
+    return CheckedRequest(request, plan, plan_cross_validation(request.cv, plan, table, limits))
+
+
+def score(
+    checked: CheckedRequest, budget: Budget, runner: Runner | None = None
+) -> tuple[CvResult, list[Notice]]:
+    """Cross-validate a request that has `cv`. By default every part runs in this process."""
+    assert checked.cv_plan is not None
+    runner = runner or partial(run_in_turn, checked.cv_plan)
+    budget = budget.limited_to(checked.request.time_limit)
+    result, warnings = cross_validate(checked.cv_plan, runner, budget).report()
+    return result, checked.plan.warnings + warnings
+
+
+def train(
+    checked: CheckedRequest,
+    budget: Budget,
+    runner: Runner | None = None,
+    start: WarmStart | None = None,
+) -> NewVersion:
+    """Fit on all rows: the given learner, or with `cv` the best candidate."""
+    plan, cv_plan, start = checked.plan, checked.cv_plan, start or WarmStart()
+    budget = budget.limited_to(checked.request.time_limit)
+    # The final fit gets the time of one fold, and all that the search leaves.
+    n_folds = max(2, len(cv_plan.folds)) if cv_plan else 0
+    validation = None
+    if cv_plan:
+        runner = runner or partial(run_in_turn, cv_plan)
+        validation = cross_validate(cv_plan, runner, budget.share(0, n_folds, n_folds + 1))
+    final = budget.share(n_folds, n_folds + 1, n_folds + 1, "Training")
+
+    def fit(params: Params) -> TrainedPipeline:
+        return fit_pipeline(plan, plan.learner.with_params(params), final, start.machines)
+
+    trained = validation.search.refit(fit) if validation else fit({})
+    cv, of_cv = validation.report() if validation else (None, [])
+    return NewVersion.of(
+        trained.pipeline,
+        weight=checked.request.weight,
+        learner=trained.learner,
+        preprocess=Preprocess(scale=plan.scale, scale_target=plan.scale_target),
+        seed=plan.seed,
+        n_rows=len(plan.examples.rows),
+        training=trained.training,
+        cv=cv,
+        warnings=[*plan.warnings, *of_cv, *start.warnings, *trained.warnings],
+    )

@@ -1,0 +1,45 @@
+"""From a described model and new rows to the model that has also learnt from those."""
+
+from dataclasses import dataclass
+
+from svmd_core.budget import Budget
+from svmd_core.learners.options import UpdateOptions
+from svmd_core.limits import Limits
+from svmd_core.pipeline.pipeline import Pipeline
+from svmd_core.pipeline.updating import UpdatePlan, plan_update
+from svmd_core.tables.table import Table
+from svmd_core.versions.description import NewVersion, VersionContent
+
+
+@dataclass(frozen=True, eq=False)
+class CheckedUpdate:
+    earlier: VersionContent
+    options: UpdateOptions
+    plan: UpdatePlan
+
+
+def check_update(
+    earlier: VersionContent,
+    pipeline: Pipeline,
+    options: UpdateOptions,
+    table: Table,
+    limits: Limits,
+) -> CheckedUpdate:
+    plan = plan_update(pipeline, earlier.learner, earlier.weight, options, table)
+    pipeline.encoder.check_limits(len(plan.examples.rows), earlier.preprocess.scale, limits)
+    return CheckedUpdate(earlier, options, plan)
+
+
+def update(checked: CheckedUpdate, budget: Budget) -> NewVersion:
+    plan = checked.plan
+    trained = plan.run(budget.limited_to(checked.options.time_limit).stretch(0, 1, "Updating"))
+    return NewVersion.of(
+        trained.pipeline,
+        weight=checked.earlier.weight,
+        learner=trained.learner,
+        preprocess=checked.earlier.preprocess,
+        seed=plan.seed,
+        n_rows=len(plan.examples.rows),
+        training=trained.training,
+        warnings=plan.warnings + trained.warnings,
+    )

@@ -1,0 +1,123 @@
+"""A worker that has lost its lease can change nothing."""
+
+import io
+
+import pytest
+import sqlalchemy as sa
+
+from service.datasets.schemas import ReadOptions
+from service.datasets.store import create_dataset
+from service.jobs import store, transitions
+from service.jobs.execution import execute
+from service.jobs.kinds.interface import Work
+from service.jobs.kinds.train import Train, TrainSpec
+from service.jobs.lease import Lease
+from service.jobs.queue import JobQueue
+from service.models.store import list_models
+from service.runtime.children import kill, send_line, start_child
+from service.runtime.messages import Assignment
+from service.runtime.migration import migrate
+from service.schemas import PageQuery
+from service.settings import Settings
+from service.storage.database import Database
+from svmd_core.budget import Budget
+from svmd_core.readers.reading import read_file
+
+BUDGET = Budget(report=lambda *_: None, threads=lambda: 1)
+
+
+@pytest.fixture
+def database(new_database):
+    url = new_database()
+    migrate(url)
+    database = Database(url)
+    yield database
+    database.close()
+
+
+@pytest.fixture
+def spec(database):
+    parsed = read_file(io.BytesIO(b"x,y\n0,a\n1,b\n"), ReadOptions(), Settings())
+    return TrainSpec(dataset=create_dataset(database, parsed, None).id, model="m", target="y")
+
+
+def test_a_worker_that_wakes_after_its_job_was_handed_on_publishes_nothing(database, spec):
+    queue, old, new = JobQueue(database), Lease("job", 1), Lease("job", 2)
+    with database.write() as connection:
+        store.add_job(connection, queue, "job", Train(), spec, [])
+        assert transitions.claim(connection, old, "host")
+    transitions.reap(database, queue, stale_seconds=0, max_attempts=3)
+    with database.write() as connection:
+        assert transitions.claim(connection, new, "host")
+        assert not transitions.heartbeat(connection, old, 0.5, "Training")
+
+    execute(Work(database, Settings(), old, BUDGET))
+    with database.read() as connection:
+        assert list_models(connection, PageQuery()).items == []
+    execute(Work(database, Settings(), new, BUDGET))
+    with database.read() as connection:
+        assert store.get_job(connection, "job").result.version == 1
+
+
+def test_the_queue_entry_rolls_back_with_the_job(database, spec):
+    queue, lease = JobQueue(database), Lease("job", 1)
+    with pytest.raises(InterruptedError), database.write() as connection:
+        store.add_job(connection, queue, "job", Train(), spec, [])
+        raise InterruptedError
+    assert queue.not_waiting([lease]) == [lease]
+    with database.write() as connection:
+        store.add_job(connection, queue, "job", Train(), spec, [])
+    assert queue.not_waiting([lease]) == []
+
+
+def test_a_claim_whose_reply_was_lost_can_be_repeated(database, spec):
+    with database.write() as connection:
+        store.add_job(connection, JobQueue(database), "job", Train(), spec, [])
+    for _ in range(2):
+        with database.write() as connection:
+            assert transitions.claim(connection, Lease("job", 1), "host")
+            assert store.get_job(connection, "job").attempts == 1
+
+
+def test_a_job_that_was_dequeued_and_never_claimed_is_queued_again(database, spec):
+    queue, old, new = JobQueue(database), Lease("job", 1), Lease("job", 2)
+    with database.write() as connection:
+        store.add_job(connection, queue, "job", Train(), spec, [])
+    assert transitions.reap(database, queue, 0, 3, {old}) == set()
+    with database.write() as connection:
+        # What a worker leaves behind if it dies between the two.
+        table = "workflow_status" if database.is_sqlite else "dbos.workflow_status"
+        connection.exec_driver_sql(f"UPDATE {table} SET status = 'PENDING', executor_id = 'gone'")
+
+    suspects = transitions.reap(database, queue, 0, 3)
+    assert queue.not_waiting([new]) == [new]
+    transitions.reap(database, queue, 0, 3, suspects)
+    assert queue.not_waiting([new]) == []
+    with database.write() as connection:
+        assert store.get_job(connection, "job").attempts == 0
+        assert not transitions.claim(connection, old, "host")
+        assert transitions.claim(connection, new, "host")
+
+
+def test_a_wrong_statement_is_not_waited_out_as_an_outage(database):
+    with pytest.raises(sa.exc.DBAPIError), database.read() as connection:
+        connection.exec_driver_sql("SELECT absent FROM jobs")
+
+
+@pytest.mark.slow
+def test_a_solver_whose_worker_has_died_does_not_fail_the_job(database, spec):
+    with database.write() as connection:
+        store.add_job(connection, JobQueue(database), "job", Train(), spec, [])
+        transitions.claim(connection, Lease("job", 1), "host")
+    settings = Settings(database_url=database.url, background_niceness=0)
+    solver = start_child("service.runtime.solver_main", settings, replies=True)
+    try:
+        # A worker's death closes two pipes, and the solver may notice this one first.
+        with solver.stdout:
+            assert "idle" in solver.stdout.readline()
+        send_line(solver, Assignment(job_id="job", lease=1, host="host").model_dump_json())
+        solver.wait(60)
+    finally:
+        kill(solver)
+    with database.read() as connection:
+        assert store.get_job(connection, "job").status == "running"
