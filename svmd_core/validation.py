@@ -62,7 +62,7 @@ def _path(location: Sequence[str | int]) -> str:
     path = ""
     for step in steps:
         path += f"[{step}]" if isinstance(step, int) else f".{step}"
-        if step in _TAGGED_UNIONS:
+        if step in _TAGGED_UNIONS or path == f".preprocess.encode.{step}":
             next(steps, None)
         elif step in _UNTAGGED_UNIONS or path.startswith(".rows["):
             break

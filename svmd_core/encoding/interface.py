@@ -12,7 +12,7 @@ from svmd_core.encoding.scaling import Scale, Scaler
 from svmd_core.encoding.schema import Feature
 from svmd_core.limits import Limits
 from svmd_core.notices import Notice
-from svmd_core.schemas import Label, Reply
+from svmd_core.schemas import Body, Label, Reply
 from svmd_core.tables.table import Column, ColumnType, Table
 
 Values = TypeVar("Values")
@@ -33,6 +33,12 @@ class EncodedColumn(Reply):
         return {}
 
 
+class EncoderOptions(Body):
+    """One entry of a request's `preprocess.encode`."""
+
+    type: str
+
+
 @dataclass(frozen=True, eq=False)
 class ColumnEncoder(ABC, Generic[Values]):
     """Turns some features into a block of the matrix.
@@ -43,6 +49,10 @@ class ColumnEncoder(ABC, Generic[Values]):
 
     type: ClassVar[str]
     """Its name in stored models, which never changes."""
+    options_type: ClassVar[builtins.type[EncoderOptions] | None] = None
+    """None if a request cannot ask for it."""
+    accepts: ClassVar[tuple[ColumnType, ...]]
+    """A column of another type is read as the first of these."""
     default_for: ClassVar[tuple[ColumnType, ...]] = ()
     takes_several: ClassVar[bool] = False
     """Whether adjacent features share one encoder, so that a wide table costs few calls."""
@@ -51,8 +61,13 @@ class ColumnEncoder(ABC, Generic[Values]):
     features: tuple[Feature, ...]
 
     @classmethod
+    def feature_of(cls, column: Column) -> Feature:
+        """How a version describes a column of an accepted type, given its training rows."""
+        return Feature(name=column.name, type=column.type, date_order=column.date_order)
+
+    @classmethod
     @abstractmethod
-    def unfitted(cls, features: tuple[Feature, ...]) -> Self:
+    def unfitted(cls, features: tuple[Feature, ...], options: EncoderOptions | None = None) -> Self:
         """An encoder that can read, and whose `width` is about that of a fitted one."""
 
     @abstractmethod

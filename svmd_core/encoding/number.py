@@ -1,20 +1,27 @@
 """Numbers, dates and booleans: gaps filled with the median, then scaled."""
 
+import builtins
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 
 from solver.arrays import Floats
 from svmd_core.archive import Archive
 from svmd_core.damage import are_floats, require_intact
-from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn
+from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn, EncoderOptions
 from svmd_core.encoding.scaling import Scale, Scaler, fit_scaler, weighted_median
 from svmd_core.encoding.schema import Feature
 from svmd_core.notices import Notice
 from svmd_core.schemas import Label
 from svmd_core.tables.cells import convert
-from svmd_core.tables.table import Column, Table
+from svmd_core.tables.table import Column, ColumnType, Table
+
+
+class NumberOptions(EncoderOptions):
+    """A missing value becomes the median, and then the number is scaled."""
+
+    type: Literal["number"]
 
 
 class NumberColumn(EncodedColumn):
@@ -31,16 +38,18 @@ class NumberEncoder(ColumnEncoder[Floats]):
     """A date is its seconds since 1970. Booleans stay 0 and 1, like one-hot columns."""
 
     type = "number"
-    default_for = ("number", "datetime", "boolean")
+    options_type: ClassVar[builtins.type[EncoderOptions]] = NumberOptions
+    accepts: ClassVar[tuple[ColumnType, ...]] = ("number", "datetime", "boolean")
+    default_for: ClassVar[tuple[ColumnType, ...]] = accepts
     takes_several = True
-    column_type = NumberColumn
+    column_type: ClassVar[builtins.type[EncodedColumn]] = NumberColumn
 
     fill: Floats
     center: Floats
     factor: Floats
 
     @classmethod
-    def unfitted(cls, features: tuple[Feature, ...]) -> Self:
+    def unfitted(cls, features: tuple[Feature, ...], options: EncoderOptions | None = None) -> Self:
         zeros = np.zeros(len(features))
         return cls(features, fill=zeros, center=zeros, factor=zeros + 1)
 
@@ -73,15 +82,17 @@ class NumberEncoder(ColumnEncoder[Floats]):
     def width(self) -> int:
         return len(self.features)
 
-    def columns(self) -> list[NumberColumn]:
+    def columns(self) -> list[EncodedColumn]:
         states = zip(self.features, self.fill, self.center, self.factor, strict=True)
         return [
-            NumberColumn(feature=feature.name, fill=fill, center=center, factor=factor)
+            self.column_type.model_validate(
+                {"feature": feature.name, "fill": fill, "center": center, "factor": factor}
+            )
             for feature, fill, center, factor in states
         ]
 
     @property
-    def scaler(self) -> Scaler:
+    def scaler(self) -> Scaler | None:
         return Scaler(self.center, self.factor)
 
     def typical_row(self) -> dict[str, Label | None]:
@@ -98,6 +109,5 @@ class NumberEncoder(ColumnEncoder[Floats]):
         return cls(features, state.arrays["fill"], state.arrays["center"], state.arrays["factor"])
 
     def check(self) -> None:
-        require_intact(all(each.type in self.default_for for each in self.features), "categories")
         arrays = (self.fill, self.center, self.factor)
         require_intact(all(are_floats(array, self.width) for array in arrays), "scaling")

@@ -10,7 +10,7 @@ import numpy as np
 from solver.arrays import Bools, Floats, Ints
 from svmd_core.archive import Archive
 from svmd_core.damage import are_positions, require_intact
-from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn
+from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn, EncoderOptions
 from svmd_core.encoding.scaling import Scale, Scaler
 from svmd_core.encoding.schema import Feature
 from svmd_core.errors import Code, ProblemError, listed, quoted
@@ -19,10 +19,16 @@ from svmd_core.notices import Notice, WarningCode, notice
 from svmd_core.schemas import Label
 from svmd_core.tables.cells import UNKNOWN_MARK, convert
 from svmd_core.tables.labels import LabelIndex
-from svmd_core.tables.table import Table
+from svmd_core.tables.table import Column, Table
 
 MISSING = -1
 _UNKNOWN = -2
+
+
+class OneHotOptions(EncoderOptions):
+    """One column for each different value."""
+
+    type: Literal["one_hot"]
 
 
 class OneHotColumn(EncodedColumn):
@@ -40,14 +46,21 @@ class OneHotEncoder(ColumnEncoder[Ints]):
     """Reads each row as a position in the feature's `categories`, or as MISSING or _UNKNOWN."""
 
     type = "one_hot"
-    default_for = ("category",)
+    options_type = OneHotOptions
+    accepts = default_for = ("category",)
     column_type = OneHotColumn
 
     levels: Ints
     """The position that each column stands for, ascending."""
 
     @classmethod
-    def unfitted(cls, features: tuple[Feature, ...]) -> Self:
+    def feature_of(cls, column: Column) -> Feature:
+        codes = np.unique(column.values[~column.missing]).astype(np.int64)
+        categories = [column.categories[code] for code in codes.tolist()]
+        return Feature(name=column.name, type=column.type, categories=categories)
+
+    @classmethod
+    def unfitted(cls, features: tuple[Feature, ...], options: EncoderOptions | None = None) -> Self:
         n_categories = len(features[0].categories or ())
         return cls(features, np.arange(n_categories) if n_categories else np.array([MISSING]))
 

@@ -1,20 +1,24 @@
 """Every column encoder, and the one that each feature gets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import Annotated, Any, TypeAlias
 
-from pydantic import Discriminator
+from pydantic import BeforeValidator, Discriminator
 
-from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn
+from solver.arrays import Ints
+from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn, EncoderOptions
+from svmd_core.encoding.log import LogEncoder
 from svmd_core.encoding.number import NumberEncoder
 from svmd_core.encoding.one_hot import OneHotEncoder
-from svmd_core.encoding.schema import InputSchema
+from svmd_core.encoding.schema import Feature, InputSchema
 from svmd_core.encoding.sparse import SparseEncoder
-from svmd_core.schemas import union_of
+from svmd_core.schemas import by_type, one_of, union_of
+from svmd_core.tables.cells import convert
+from svmd_core.tables.table import Column
 
 ENCODERS: dict[str, type[ColumnEncoder[Any]]] = {
-    encoder.type: encoder for encoder in (NumberEncoder, OneHotEncoder, SparseEncoder)
+    encoder.type: encoder for encoder in (NumberEncoder, OneHotEncoder, SparseEncoder, LogEncoder)
 }
 
 AnyEncodedColumn: TypeAlias = Annotated[
@@ -23,14 +27,45 @@ AnyEncodedColumn: TypeAlias = Annotated[
 ]
 
 
-def choose_encoders(schema: InputSchema) -> Iterator[ColumnEncoder[Any]]:
+_DEFAULTS = {type_: encoder for encoder in ENCODERS.values() for type_ in encoder.default_for}
+_OPTIONS = {name: each.options_type for name, each in ENCODERS.items() if each.options_type}
+
+RequestedEncoder: TypeAlias = Annotated[
+    EncoderOptions,
+    by_type(_OPTIONS, default=""),
+    BeforeValidator(
+        lambda given: {"type": given} if isinstance(given, str) else given,
+        json_schema_input_type=Annotated[EncoderOptions, union_of(_OPTIONS.values())]
+        | Annotated[str, one_of(_OPTIONS)],
+    ),
+]
+"""In full, or by its type alone."""
+
+
+def describe_feature(column: Column, rows: Ints, options: EncoderOptions | None) -> Feature:
+    """The feature that the training `rows` of a column make, under the requested encoder if any."""
+    encoder = ENCODERS[options.type] if options else _DEFAULTS[column.type]
+    if column.type not in encoder.accepts:
+        column = convert(column, encoder.accepts[0])
+    feature = encoder.feature_of(column.take(rows))
+    is_default = feature.type in encoder.default_for
+    return feature if is_default else feature.model_copy(update={"encoder": encoder.type})
+
+
+def choose_encoders(
+    schema: InputSchema, requested: Mapping[str, EncoderOptions]
+) -> Iterator[ColumnEncoder[Any]]:
     """Unfitted encoders that cover the features in order."""
     if schema.sparse:
-        yield SparseEncoder.unfitted(schema.features, schema.keeps_unseen)
+        yield SparseEncoder.unfitted(schema.features, keeps_unseen=schema.keeps_unseen)
         return
-    defaults = {type_: encoder for encoder in ENCODERS.values() for type_ in encoder.default_for}
-    for encoder, adjacent in groupby(schema.features, lambda feature: defaults[feature.type]):
+
+    def choice(feature: Feature) -> tuple[type[ColumnEncoder[Any]], EncoderOptions | None]:
+        options = requested.get(feature.name)
+        return ENCODERS[options.type] if options else _DEFAULTS[feature.type], options
+
+    for (encoder, options), adjacent in groupby(schema.features, choice):
         if encoder.takes_several:
-            yield encoder.unfitted(tuple(adjacent))
+            yield encoder.unfitted(tuple(adjacent), options)
         else:
-            yield from (encoder.unfitted((feature,)) for feature in adjacent)
+            yield from (encoder.unfitted((feature,), options) for feature in adjacent)

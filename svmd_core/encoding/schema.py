@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from pydantic import Field
+
 from svmd_core.damage import require_intact
 from svmd_core.errors import Code, ProblemError, listed
 from svmd_core.notices import Notice, WarningCode, notice
@@ -18,6 +20,7 @@ class Feature(Reply):
     type: ColumnType
     categories: Omitted[list[str]] = None
     date_order: Omitted[DateOrder] = None
+    encoder: Omitted[str] = Field(default=None, description="If it is not the default for `type`.")
 
 
 @dataclass(frozen=True, eq=False)

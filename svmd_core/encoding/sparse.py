@@ -9,7 +9,7 @@ import numpy as np
 from solver.arrays import Floats, Ints, Matrix, Sparse, csr_array
 from svmd_core.archive import Archive
 from svmd_core.damage import are_floats, require_intact
-from svmd_core.encoding.interface import ColumnEncoder
+from svmd_core.encoding.interface import ColumnEncoder, EncoderOptions
 from svmd_core.encoding.number import NumberColumn
 from svmd_core.encoding.scaling import Scale, Scaler, fit_scaler
 from svmd_core.encoding.schema import Feature
@@ -24,6 +24,7 @@ class SparseEncoder(ColumnEncoder[Sparse]):
     """An absent or missing value is 0."""
 
     type = "sparse"
+    accepts = ("number",)
     takes_several = True
     column_type = NumberColumn
 
@@ -34,7 +35,13 @@ class SparseEncoder(ColumnEncoder[Sparse]):
     That is all that a Gaussian's distance needs of them."""
 
     @classmethod
-    def unfitted(cls, features: tuple[Feature, ...], keeps_unseen: bool = False) -> Self:
+    def unfitted(
+        cls,
+        features: tuple[Feature, ...],
+        options: EncoderOptions | None = None,
+        *,
+        keeps_unseen: bool = False,
+    ) -> Self:
         zeros = np.zeros(len(features) + keeps_unseen)
         return cls(features, zeros, zeros + 1, keeps_unseen)
 

@@ -1,7 +1,7 @@
 """A model's column encoders side by side, their blocks joined into one matrix."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise, starmap
@@ -13,7 +13,7 @@ from scipy.sparse import hstack
 from solver.arrays import Floats, Ints, Matrix, csr_array
 from svmd_core.archive import Archive, require_known
 from svmd_core.damage import require_intact
-from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn
+from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn, EncoderOptions
 from svmd_core.encoding.registry import ENCODERS, choose_encoders
 from svmd_core.encoding.scaling import Scale, Scaler
 from svmd_core.encoding.schema import Feature, InputSchema
@@ -49,8 +49,10 @@ class TableEncoder:
     """Their features, one encoder after another, are the schema's."""
 
     @classmethod
-    def unfitted(cls, schema: InputSchema) -> Self:
-        return cls(schema, tuple(choose_encoders(schema)))
+    def unfitted(
+        cls, schema: InputSchema, requested: Mapping[str, EncoderOptions] | None = None
+    ) -> Self:
+        return cls(schema, tuple(choose_encoders(schema, requested or {})))
 
     def read(self, table: Table, keep: Sequence[str] = ()) -> Inputs:
         """Read any table by the schema. Columns in `keep` are not warned of as unknown."""
@@ -202,6 +204,9 @@ class TableEncoder:
             n_features = len(encoder.features)
             require_intact(n_features == 1 or (n_features and encoder.takes_several), "columns")
             require_intact((encoder.type == SparseEncoder.type) == schema.sparse, "columns")
+            require_intact(
+                all(each.type in encoder.accepts for each in encoder.features), "features"
+            )
             encoder.check()
         if schema.sparse:
             whole = len(self.encoders) == 1 and self.n_feature_columns == len(schema.features)

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from solver.arrays import Ints
+from svmd_core.encoding.registry import describe_feature
 from svmd_core.encoding.schema import Feature, InputSchema
 from svmd_core.errors import Code, ProblemError, listed, quoted
 from svmd_core.notices import Notice, WarningCode, notice
@@ -34,16 +35,30 @@ def choose_features(
 ) -> tuple[InputSchema, list[Notice]]:
     """The schema of the training `rows`. `reserved` columns, like the target, are left out."""
     known = set(table.names)
-    for field, given in (("features", request.features), ("exclude", request.exclude)):
+    encode = request.preprocess.encode or {}
+    named = {"features": request.features, "exclude": request.exclude, "preprocess.encode": encode}
+    for field, given in named.items():
         if unknown := [name for name in given or () if name not in known]:
             raise _unknown_columns(table, unknown, field)
     if table.sparse is not None:
         reserved = reserved | {LIBSVM_LABEL}
+        if encode:
+            raise ProblemError(
+                Code.INVALID_REQUEST,
+                "`preprocess.encode` does not apply to LIBSVM data; remove it.",
+            )
+    if clash := [name for name in encode if name in reserved or name in (request.exclude or ())]:
+        raise ProblemError(
+            Code.INVALID_REQUEST,
+            f"`preprocess.encode` names {listed(clash)}, which is excluded or is the target, "
+            "weight, fold or group; remove it.",
+            column=clash[0],
+        )
 
     warnings: list[Notice] = []
     if request.features is not None:
-        names = request.features
-        require_distinct(names)
+        require_distinct(request.features)
+        names = list(dict.fromkeys([*request.features, *encode]))
         if clash := [name for name in names if name in reserved]:
             raise ProblemError(
                 Code.INVALID_REQUEST,
@@ -53,7 +68,8 @@ def choose_features(
     else:
         left_out = reserved | set(request.exclude or ())
         for column in table.columns:
-            if column.name not in left_out and (reason := _why_useless(column.take(rows), table)):
+            undecided = column.name not in left_out and column.name not in encode
+            if undecided and (reason := _why_useless(column.take(rows), table)):
                 left_out.add(column.name)
                 warnings.append(reason)
         names = [name for name in table.names if name not in left_out]
@@ -67,19 +83,12 @@ def choose_features(
     if table.sparse is not None:
         features = [Feature(name=name, type="number") for name in names]
     else:
-        features = [_describe(require_column(table, name, "features"), rows) for name in names]
+        features = [
+            describe_feature(require_column(table, name, "features"), rows, encode.get(name))
+            for name in names
+        ]
     schema = InputSchema(tuple(features), table.sparse is not None, frozenset(known - set(names)))
     return schema, warnings
-
-
-def _describe(column: Column, rows: Ints) -> Feature:
-    categories = None
-    if column.type == "category":
-        codes = np.unique(column.values[rows])
-        categories = [column.categories[int(code)] for code in codes[~np.isnan(codes)]]
-    return Feature(
-        name=column.name, type=column.type, categories=categories, date_order=column.date_order
-    )
 
 
 def _why_useless(column: Column, table: Table) -> Notice | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from svmd_core.encoding.interface import EncoderOptions
 from svmd_core.encoding.scaling import Scale
 from svmd_core.encoding.table_encoder import TableEncoder
 from svmd_core.learners.learner import Learner
@@ -28,6 +29,7 @@ class TrainingPlan:
     learner: Learner
     labels: tuple[Label, ...]
     """The target's classes, and those that their rows' weights have removed."""
+    encode: dict[str, EncoderOptions] | None
     scale: Scale
     scale_target: bool
     seed: int
@@ -62,7 +64,7 @@ def plan_training(
     taken = {name for name in (target.name, request.weight, *reserved) if name is not None}
     schema, left_out = choose_features(request, table, rows, taken)
     scale = request.preprocess.scale or ("maxabs" if schema.sparse else "standard")
-    encoder = TableEncoder.unfitted(schema)
+    encoder = TableEncoder.unfitted(schema, request.preprocess.encode)
     encoder.check_limits(len(rows), scale, limits)
     scale_target = request.preprocess.scale_target and scale != "none"
     plan = TrainingPlan(
@@ -71,6 +73,7 @@ def plan_training(
         target=target_column.with_positive(target, request.positive),
         learner=learner,
         labels=labels,
+        encode=request.preprocess.encode,
         scale=scale,
         scale_target=scale_target and target.task == "regression",
         seed=request.seed,

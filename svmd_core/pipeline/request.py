@@ -4,14 +4,18 @@ from typing import Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
+from svmd_core.encoding.registry import RequestedEncoder
 from svmd_core.encoding.scaling import Scale
 from svmd_core.learners.options import Seed
 from svmd_core.learners.registry import RequestedLearner
 from svmd_core.learners.svm.types import UntypedLearner
-from svmd_core.schemas import Body, Label
+from svmd_core.schemas import Body, Label, Omitted
 
 
 class PreprocessSpec(Body):
+    encode: Omitted[dict[str, RequestedEncoder]] = Field(
+        default=None, description="An encoder for some columns. Naming one makes it a feature."
+    )
     scale: Scale | None = Field(
         default=None, description="By default `standard` for tables and `maxabs` for sparse data."
     )

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
+from svmd_core.encoding.registry import RequestedEncoder
 from svmd_core.encoding.scaling import Scale
 from svmd_core.encoding.schema import Feature
 from svmd_core.learners.outcomes import Training
@@ -19,6 +20,7 @@ from svmd_core.selection.results import CvResult
 
 
 class Preprocess(Reply):
+    encode: Omitted[dict[str, RequestedEncoder]] = None
     scale: Scale
     scale_target: bool
 

@@ -77,7 +77,7 @@ def train(
         trained.pipeline,
         weight=checked.request.weight,
         learner=trained.learner,
-        preprocess=Preprocess(scale=plan.scale, scale_target=plan.scale_target),
+        preprocess=Preprocess(encode=plan.encode, scale=plan.scale, scale_target=plan.scale_target),
         seed=plan.seed,
         n_rows=len(plan.examples.rows),
         training=trained.training,

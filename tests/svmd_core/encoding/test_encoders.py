@@ -19,6 +19,7 @@ from tests.svmd_core.tables import mixed_table, sparse_table
 
 CASES = {
     "number": (mixed_table, ["size", "ripe", "picked", "weight"]),
+    "log": (mixed_table, ["size", "weight"]),
     "one_hot": (mixed_table, ["tree"]),
     "sparse": (sparse_table, ["9", "1", "700"]),
 }
@@ -32,8 +33,12 @@ def dense(block):
 def unfitted(name):
     make, names = CASES[name]
     table = make()
-    schema, _ = choose_features(FitRequest(features=names), table, np.arange(table.n_rows), set())
-    return ENCODERS[name].unfitted(schema.features), schema, table
+    encode = dict.fromkeys(names, name) if ENCODERS[name].options_type else None
+    request = FitRequest.model_validate({"features": names, "preprocess": {"encode": encode}})
+    schema, _ = choose_features(request, table, np.arange(table.n_rows), set())
+    [encoder] = TableEncoder.unfitted(schema, request.preprocess.encode).encoders
+    assert encoder.type == name
+    return encoder, schema, table
 
 
 @pytest.fixture(params=ENCODERS)
