@@ -47,14 +47,18 @@ class Server:
     port: int
 
 
-def svmd(folder: Path, *, keys: bool = False, **settings: int) -> AbstractContextManager[Server]:
+def svmd(
+    folder: Path, *, keys: bool = False, checkout: Path = _ROOT, **settings: int
+) -> AbstractContextManager[Server]:
     """`svmd serve` on the folder's database. It has no job workers unless told."""
     port, key = _free_port(), secrets.token_urlsafe(32)
     named = {"port": port, "workers": 0, **settings, **({"admin_key": key} if keys else {})}
     variables = {f"SVMD_{name.upper()}": str(value) for name, value in named.items()}
     headers = {"Authorization": f"Bearer {key}"} if keys else {}
     command = [sys.executable, "-m", "svmd", "serve"]
-    return _running(command, folder, port, "/health/ready", variables, headers)
+    return _running(
+        command, folder, port, "/health/ready", variables | {"PYTHONPATH": str(checkout)}, headers
+    )
 
 
 def empty_route(folder: Path) -> AbstractContextManager[Server]:
@@ -102,7 +106,7 @@ def _running(
     headers: Mapping[str, str],
 ) -> Iterator[Server]:
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("SVMD_")}
-    environment = {**inherited, **variables, "PYTHONPATH": str(_ROOT)}
+    environment = {**inherited, "PYTHONPATH": str(_ROOT), **variables}
     log_path, url = folder / "server.log", f"http://127.0.0.1:{port}"
     with (
         log_path.open("w") as log,

@@ -26,7 +26,7 @@ class Task:
     setting: Setting
 
 
-def _path(name: str) -> Path:
+def data_path(name: str) -> Path:
     return Path(os.environ["SVMD_DATA_DIR"]) / name
 
 
@@ -35,7 +35,7 @@ def _standard(x: NDArray[Any]) -> NDArray[np.float64]:
 
 
 def raw_table(name: str, target: int, header: bool) -> tuple[NDArray[Any], NDArray[Any]]:
-    table = pl.read_csv(_path(name), has_header=header, infer_schema_length=None)
+    table = pl.read_csv(data_path(name), has_header=header, infer_schema_length=None)
     features = table.drop(table.columns[target])
     x = np.array(features.rows(), object) if pl.String in features.dtypes else features.to_numpy()
     return x, table[:, target].to_numpy()
@@ -48,13 +48,13 @@ def _table(name: str, target: int, header: bool, divisor: float | None = None) -
 
 
 def libsvm(name: str, width: int | None = None) -> tuple[Sparse, NDArray[Any]]:
-    x, labels = load_svmlight_file(_path(name), n_features=width)
+    x, labels = load_svmlight_file(data_path(name), n_features=width)
     x = csr_array((x.data, x.indices.astype(np.int32), x.indptr.astype(np.int32)), x.shape)
     return x, (labels > 0).astype(np.int64)
 
 
 def _housing() -> Data:
-    table = pl.read_csv(_path("regression/california_housing.csv.gz")).drop_nulls()
+    table = pl.read_csv(data_path("regression/california_housing.csv.gz")).drop_nulls()
     x = table.drop("median_house_value", "ocean_proximity").to_numpy()
     return _standard(x), table["median_house_value"].to_numpy() / 1e5
 
