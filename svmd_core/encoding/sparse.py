@@ -96,9 +96,10 @@ class SparseEncoder(ColumnEncoder[Sparse]):
             dense -= self.center
             dense *= self.factor
             return dense
-        block = values.copy()
-        block.data = np.nan_to_num(values.data) * self.factor[values.indices]
-        block.eliminate_zeros()
+        data = np.where(np.isnan(values.data), 0.0, values.data) * self.factor[values.indices]
+        block = csr_array((data, values.indices.copy(), values.indptr.copy()), shape=values.shape)
+        if not data.all():
+            block.eliminate_zeros()
         return block
 
     @property
