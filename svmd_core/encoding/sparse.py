@@ -67,9 +67,11 @@ class SparseEncoder(ColumnEncoder[Sparse]):
         entries = [matrix.data[kept], rows[kept], columns[at][matrix.indices[kept]]]
         if self.keeps_unseen:
             norms = np.zeros(table.n_rows)
-            np.hypot.at(norms, rows[~kept], np.nan_to_num(matrix.data[~kept]))
+            with np.errstate(over="ignore"):
+                np.hypot.at(norms, rows[~kept], np.nan_to_num(matrix.data[~kept]))
             some = np.flatnonzero(norms)
-            more = norms[some], some, np.full(len(some), len(indices))
+            # The largest float stands for a norm that overflows: the Gaussian is 0 at both.
+            more = np.nan_to_num(norms[some]), some, np.full(len(some), len(indices))
             entries = [np.concatenate(pair) for pair in zip(entries, more, strict=True)]
         places = entries[1].astype(np.int32), entries[2].astype(np.int32)
         return csr_array((entries[0], places), shape=(table.n_rows, self.width))

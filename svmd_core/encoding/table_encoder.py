@@ -207,6 +207,9 @@ class TableEncoder:
             require_intact(
                 all(each.type in encoder.accepts for each in encoder.features), "features"
             )
+            for each in encoder.features:
+                is_default = schema.sparse or each.type in encoder.default_for
+                require_intact(each.encoder == (None if is_default else encoder.type), "features")
             encoder.check()
         if schema.sparse:
             whole = len(self.encoders) == 1 and self.n_feature_columns == len(schema.features)

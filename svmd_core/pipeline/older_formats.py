@@ -12,7 +12,7 @@ from itertools import groupby
 import numpy as np
 
 from svmd_core.archive import Archive, Arrays
-from svmd_core.damage import are_positions, require_intact
+from svmd_core.damage import are_floats, are_positions, require_intact
 
 _MODEL_KEYS = (
     *("kernel", "scheme", "n_classes", "class_weight"),
@@ -48,6 +48,7 @@ def _encoders(old: Archive) -> Iterator[tuple[str, int, Arrays]]:
     features, source = old.manifest["features"], old.arrays["encoder.source"]
     in_order = are_positions(source, len(features) + 1) and (np.diff(source) >= 0).all()
     require_intact(in_order, "columns")
+    _check_what_is_dropped(old)
 
     def own(columns: slice, *names: str) -> Arrays:
         return {name: old.arrays[f"encoder.{name}"][columns] for name in names}
@@ -68,3 +69,23 @@ def _encoders(old: Archive) -> Iterator[tuple[str, int, Arrays]]:
             codes = old.arrays["encoder.category"][starts[at] : starts[at + 1]]
             require_intact((np.abs(codes) < 2**53).all() and not (codes % 1).any(), "categories")
             yield "one_hot", 1, {"levels": codes.astype(np.int64)}
+
+
+def _check_what_is_dropped(old: Archive) -> None:
+    """Format 3 keeps only the entries that training can vary, so the rest must be the usual ones.
+
+    Otherwise a damaged file would be accepted, and answer differently than it did in its release.
+    """
+    source, category, fill, center, factor = (
+        old.arrays[f"encoder.{name}"] for name in ("source", "category", "fill", "center", "factor")
+    )
+    width = len(source)
+    require_intact(all(are_floats(array, width) for array in (fill, center, factor)), "scaling")
+    require_intact(category.dtype == np.float64 and category.shape == (width,), "columns")
+    # The last entry is for the column of unseen indices, which has no feature.
+    is_category = [*(feature["type"] == "category" for feature in old.manifest["features"]), False]
+    one_hot = np.array(is_category)[source]
+    require_intact(np.array_equal(one_hot, ~np.isnan(category)), "categories")
+    unscaled = (fill == -1) & (center == 0) & (factor == 1)
+    require_intact(unscaled[one_hot].all(), "categories")
+    require_intact(not (old.manifest["sparse"] and fill.any()), "scaling")

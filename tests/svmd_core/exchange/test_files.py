@@ -13,9 +13,10 @@ from pathlib import Path
 import numpy as np
 import orjson
 import pytest
+from scipy.sparse import csr_array
 
 from service.errors import status_of
-from svmd_core.archive import Archive
+from svmd_core.archive import Archive, pack_matrix
 from svmd_core.containers import write_zip
 from svmd_core.errors import ProblemError
 from svmd_core.exchange.formats import import_model
@@ -295,6 +296,45 @@ def test_an_older_formats_column_out_of_bounds_is_refused(index):
     archive = Archive.from_bytes(members["pipeline.npz"])
     archive.arrays["encoder.source"][0] = index
     assert "damaged" in refusal(write_zip(members | {"pipeline.npz": archive.to_bytes()}))
+
+
+@pytest.mark.parametrize("file", [1, 3], ids=["table", "sparse"])
+def test_what_the_upgrade_of_an_older_format_drops_is_checked_first(file):
+    members = unzipped(list(svmd_files())[file])
+    archive = Archive.from_bytes(members["pipeline.npz"])
+    one_hot = ~np.isnan(archive.arrays["encoder.category"])
+    fixed = {"category": ~one_hot, "fill": one_hot | archive.manifest["sparse"]}
+    for name in ("source", "category", "fill", "center", "factor"):
+        array, dropped = archive.arrays[f"encoder.{name}"], fixed.get(name, one_hot)
+        changes = [np.append(array, array[-1:]), array[:0]]
+        changes += [np.where(dropped, 7, array)] if dropped.any() else []
+        for changed in changes:
+            damaged = Archive(archive.manifest, archive.arrays | {f"encoder.{name}": changed})
+            assert "damaged" in refusal(write_zip(members | {"pipeline.npz": damaged.to_bytes()}))
+
+
+def test_a_model_of_dense_rows_has_dense_vectors():
+    members = unzipped(list(svmd_files())[2])
+    archive, name = Archive.from_bytes(members["pipeline.npz"]), "model/support_vectors"
+    archive.arrays.update(pack_matrix(name, csr_array(archive.arrays.pop(name))))
+    assert "its vectors" in refusal(write_zip(members | {"pipeline.npz": archive.to_bytes()}))
+
+
+def test_a_feature_names_the_encoder_that_it_has():
+    members = unzipped(list(svmd_files())[2])
+    document = orjson.loads(members["svmd.json"])
+    archive = Archive.from_bytes(members["pipeline.npz"])
+    for described in (document["version"], archive.manifest["encoder"]):
+        described["features"][0]["encoder"] = "log"
+    changed = {"svmd.json": orjson.dumps(document), "pipeline.npz": archive.to_bytes()}
+    assert "its features" in refusal(write_zip(changed))
+
+
+def test_unseen_values_whose_norm_overflows_are_just_far_away():
+    _, pipeline = read(MODEL.replace("polynomial", "rbf"))
+    rows = [{"7": 1e100}, {"7": 1.7e308, "8": 1.7e308}]
+    far, farthest = pipeline.decision(read_rows(pipeline.encoder, rows, None, ())).tolist()
+    assert farthest == far
 
 
 @pytest.mark.parametrize("unit", [lambda m: m["model"], lambda m: m["encoder"]["encoders"][0]])
