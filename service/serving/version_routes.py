@@ -8,22 +8,20 @@ from pydantic import Field
 from service.access.routing import needs, new_router
 from service.datasets.store import read_table
 from service.models.schemas import EvaluateRequest, Evaluation
-from service.models.store import get_version, read_version, resolve
+from service.models.store import get_version, resolve
 from service.schemas import EXAMPLE_DATASET_ID
 from service.serving.dependencies import AppCache
-from service.settings import Settings
-from service.storage.database import Database
+from service.serving.writing import write_export, write_parameters
 from service.web.dependencies import AppDatabase, AppSettings
 from service.web.offloading import AppOffloader
 from service.web.openapi import FILE
 from service.web.parameters import ModelName, Reference
-from svmd_core.exchange.exported import TEXT, ZIP, ExportedFile
-from svmd_core.exchange.formats import ExportFormat, export_model
+from svmd_core.exchange.exported import TEXT, ZIP
+from svmd_core.exchange.formats import ExportFormat
 from svmd_core.inspection.diagnostics import diagnose
 from svmd_core.inspection.diagnostics_report import Diagnostics, DiagnosticsQuery
 from svmd_core.inspection.evaluation import evaluate
-from svmd_core.inspection.parameters import Parameters, describe_parameters
-from svmd_core.pipeline.storage_format import load_pipeline
+from svmd_core.inspection.parameters import Parameters
 from svmd_core.schemas import QueryOptions
 
 models = new_router("models")
@@ -50,7 +48,7 @@ async def get_parameters(
     """The preprocessing, support vectors and coefficients."""
     loaded = await cache.fetch(name, version)
     # A model of a few megabytes is written out too quickly to be worth a reader process.
-    body = await offloader.run(loaded.n_bytes // 10, _parameters_json, name, loaded.version)
+    body = await offloader.run(loaded.n_bytes // 10, write_parameters, name, loaded.version)
     return Response(body, media_type="application/json")
 
 
@@ -105,17 +103,6 @@ async def export_version(
 ) -> Response:
     """For `libsvm`, the model file alone or, with a range file or label names, a zip."""
     loaded = await cache.fetch(name, version)
-    file = await offloader.run(loaded.n_bytes, _export, name, loaded.version, options.format)
+    file = await offloader.run(loaded.n_bytes, write_export, name, loaded.version, options.format)
     headers = {"Content-Disposition": f'attachment; filename="{file.name}"'}
     return Response(file.content, media_type=file.media_type, headers=headers)
-
-
-def _parameters_json(database: Database, settings: Settings, name: str, number: int) -> bytes:
-    version, stored = read_version(database, name, number)
-    return describe_parameters(version, load_pipeline(stored)).model_dump_json().encode()
-
-
-def _export(
-    database: Database, settings: Settings, name: str, number: int, format: str
-) -> ExportedFile:
-    return export_model(*read_version(database, name, number), format, settings)
