@@ -1,4 +1,4 @@
-"""What stands before every route: the key's scope, and the bounded request."""
+"""The checks that run before every route: the key's scope and the body's limits."""
 
 from collections.abc import Callable, Coroutine
 from typing import Any, ClassVar, TypeAlias, TypeVar

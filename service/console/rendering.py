@@ -29,7 +29,7 @@ _HEADERS = {
 
 
 def _static_url(name: str) -> str:
-    """It changes with the file, so that no browser keeps an old one after an upgrade."""
+    """The URL changes with the file, so that no browser keeps an old copy after an upgrade."""
     content = files("service.console").joinpath("static", name).read_bytes()
     return f"/console/static/{name}?{hashlib.sha256(content).hexdigest()[:8]}"
 

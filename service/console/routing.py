@@ -1,4 +1,4 @@
-"""What stands before every page: the origin check, the key, the size limit and HTML errors."""
+"""The checks that run before every page (origin, key and body size), and errors as HTML."""
 
 import logging
 from collections.abc import AsyncIterator
@@ -97,7 +97,7 @@ def refusal(request: Request, error: Exception) -> ProblemError:
 
 
 def _require_own_origin(request: Request) -> None:
-    """Browsers send one of these headers with every post; other callers carry no one's cookie."""
+    """Browsers send one of these headers with every post. Other callers hold no user's cookie."""
     site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
     if site is not None:
         own = site in ("same-origin", "none")

@@ -24,7 +24,7 @@ _MOST_FIELDS = 60
 @dataclass(frozen=True)
 class Field:
     key: str
-    """By position, as are the values of a list: browsers alter line breaks in text."""
+    """Fields and their options are keyed by position, since browsers alter line breaks in text."""
     feature: Feature
 
     @property
@@ -41,7 +41,7 @@ class Field:
         return next((key for key, option in options.items() if option == value), "")
 
     def read(self, text: str) -> Label | None:
-        """Text that is no number is passed on, for prediction to read or to refuse."""
+        """Text that is not a number is passed on, for prediction to read or to refuse."""
         if (options := self.options) is not None:
             return options.get(text)
         with suppress(ValueError):

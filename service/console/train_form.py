@@ -12,10 +12,10 @@ from svmd_core.schemas import QueryOptions
 from svmd_core.tables.table import Column, Table
 
 LEAVE_OUT = "leave_out."
-"""With a column's position, the name of its checkbox. Browsers alter line breaks in names."""
+"""Checkboxes are named by this and a column's position: browsers alter line breaks in names."""
 
 _NESTED_ROWS = range(25, 2001)
-"""With more rows, the best candidate's luck is slight and repeating the search is slow."""
+"""Above this many rows, the best score is hardly optimistic and nesting the search is slow."""
 _MOST_ROWS_FOR_FIVE_FOLDS = 10_000
 
 

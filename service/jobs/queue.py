@@ -76,11 +76,11 @@ def consuming(database: Database, run: Callable[[Lease], None]) -> Iterator[None
         config={
             "name": _APPLICATION,
             "system_database_url": database.url,
-            # Ours, for its timeouts: DBOS's own would wait many minutes on a host that vanished.
+            # We pass our engine for its timeouts: DBOS's waits many minutes on a vanished host.
             "system_database_engine": database.engine,
             "use_listen_notify": False,
             "application_version": _APPLICATION_VERSION,
-            # Unique, or a worker would "recover" its peers' running jobs when it starts.
+            # The id is unique, or a worker would "recover" its peers' running jobs when it starts.
             "executor_id": uuid.uuid4().hex,
             "serializer": DBOSPortableJSONSerializer(),
             "run_migrations": False,
@@ -90,7 +90,7 @@ def consuming(database: Database, run: Callable[[Lease], None]) -> Iterator[None
 
     quiet_from = 0.0
 
-    # A step, because only a step may enqueue, as handing a job back does.
+    # This is a DBOS step because handing a job back enqueues, which only a step may do.
     @DBOS.step(name="run_lease")
     def run_lease(job_id: str, number: int) -> None:
         nonlocal quiet_from

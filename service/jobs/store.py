@@ -52,7 +52,7 @@ def add_job(
 
 
 def require_room_in_queue(connection: sa.Connection, limit: int) -> None:
-    """In a write transaction, the room stays free until it ends."""
+    """Call this in a write transaction; no other can fill the queue until that one ends."""
     take_turn(connection, "queue")
     queued = sa.select(sa.func.count()).select_from(_SHOWN.filter_by(status="queued").subquery())
     if connection.scalars(queued).one() >= limit:

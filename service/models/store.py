@@ -89,7 +89,7 @@ def list_models(connection: sa.Connection, page: PageQuery) -> Page[Model]:
 
 
 def lock_model(connection: sa.Connection, name: str) -> Model:
-    """The model, for this transaction alone to change. Servers will see that it has."""
+    """Lock the model for this transaction, and raise its revision so that mirrors reread it."""
     connection.execute(_revise(name))
     return get_model(connection, name)
 

@@ -46,7 +46,7 @@ def start_child(
         # session: Linux shares the CPU equally between sessions, whatever their niceness.
         process_group=0,
     )
-    # Not as arguments, where every user could read the database's password.
+    # Settings go through the pipe: in arguments, any user could read the database's password.
     send_line(process, settings.model_dump_json())
     return process
 
@@ -79,7 +79,7 @@ def resident_bytes(process: Child) -> int:
 
 
 def settings_from_parent() -> Settings:
-    """Also sets up logging by them."""
+    """Read the settings that the parent sent, and set up logging by them."""
     settings = Settings.model_validate_json(sys.stdin.readline())
     configure_logging(settings)
     return settings
@@ -97,7 +97,7 @@ def on_hang_up(act: Callable[[], object]) -> None:
 def stop_on_signals() -> Event:
     stopping = Event()
     for number in (signal.SIGINT, signal.SIGTERM):
-        # From another thread: the handler may interrupt the main thread inside the event's lock.
+        # Set the event from a new thread: a signal may interrupt the main one in the event's lock.
         signal.signal(number, lambda *_: Thread(target=stopping.set).start())
     return stopping
 
@@ -115,6 +115,6 @@ def step_back(settings: Settings) -> None:
 
 
 def resume_collection() -> None:
-    """Collecting garbage is a quarter of a start's cost, and what a start makes lives for good."""
+    """Turn garbage collection back on. During a start it is slow and finds nothing to free."""
     gc.freeze()
     gc.enable()

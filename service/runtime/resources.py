@@ -29,14 +29,14 @@ def open_resources(settings: Settings, stopping: Event) -> Iterator[list[object]
     """The objects that routes can ask for by their types."""
     with ExitStack() as stack:
         database = stack.enter_context(closing(Database(settings.database_url)))
-        # With connections of its own, so that a burst of requests cannot starve it.
+        # The mirror has its own connections, so that a burst of requests cannot starve it.
         mirrored = stack.enter_context(closing(Database(settings.database_url)))
         mirror = Mirror(mirrored, settings.outage_seconds)
         mirror.refresh()
         presence = Presence(database, "api")
         stack.callback(presence.withdraw)
         stack.enter_context(_repeating(mirror.refresh, POLL_SECONDS))
-        # Being a write, this also finds a database that is full or read-only.
+        # Renewing is a write, so it also finds a database that is full or read-only.
         pause = settings.job_stale_seconds / RENEWALS_PER_STALE_PERIOD
         stack.enter_context(_repeating(presence.renew, pause))
         readers = stack.enter_context(closing(ReaderPool(settings)))

@@ -15,7 +15,7 @@ def require_free(host: str, port: int) -> None:
 
 
 def listen(host: str, port: int, n_processes: int) -> list[socket.socket]:
-    """One socket each: on a common one, whichever process wakes first takes a whole burst."""
+    """One socket per process: on a shared one, the first process to wake takes a whole burst."""
     # Sockets that share a port would also share it with another server, so try a plain one first.
     with bind(host, port) as plain:
         port = plain.getsockname()[1]

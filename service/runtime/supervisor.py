@@ -26,7 +26,7 @@ def supervising(starters: Sequence[Callable[[], Child]], stopping: Event) -> Ite
                     logger.warning("Process %d ended with status %d; restarting", child.pid, status)
                     hang_up(child)
                     children[slot] = starters[slot]()
-        # At once, so that jobs are handed back while requests still drain.
+        # Stop the children at once, so that jobs are handed back while requests still drain.
         for child in children:
             hang_up(child)
 

@@ -14,12 +14,12 @@ Arguments = TypeVarTuple("Arguments")
 MOST_JSON_BYTES_IN_PROCESS = 8 * 2**20
 """Parsing holds the interpreter's lock, and this much takes some 50 ms."""
 
-# Each is about half a millisecond of work.
+# Each of these limits is about half a millisecond of work.
 _INLINE_BODY_BYTES = 2**16
 _INLINE_MODEL_BYTES = 2**24
 _BYTES_A_ROW_COSTS_ANYWAY = 2**16
 
-# Apart from the threads that wait on the database, and no more than can run at once.
+# Predictions have their own threads, one per CPU, so they never queue behind database calls.
 _THREADS = ThreadPoolExecutor(max(2, available_cpus()), thread_name_prefix="predict")
 
 

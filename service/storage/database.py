@@ -73,13 +73,13 @@ class Database:
         """A transaction that commits unless the block raises."""
         with self.reporting_outages(), self.engine.begin() as connection:
             if self.is_sqlite:
-                # A reader that later writes fails at once if it lost a race; this waits its turn.
+                # Take the write lock first. A read that later writes would fail instead of waiting.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
     @contextmanager
     def reporting_outages(self) -> Iterator[None]:
-        """Turn the drivers' many ways of saying so into DatabaseUnavailableError."""
+        """Turn the drivers' many errors for an outage into DatabaseUnavailableError."""
         try:
             yield
         except sa.exc.TimeoutError as error:

@@ -37,7 +37,7 @@ def fields(**values: object) -> dict[str, Any]:
 
 
 class NoRepeats(logging.Filter):
-    """Lets each line of code speak once in a while: in an outage, pollers fail all the time."""
+    """Limits how often each line of code logs, since in an outage pollers fail all the time."""
 
     def __init__(self) -> None:
         super().__init__()

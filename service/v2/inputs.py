@@ -94,7 +94,7 @@ def _column(name: str, type_: ColumnType, cells: Cells) -> Column:
 
 
 def _as_numbers(cells: Cells) -> Floats | None:
-    """The cells in one step if all are finite numbers or missing; None if they need a look."""
+    """The cells in one step if all are finite numbers or missing; None if any needs parsing."""
     if isinstance(cells, list):
         plain = set(map(type, cells)) <= NUMBER_TYPES
     else:

@@ -36,7 +36,7 @@ def check_version(version: NewVersion, limits: Limits) -> None:
 
 
 def _check_room(model: FittedModel, limits: Limits) -> None:
-    """A small file may describe what is huge once spread out: by /parameters, or into each w."""
+    """Sparse vectors in a small file can be huge once /parameters or w makes them dense."""
     vectors = model.vectors
     n_vectors, width = vectors.shape
     cells = n_vectors * width if width <= WIDEST_SPARSE_ARRAY + 1 else 0

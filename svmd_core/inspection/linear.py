@@ -6,7 +6,7 @@ from svmd_core.inspection.diagnostics_report import ColumnWeight, OriginalUnits
 from svmd_core.pipeline.pipeline import Pipeline
 
 _MOST_WEIGHTS = 250_000
-"""Over all machines, in one reply."""
+"""The most weights that one reply lists, over all machines."""
 
 
 def has_room_for_w(pipeline: Pipeline) -> bool:

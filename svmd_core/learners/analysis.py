@@ -1,4 +1,4 @@
-"""What a fitted model is told, and what it tells, when it is diagnosed."""
+"""The input and the result of a fitted model's `analyse`."""
 
 from dataclasses import dataclass, field
 from typing import Protocol

@@ -16,7 +16,7 @@ class TrainingData:
     weights: Floats
     seed: int = 0
     classes: tuple[Label, ...] = ()
-    """Those among these rows."""
+    """The classes that occur in these rows."""
     labels: tuple[Label, ...] = ()
     """Every class that a request may name, though these rows may lack some."""
 

@@ -22,7 +22,7 @@ from svmd_core.notices import Notice
 from svmd_core.schemas import Label
 
 _BYTES_PER_MACHINE = 1000
-"""Python's objects around one machine's arrays."""
+"""The memory that Python's objects take around one machine's arrays."""
 
 
 @dataclass(frozen=True, eq=False)

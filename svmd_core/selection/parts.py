@@ -99,7 +99,7 @@ def split_into_parts(
     split = cv_plan.folds_within(outer)
     work = math.inf if split.fold_of is None else len(split.rows) * len(candidates)
     n_parts = math.ceil(min(len(paths), work / _ROW_FITS_PER_PART))
-    # Dealt in turn, because neighbours in a grid cost about the same.
+    # Paths are dealt to the parts in turn, because neighbours in a grid cost about the same.
     shares = [
         [params for path in paths[first::n_parts] for params in path] for first in range(n_parts)
     ]

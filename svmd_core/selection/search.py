@@ -19,7 +19,7 @@ from svmd_core.selection.plan import CrossValidationPlan
 from svmd_core.selection.results import CandidateStatus
 
 Runner: TypeAlias = Callable[[Sequence[Part], Budget], list[PartResult]]
-"""Gets the parts done, here or elsewhere."""
+"""Runs the parts, in this process or in others, and returns their results in order."""
 Fitted = TypeVar("Fitted")
 
 
@@ -87,7 +87,7 @@ class Search:
         sign = 1 if self.cv_plan.metric.minimised else -1
 
         def rank(contender: Contender) -> tuple[Any, ...]:
-            # Rounded, so that the order of a sum does not break a tie.
+            # The mean is rounded, so that the order of a sum does not break a tie.
             mean = float(f"{fmean(contender.scores[fold] for fold in folds):.12e}")
             learner = self.cv_plan.plan.learner.with_params(contender.params)
             return contender.stops != {"converged"}, sign * mean, learner.complexity()

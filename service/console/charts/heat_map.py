@@ -17,10 +17,10 @@ _TALLEST_CELL = 64
 class Cell:
     column: int
     row: int
-    """From the bottom."""
+    """Rows are counted from the bottom of the chart."""
     candidate: Candidate
     shade: int
-    """By rank, since the scores that matter lie close together."""
+    """Cells are shaded by rank, since the scores that matter lie close together."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class HeatMap:
     cells: list[Cell]
     ranking: list[Candidate]
     has_more_parameters: bool
-    """If so, each cell shows the best over them."""
+    """If other parameters vary too, each cell shows the best score over their values."""
 
 
 def heat_map(cv: CvResult | None) -> HeatMap | None:
@@ -62,7 +62,7 @@ def heat_map(cv: CvResult | None) -> HeatMap | None:
 
 
 def _shortfall(candidate: Candidate, cv: CvResult) -> float:
-    """Behind the winner on the same folds: a pruned candidate ran only on the first few."""
+    """The gap to the winner on the same folds, since a pruned candidate ran only on a few."""
     lead = fmean(cv.best.scores[: len(candidate.scores)]) - fmean(candidate.scores)
     return float(f"{-lead if METRICS[cv.metric].minimised else lead:.6g}")
 

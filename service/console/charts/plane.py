@@ -89,10 +89,10 @@ class Plane:
         )
         points = self.coordinates(rows)
         self.frame = frame = Frame(across.axis(points[:, 0]), up.axis(points[:, 1]))
-        # Two grids are asked, and bisection about doubles each.
+        # The model predicts on two grids, and bisection about doubles the points of each.
         step = (4 * frame.width * frame.height / max(affordable_rows(pipeline), 1)) ** 0.5
         step = min(max(step, _FINEST), _COARSEST)
-        # Past the frame, so that the outlines close out of sight.
+        # The grid reaches past the frame, so that the outlines close out of sight.
         self._grid = [np.arange(-2 * step, n + 3 * step, step) for n in (frame.width, frame.height)]
 
     def coordinates(self, rows: Matrix) -> Floats:

@@ -38,7 +38,7 @@ async def log_in(request: Request, guard: AppGuard, fields: Fields) -> Response:
     except ProblemError as error:
         return render(request, "login", error, next=wanted)
     response = redirect(wanted if _OWN_PAGE.fullmatch(wanted) else "/")
-    # Behind a proxy that ends TLS, only the browser's Origin may tell of it.
+    # Behind a proxy that ends TLS, only the browser's Origin may show that TLS is in use.
     secure = "https" in (request.url.scheme, request.headers.get("origin", "").partition(":")[0])
     response.set_cookie(KEY_COOKIE, secret, httponly=True, samesite="lax", secure=secure)
     return response

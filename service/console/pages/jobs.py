@@ -67,6 +67,6 @@ def cancel(database: AppDatabase, id: str) -> Response:
         with database.write() as connection:
             store.cancel_job(connection, id)
     except ProblemError as error:
-        if error.code is not ServiceCode.JOB_ENDED:  # Then its page says how it ended.
+        if error.code is not ServiceCode.JOB_ENDED:  # If the job has ended, its page says how.
             raise
     return redirect(f"/console/jobs/{id}")

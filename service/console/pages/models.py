@@ -155,7 +155,7 @@ def delete_version(database: AppDatabase, name: ModelName, version: Reference) -
 
 
 def _readable(connection: sa.Connection, name: str, number: int) -> Version | None:
-    """None if a later release stored it: after a downgrade, the others are needed all the more."""
+    """None if a later release stored it, so that a downgrade still shows the other versions."""
     try:
         return store.get_version(connection, name, number)
     except ProblemError as error:

@@ -45,7 +45,7 @@ class Line:
 
 
 class Lines:
-    """Those that are not blank. Iterating again goes on from where the last loop stopped."""
+    """The lines that are not blank. Iterating again goes on from where the last loop stopped."""
 
     def __init__(self, file: str, data: bytes) -> None:
         self._text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="replace")

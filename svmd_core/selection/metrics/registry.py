@@ -24,4 +24,4 @@ METRICS = {
 }
 
 MetricName: TypeAlias = Annotated[str, one_of(name for name in METRICS if METRICS[name].ranks)]
-"""Of a metric that a search can choose by."""
+"""The name of a metric that a search can choose by."""
