@@ -76,7 +76,7 @@ class Connection:
             method,
             path,
             params=params,
-            content=content if body is None else _encode(body),
+            content=content if body is None else encode_json(body),
             files=files,
             headers=_given(headers),
             timeout=httpx.Timeout(seconds, connect=_CONNECT_SECONDS),
@@ -180,7 +180,7 @@ def _parse_url(url: str) -> httpx.URL:
     return parsed
 
 
-def _encode(body: Mapping[str, Any]) -> bytes:
+def encode_json(body: Mapping[str, Any]) -> bytes:
     try:
         text = json.dumps(_given(body), allow_nan=False, separators=(",", ":"), default=_plain)
     except ValueError as error:

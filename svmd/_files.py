@@ -46,6 +46,11 @@ class FileBody:
 def file_body(file: File) -> Iterator[FileBody]:
     if isinstance(file, io.TextIOBase):
         raise SvmdError("The file is open as text; give its path, or open it with the mode 'rb'.")
+    if not is_file(file):
+        raise SvmdError(
+            f"A {type(file).__name__} is not a file; give a path or a binary file, "
+            "such as io.BytesIO(content)."
+        )
     with ExitStack() as stack:
         name = None
         if isinstance(file, str | os.PathLike):

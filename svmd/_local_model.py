@@ -1,12 +1,12 @@
 """A model that answers inside the caller's process, with the code that a server uses."""
 
 import io
-import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from svmd._connection import encode_json
 from svmd._errors import ProblemError, SvmdError
 from svmd._files import File, file_body, is_file, read_query
 from svmd._prediction import JSON, rows_per_page, with_kept_types
@@ -81,15 +81,14 @@ class LocalModel:
         affordable = max(1, most_values // len(self._pipeline.model.machines))
         size = min(rows_per_page(table), affordable) if n_rows else 1
         for start in range(0, max(n_rows, 1), size):
-            page = self._as_sent(table.plain_rows(start, start + size))
+            page = self._as_sent({"rows": table.plain_rows(start, start + size)})["rows"]
             with errors.numbering_rows(range(start, n_rows)):
                 answers = predict_rows(self._pipeline, page, table.columns, question, self._limits)
             yield self._reply(answers)
 
-    def _as_sent(self, value: object) -> Any:
+    def _as_sent(self, fields: Mapping[str, Any]) -> Any:
         """By way of JSON, so that each value has exactly the type that a server would see."""
-        text = json.dumps(value, default=lambda array: array.tolist())
-        return parse_json(text.encode(), self._limits.max_json_depth)
+        return parse_json(encode_json(fields), self._limits.max_json_depth)
 
     def _reply(self, answers: Answers) -> Prediction:
         origin = {"model": self.version.model, "version": self.version.version}

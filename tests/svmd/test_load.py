@@ -84,6 +84,16 @@ def test_any_number_of_rows_is_answered_and_a_fault_names_its_own_row(served, mo
     assert (error.code, error.row, error.column) == ("invalid_value", 2500, "body_mass_g")
 
 
+def test_an_argument_of_the_wrong_type_is_explained(served):
+    client, path = served
+    for mistake in (path.read_bytes(), client.models.export("loaded", "latest")):
+        with pytest.raises(svmd.SvmdError, match="is not a file"):
+            svmd.load(mistake)
+    for asked in ({"outputs": {"decision"}}, {"threshold": float("nan")}):
+        with pytest.raises(svmd.SvmdError, match="cannot be sent"):
+            svmd.load(path).predict(PENGUINS, **asked)
+
+
 def test_bad_files_and_requests_are_refused(served):
     client, path = served
     for content, code in (
