@@ -28,6 +28,7 @@ def test_keys_scopes_and_limits(start_server):
             ok(admin.post("/keys", json={"name": scope, "scope": scope}), 201)
             for scope in ("train", "predict")
         )
+        as_predictor = {"Authorization": f"Bearer {predict['secret']}"}
         url = f"/console/datasets/{admin.table(x=[1])}"
 
         def log_in(key, next="/", **headers):
@@ -39,6 +40,8 @@ def test_keys_scopes_and_limits(start_server):
         assert "unknown or revoked" in Page(log_in("wrong"), 401).text
         assert "needs the scope train" in Page(log_in(predict["secret"]), 403).text
         assert not browser.cookies
+        assert "needs the scope train" in Page(browser.get(url, headers=as_predictor), 403).text
+        assert "exceeds the limit of 65536" in Page(log_in("k" * 2**16), 413).text
 
         accepted = log_in(train["secret"], url)
         assert moved_to(accepted) == url

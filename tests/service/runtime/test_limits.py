@@ -58,6 +58,11 @@ def test_limits_hold_to_the_unit_and_say_what_they_are(start_server, connect):
     refused(api.ask(versions[0], dataset=sparse), 422, "limit_exceeded", "`offset`")
     refused(api.ask(versions[1], [[0]] * 3), 422, "limit_exceeded", "limit is 2")
 
+    half = api.upload("1\n" * 50)["id"]
+    api.upload("1\n" * 50, extends=half)
+    extended = api.post("/datasets", content="1\n" * 51, params={"extends": half})
+    refused(extended, 422, "limit_exceeded", "limit is 100")
+
 
 @pytest.fixture(scope="module")
 def capped(start_module_server):
