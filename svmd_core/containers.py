@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -13,10 +14,21 @@ _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, OverflowError),
     RuntimeError,  # Also for a password, or a feature that zipfile lacks.
 )
+_MEMBER_HEADER = re.compile(rb"PK\x03\x04.{22}(..)..", re.DOTALL)
 
 
 def is_zip(data: bytes) -> bool:
     return data.startswith(b"PK")
+
+
+def member_names(data: bytes) -> list[str]:
+    """Those of a zip file; if it is damaged, those that its members' own headers give."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            return archive.namelist()
+    except _DAMAGE:
+        headers = _MEMBER_HEADER.finditer(data)
+        return [data[h.end() : h.end() + h[1][0]].decode(errors="replace") for h in headers]
 
 
 def is_gzip(data: bytes) -> bool:
@@ -71,5 +83,6 @@ def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
 
 def _damaged(kind: str) -> ProblemError:
     return ProblemError(
-        Code.INVALID_FILE, f"The {kind} is damaged or cut short; send the whole file again."
+        Code.INVALID_FILE,
+        f"The {kind} is damaged, cut short or locked with a password; send the whole file again.",
     )

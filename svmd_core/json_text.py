@@ -11,6 +11,7 @@ from svmd_core.errors import Code, ProblemError
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _STRING = re.compile(rb'"[^"]*"?')
+_STRING_OR_NAN = re.compile(rb'("(?:[^"\\\n]++|\\.)*+"?)|NaN')
 
 
 def parse_json(text: bytes, max_depth: int) -> Any:
@@ -30,6 +31,11 @@ def parse_json(text: bytes, max_depth: int) -> Any:
             f"({error.msg}); correct it, and note that every number must be finite.",
             line=error.lineno,
         ) from error
+
+
+def nan_as_null(text: bytes) -> bytes:
+    """For files, in which Python's json module writes a missing number as NaN."""
+    return _STRING_OR_NAN.sub(lambda match: match[1] or b"null", text) if b"NaN" in text else text
 
 
 def _depth(text: bytes) -> int:

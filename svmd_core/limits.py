@@ -14,7 +14,7 @@ class Limits(BaseModel):
     max_body_bytes: PositiveInt = 256 * MIB
     max_json_depth: PositiveInt = 32
     max_rows: PositiveInt = 50_000_000
-    max_columns: PositiveInt = 20_000
+    max_columns: PositiveInt = 100_000
     max_dense_cells: PositiveInt = 250_000_000
     max_classes: PositiveInt = 256
     max_one_hot_width: PositiveInt = 100_000

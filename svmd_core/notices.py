@@ -19,6 +19,11 @@ class WarningCode(StrEnum):
     OTHER_SHEETS = auto()
     LONG_INTEGERS = auto()
     LEADING_ZEROS = auto()
+    CODES_AS_NUMBERS = auto()
+    DATES_AS_NUMBERS = auto()
+    UNIT_DROPPED = auto()
+    AMBIGUOUS_QUOTES = auto()
+    REPEATED_NAMES = auto()
 
     MISSING_TARGET = auto()
     SUSPICIOUS_CLASS = auto()

@@ -27,6 +27,8 @@ class GivenChoices(QueryOptions):
     sheet: str | None = Field(default=None, description="A sheet's name, or its number from 1.")
     encoding: str | None = Field(default=None, description="A Python codec, such as `cp1250`.")
     types: str | None = Field(default=None, description="Such as `zip:category,age:number`.")
+    quote: str | None = Field(default=None, description="One character, or `none`.")
+    escape: str | None = Field(default=None, description="One character, or `none`.")
 
     @field_validator("delimiter")
     @classmethod
@@ -35,6 +37,13 @@ class GivenChoices(QueryOptions):
         if not re.fullmatch(r"[\t !#-~]", delimiter):
             raise ValueError("give one ASCII character other than a quote, or tab or space")
         return delimiter
+
+    @field_validator("quote", "escape")
+    @classmethod
+    def _one_mark(cls, given: str) -> str:
+        if not re.fullmatch(r"none|[!-/:-@\[-`{-~]", given):
+            raise ValueError("give one ASCII punctuation mark, or none")
+        return given
 
     @field_validator("types")
     @classmethod
@@ -51,10 +60,12 @@ class GivenChoices(QueryOptions):
 
 class MadeChoices(Reply):
     format: str
-    compression: Omitted[Literal["gzip"]] = None
+    compression: Omitted[Literal["gzip", "zip"]] = None
     encoding: Omitted[str] = None
     sheet: Omitted[str] = None
     skip_lines: Omitted[int] = None
     delimiter: Omitted[str] = None
+    quote: Omitted[str] = None
+    escape: Omitted[str] = None
     decimal: Omitted[Decimal] = None
     header: Omitted[bool] = None

@@ -1,18 +1,19 @@
-"""Leaving out the rows of a table that are no data: units, repeated headers, totals and notes."""
+"""Leaving out the rows of a table that are no data: repeated headers, totals and notes."""
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
-from solver.arrays import Floats
+from solver.arrays import Bools, Floats
+from svmd_core.errors import Code, RowError, listed
 from svmd_core.notices import Notice
+from svmd_core.readers.header import Header
 from svmd_core.readers.layout import (
     Record,
     holds_values,
-    is_value,
     is_word,
     n_filled,
     records_of,
@@ -33,20 +34,19 @@ _SENTENCE = re.compile(r".*[\s:`].*", re.DOTALL)
 
 
 def data_rows(
-    cells: pl.DataFrame, head: Sequence[Record], header: bool, decimals: Decimals
-) -> tuple[pl.DataFrame, list[Notice]]:
-    """The rows below the header, less a row of units, repeated headers, totals and footnotes."""
-    body = cells[1:] if header else cells
-    if cells.width == 1 or body.height < 4:
-        return body, []
-    numeric = [holds_values(column) for column in zip(*head[2:], strict=True)]
+    cells: pl.DataFrame, header: Header, decimals: Decimals
+) -> tuple[Bools, list[Notice]]:
+    """Which rows are data: those below the header, less its repeats, totals and footnotes."""
+    is_data = np.arange(cells.height) >= header.n_rows
+    if cells.width == 1 or cells.height - header.n_rows < 4:
+        return is_data, []
     warnings = []
-    if header and _is_units(head[1], numeric):
-        warnings += skipped([head[1]], "a row of units", "remove it to confirm")
-        body = body[1:]
-    if header and any(numeric):
-        body, repeats = _without_repeats(body, cells.row(0))
-        warnings += skipped([head[0]] * repeats, "a repeat of the header", "remove it to confirm")
+    body = cells[header.n_rows :]
+    if header.names is not None and (repeats := _header_repeats(cells, header.n_rows)):
+        left_out = records_of(cells[repeats])
+        warnings += skipped(left_out, "a repeat of the header", "remove it to confirm")
+        is_data[repeats] = False
+        body = cells.filter(is_data)
 
     tail = records_of(body.tail(min(_MOST_NOTES, max(body.height - 2, 0))))
     kept = len(tail)
@@ -63,23 +63,36 @@ def data_rows(
     elif kept and _is_bare_total(tail[kept - 1], body[: start + kept - 1], mark):
         kept -= 1
     warnings += skipped(tail[kept:], "totals or notes below the table", "remove them to confirm")
-    return body[: start + kept], warnings
+    is_data[np.flatnonzero(is_data)[start + kept :]] = False
+    return is_data, warnings
 
 
-def _is_units(record: Record, numeric: Sequence[bool]) -> bool:
-    above_numbers = [cell for cell, is_numeric in zip(record, numeric, strict=True) if is_numeric]
-    n_words = sum(map(is_word, above_numbers))
-    return not any(map(is_value, record)) and (n_words > 1 or n_words == n_filled(record) > 0)
+def _header_repeats(cells: pl.DataFrame, n_rows: int) -> list[int]:
+    """The rows in which files that were joined end to end repeat their header."""
+    header = records_of(cells.head(n_rows))
+    names = header[0]
+    key = next((at for at, name in enumerate(names) if is_word(name)), 0)
+    # Run the cheap check first: it rules out most files by one column.
+    spellings = {*filter(None, names), cells[0, key] or ""}
+    candidates = np.flatnonzero(cells.to_series(key).is_in(spellings).fill_null(False).to_numpy())
+    repeats = []
+    for at, record in zip(candidates.tolist(), records_of(cells[candidates]), strict=True):
+        if at >= n_rows and record == names:
+            below = records_of(cells[at : at + n_rows]) if n_rows > 1 else header
+            repeats += range(at, at + (n_rows if below == header else 1))
+        elif at >= n_rows and sorted(record) == sorted(names) and len(candidates) < _MOST_NOTES:
+            _refuse_other_order(record, cells, at, n_rows)
+    return repeats
 
 
-def _without_repeats(body: pl.DataFrame, titles: Sequence[str | None]) -> tuple[pl.DataFrame, int]:
-    """Files that were joined end to end repeat their header."""
-    repeats = pl.repeat(True, body.height, eager=True)
-    for column, title in zip(body, titles, strict=True):
-        repeats &= column.is_null() if title is None else column.eq_missing(title)
-        if not repeats.any():
-            return body, 0
-    return body.filter(~repeats), int(repeats.sum())
+def _refuse_other_order(record: Record, cells: pl.DataFrame, at: int, n_rows: int) -> None:
+    head = records_of(cells[n_rows : min(at, _HEAD_ROWS)])
+    if all(map(is_word, filter(None, record))) and any(map(holds_values, zip(*head, strict=True))):
+        complaint = (
+            f"repeats the header in another order, {listed(record)}; upload the rows from there "
+            "on as a file of their own, with `extends`."
+        )
+        raise RowError.at(Code.INVALID_ROW, at - n_rows, None, complaint)
 
 
 def _is_note(record: Record, first_column: pl.Series) -> bool:

@@ -1,221 +1,163 @@
-"""CSV and its relatives, split into cells of text."""
+"""CSV and its relatives."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from itertools import islice
+from collections.abc import Sequence
+from itertools import islice, pairwise
 
-import numpy as np
-import polars as pl
-
-from solver.arrays import Bools
-from svmd_core.errors import Code, ProblemError, listed
+from svmd_core.errors import listed
 from svmd_core.limits import check_size
 from svmd_core.notices import Notice, WarningCode, notice
-from svmd_core.readers.dialect import Dialect, find_dialect, line_offset
+from svmd_core.readers.dialect import Dialect, RawRecord, line_offset
+from svmd_core.readers.dialect_fit import choose_dialect, choose_quoting, swallowing_rows
 from svmd_core.readers.file_format import Contents, FileFormat, no_rows
-from svmd_core.readers.grid import blank_rows, find_decimals, read_grid
-from svmd_core.readers.layout import holds_values, is_word, skipped_titles, usual_width
-from svmd_core.readers.source import Source
+from svmd_core.readers.grid_table import find_decimals, read_grid
+from svmd_core.readers.layout import (
+    SAMPLE_RECORDS,
+    Record,
+    find_top,
+    heads_values,
+    is_word,
+    judged,
+    skipped_titles,
+    usual_width,
+)
+from svmd_core.readers.source import Source, count_bytes
+from svmd_core.readers.splitting import Lines, Split, split_by_line, split_in_bulk
 
-_QUOTED_OR_SPACES = re.compile(rb'("[^"]*")|^ +| +$|( ) +', re.MULTILINE)
+_EXCEL_HINT = re.compile(rb'"?sep=([\t!#-~])"?\n')
 _QUOTED_FIRST_CELLS = re.compile(rb'".*"\n"')
-_ZLIB_MAGIC = (b"x\x01", b"x^", b"x\xda")
-"""Polars takes text that starts like this for compressed data."""
-_BATCH_CELLS = 2**20
-
-
-@dataclass(frozen=True)
-class _Split:
-    cells: pl.DataFrame
-    blank: Bools
-    warnings: list[Notice] = field(default_factory=list)
+_MOST_TITLES = 1000
+_LONG_LINE_BYTES = 2**20
 
 
 def _read(source: Source) -> Contents:
-    dialect = find_dialect(source)
-    if not any(map(any, dialect.head)):
-        raise _unsplittable(source.data, dialect)
-    if _lacks_name_for_row_labels(source.data, dialect):
-        at, name = line_offset(source.data, dialect.skip_lines), f'""{dialect.delimiter}'.encode()
-        source = replace(source, data=source.data[:at] + name + source.data[at:])
-        dialect = replace(dialect, head=[["", *dialect.head[0]], *dialect.head[1:]])
-    width = _width(dialect)
-    # Each line takes memory, blank or not; the header and a last line end are not rows.
-    check_size(max(0, source.count("\n") - dialect.skip_lines - 1), width, source.limits)
-    if dialect.delimiter == " ":
-        source = replace(source, data=_single_spaced(source.data))
-    split = _split_in_bulk(source, dialect, width) or _split_by_line(source, dialect, width)
-    decimals = find_decimals(split.cells, dialect.delimiter, source)
-    return read_grid(split.cells, split.blank, decimals, source).noting(
-        skipped_titles(dialect.titles) + split.warnings,
-        delimiter=dialect.delimiter,
-        skip_lines=dialect.skip_lines or None,
+    options, hint = source.options, _EXCEL_HINT.match(source.data)
+    start = int(hint is not None) if options.skip_lines is None else options.skip_lines
+    data = source.data[line_offset(source.data, start) :]
+    given = options.delimiter or (hint[1].decode() if hint else None)
+    fit, sample = choose_dialect(data, given, source)
+    delimiter = fit.dialect.delimiter
+    _check_long_lines(data, delimiter, source)
+
+    # The start of a file nearly always tells its quoting. Where the rest disagrees, all of it does.
+    lines, titles = _find_table(data, sample, start, fit.dialect, source)
+    split = split_in_bulk(lines)
+    if split is None or _swallowing(split, lines) or (fit.dialect.quote is None and b'"' in data):
+        fit, usual = choose_quoting(data, delimiter, source, start=start)
+        if fit.dialect != lines.dialect:
+            lines, titles = _find_table(data, sample, start, fit.dialect, source)
+            split = split_in_bulk(lines)
+        split = split or split_by_line(lines, empties_slipped=not source.expected.predicting)
+        rival = [] if usual.is_broken or fit.dialect.quote else usual.swallowing
+        doubts = [] if options.quote else _lone_quotes(_swallowing(split, lines), rival)
+    else:
+        doubts = []
+
+    dialect = lines.dialect
+    doubts += _doubled_backslashes(data) if not (dialect.escape or options.escape) else []
+    has_quotes = options.quote or (dialect.quote or '"').encode() in data
+    decimals = find_decimals(split.grid, delimiter, source)
+    return read_grid(split.grid, split.blank, decimals, source).noting(
+        skipped_titles(titles) + doubts + split.warnings,
+        delimiter=delimiter,
+        quote=(dialect.quote or "none") if has_quotes else None,
+        escape=dialect.escape,
+        skip_lines=lines.first_line - 1 or None,
     )
 
 
-def _lacks_name_for_row_labels(data: bytes, dialect: Dialect) -> bool:
-    """R's write.table starts each row with a label in quotes, for which the header has no cell."""
-    names, *rows = filter(any, dialect.head)
-    return (
-        bool(_QUOTED_FIRST_CELLS.match(data, line_offset(data, dialect.skip_lines)))
-        and all(map(is_word, names))
-        and {len(row) for row in rows} == {len(names) + 1}
-        and len({row[0] for row in rows}) == len(rows)
-        and any(row[-1] for row in rows)
-    )
+def _find_table(
+    data: bytes, sample: bytes, start: int, dialect: Dialect, source: Source
+) -> tuple[Lines, list[Record]]:
+    """The table's lines, and the records above them. `data` comes after `start` lines."""
+    raw = list(islice(dialect.records(dialect.tidied(sample)), _MOST_TITLES))
+    cells = [record.cells or (["(open quote)"] if record.fault else []) for record in raw]
+    usual = usual_width(cells)
+    first_row = next((at for at, record in enumerate(cells) if len(record) == usual), 0)
+    cells = cells[: first_row + SAMPLE_RECORDS]
+    records = [[cell.strip() for cell in judged(record, usual)] for record in cells]
+    if not any(map(any, records)):
+        raise no_rows()
+    top = next(at for at, record in enumerate(records) if any(record))
+    if source.options.skip_lines is None:
+        top = find_top(records, len(records[first_row]))
+    # A record that cannot be split is never passed over as a title.
+    top = next((at for at in range(top) if raw[at].fault and raw[at].n_lines > 1), top)
+
+    data = dialect.tidied(data[line_offset(data, raw[top].line - 1) :])
+    head = cells[top:]
+    if _lacks_name_for_row_labels(records[top:], data):
+        data = f"{2 * dialect.quote if dialect.quote else ''}{dialect.delimiter}".encode() + data
+        head[0] = ["", *head[0]]
+    # Surplus empty cells at the end of the first record are no columns.
+    usual = usual_width(head)
+    width = usual if len(head[0]) > usual and not any(head[0][usual:]) else len(head[0])
+    n_lines = count_bytes(data, "\n") + (not data.endswith(b"\n"))
+    # Each line takes memory, blank or not.
+    check_size(n_lines - 1, width, source.limits)
+    return Lines(data, start + raw[top].line, n_lines, dialect, width, head), records[:top]
 
 
-def _width(dialect: Dialect) -> int:
-    """The number of cells in the first record, not counting surplus empty ones at its end."""
-    first, usual = dialect.head[0], usual_width(dialect.head)
-    return usual if len(first) > usual and not any(first[usual:]) else len(first)
+def _lacks_name_for_row_labels(records: Sequence[Record], data: bytes) -> bool:
+    """R's write.table starts each row with a label, for which the header has no cell."""
+    names, *rows = filter(any, records)
+    labels = [row[0] for row in rows]
+    if {len(row) for row in rows} != {len(names) + 1} or len(set(labels)) < len(rows):
+        return False
+    if not any(row[-1] for row in rows):
+        return False
+    if _QUOTED_FIRST_CELLS.match(data):
+        return all(map(is_word, names))
+    # Unquoted labels need more evidence: a decimal comma in the rows has the same effect.
+    counts = all(map(str.isdecimal, labels)) and all(int(a) < int(b) for a, b in pairwise(labels))
+    are_labels = all(map(is_word, labels)) or (counts and len(rows) >= 5 and len(names) > 1)
+    return are_labels and len(rows) > 1 and all(map(is_word, names)) and not heads_values(rows, 0)
 
 
-def _single_spaced(data: bytes) -> bytes:
-    is_padded = data.startswith(b" ") or data.endswith(b" ")
-    if is_padded or any(run in data for run in (b"  ", b" \n", b"\n ")):
-        return _QUOTED_OR_SPACES.sub(rb"\1\2", data)
-    return data
+def _check_long_lines(data: bytes, delimiter: str, source: Source) -> None:
+    """Refuse a line of millions of cells before it is split. Quoted delimiters count too."""
+    for at in range(0, len(data) - _LONG_LINE_BYTES, _LONG_LINE_BYTES):
+        if delimiter != " " and data.find(b"\n", at, at + _LONG_LINE_BYTES) < 0:
+            end = data.find(b"\n", at) + 1 or len(data)
+            check_size(1, data.count(delimiter.encode(), at, end) + 1, source.limits)
 
 
-def _split_in_bulk(source: Source, dialect: Dialect, width: int) -> _Split | None:
-    """Polars' reading, unless the file is irregular in a way that it would refuse or hide."""
-    data, delimiter = source.data, dialect.delimiter
-    has_quotes = b'"' in data
-    if data.startswith(_ZLIB_MAGIC):
-        return None
-    try:
-        cells = pl.read_csv(
-            data,
-            has_header=False,
-            separator=delimiter,
-            skip_lines=dialect.skip_lines,
-            schema=_schema(width),
+def _swallowing(split: Split, lines: Lines) -> list[RawRecord]:
+    if not split.spanning:
+        return []
+    head = [judged(record) for record in lines.head if len(record) == lines.width]
+    head = [[cell.strip() for cell in record] for record in head]
+    return list(swallowing_rows(split.spanning, head, lines.width, lines.dialect))
+
+
+def _lone_quotes(joined: list[RawRecord], kept_apart: list[RawRecord]) -> list[Notice]:
+    """Lines between two quotes that could be one cell or several rows, whichever was chosen."""
+    if not (records := joined or kept_apart):
+        return []
+    span = f"lines {records[0].line} to {records[0].line + records[0].n_lines - 1}"
+    more = f" (likewise from line {listed([r.line for r in records[1:]])})" if records[1:] else ""
+    if joined:
+        message = (
+            f"Quotes join {span} into one row{more}, though each line could be a row; pass "
+            'quote=none if the quotes are text, or quote=" to confirm.'
         )
-    except pl.exceptions.PolarsError:
-        return None
-    if has_quotes and cells.select(pl.any_horizontal(pl.all().str.contains(r'^ +"').any())).item():
-        return None
-    blank = blank_rows(cells)
-    if (cells.to_series(width - 1).is_null().to_numpy() & ~blank).any():
-        # Polars pads short rows silently, so count the delimiters to find out if there are any.
-        titles = data[: line_offset(data, dialect.skip_lines)]
-        between = source.count(delimiter) - titles.count(delimiter.encode())
-        if has_quotes:
-            inside = pl.all().str.count_matches(delimiter, literal=True).sum()
-            between -= sum(cells.select(inside).row(0))
-        n_last_blank = len(data[-100:]) - len(data[-100:].rstrip(b"\n")) - 1
-        if between != (cells.height - max(0, n_last_blank)) * (width - 1):
-            return None
-    return _Split(cells, blank)
-
-
-def _split_by_line(source: Source, dialect: Dialect, width: int) -> _Split:
-    """Slower, but it knows each line's number and length, and takes padded or stray quotes."""
-    body = [record for record in dialect.head[1:] if len(record) == width]
-    numeric = [holds_values(column) for column in zip(*body, strict=True)]
-    short: list[int] = []
-    slipped: dict[int, int] = {}
-
-    def padded_rows() -> Iterator[list[str]]:
-        for row, (line, cells) in enumerate(_lines(source, dialect)):
-            if any(map(str.strip, cells[width:])):
-                raise _long_row(line, len(cells), width, dialect)
-            if len(cells) < width and any(map(str.strip, cells)):
-                short.append(line)
-                # Text in a number column means that an earlier cell is missing. We cannot
-                # tell which.
-                under_numbers = len(cells) > 1 and body and numeric[len(cells) - 1]
-                if under_numbers and is_word(cells[-1].strip()) and not source.expected.predicting:
-                    slipped[row] = line
-            yield cells[:width] + [""] * (width - len(cells))
-
-    rows, frames = padded_rows(), []
-    while batch := list(islice(rows, _BATCH_CELLS // width + 1)):
-        frames.append(pl.DataFrame(batch, schema=_schema(width), orient="row"))
-    cells = pl.concat(frames)
-    is_slipped = pl.Series(np.isin(np.arange(cells.height), list(slipped)))
-    emptied = cells.select(pl.when(~is_slipped & (pl.all() != "")).then(pl.all()))
-    return _Split(emptied, blank_rows(cells), _short_rows(short, list(slipped.values()), width))
-
-
-def _lines(source: Source, dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
-    """Each record's cells, after the number of its first line."""
-    delimiter = dialect.delimiter.encode()
-    data = source.data[line_offset(source.data, dialect.skip_lines) :]
-    if delimiter != b" " and b'" ' in data:
-        edge = b"[^\n" + re.escape(delimiter) + b"]"
-        data = re.sub(b"(?<!" + edge + b') *+("(?:[^"]++|"")*+") *(?!' + edge + b")", rb"\1", data)
-
-    def checked_lines() -> Iterator[str]:
-        for line in io.BytesIO(data):
-            # Quoted delimiters count too, but only in a line too long to be split lightly.
-            if len(line) > _BATCH_CELLS:
-                check_size(1, line.count(delimiter) + 1, source.limits)
-            yield line.decode()
-
-    reader = csv.reader(
-        checked_lines(), delimiter=dialect.delimiter, skipinitialspace=True, strict=True
-    )
-    line = dialect.skip_lines + 1
-    try:
-        for cells in reader:
-            yield line, cells
-            line = dialect.skip_lines + reader.line_num + 1
-    except csv.Error as error:
-        raise _bad_quotes(line, str(error)) from error
-
-
-def _schema(width: int) -> pl.Schema:
-    return pl.Schema({f"column_{position}": pl.String for position in range(width)})
-
-
-def _short_rows(short: list[int], slipped: list[int], width: int) -> list[Notice]:
-    warnings = []
-    if padded := sorted(set(short) - set(slipped)):
-        warnings.append(
-            f"Line {listed(padded)} has fewer than {width} cells, so its last columns are missing; "
-            "check that no value has slipped into the wrong column."
+    else:
+        message = (
+            f"Quotes are read as text, so that {span} are a row each{more}; pass quote=none to "
+            'confirm, or quote=" if they enclose one cell.'
         )
-    if slipped:
-        warnings.append(
-            f"Line {listed(slipped)} has fewer than {width} cells, and values in the wrong "
-            "columns, so all of them are read as missing; add the cell that it lacks."
-        )
-    return [notice(WarningCode.SHORT_ROWS, " ".join(warnings))] if warnings else []
+    return [notice(WarningCode.AMBIGUOUS_QUOTES, message)]
 
 
-def _long_row(line: int, n_cells: int, width: int, dialect: Dialect) -> ProblemError:
-    return ProblemError(
-        Code.INVALID_FILE,
-        f"Line {line} has {n_cells} cells where line {dialect.skip_lines + 1} has {width}, split "
-        f"at {dialect.delimiter!r}; correct the line, or pass `delimiter` or `skip_lines`.",
-        line=line,
+def _doubled_backslashes(data: bytes) -> list[Notice]:
+    if b"\\" not in data or b"\\" in data.replace(b"\\\\", b""):
+        return []
+    line = data.count(b"\n", 0, data.index(b"\\")) + 1
+    message = (
+        f"Backslashes come only in pairs, as in line {line}, and are kept so; pass escape=\\ if "
+        "each pair stands for one, or escape=none to confirm."
     )
-
-
-def _bad_quotes(line: int, cause: str) -> ProblemError:
-    return ProblemError(
-        Code.INVALID_FILE,
-        f"Line {line} cannot be split into cells ({cause}); put a cell that holds a quote in "
-        "quotes, and double those inside it.",
-        line=line,
-    )
-
-
-def _unsplittable(data: bytes, dialect: Dialect) -> ProblemError:
-    rest = data[line_offset(data, dialect.skip_lines) :]
-    if not rest.strip(b'" \t\n' + dialect.delimiter.encode()):
-        return no_rows()
-    return ProblemError(
-        Code.INVALID_FILE,
-        f"No row of cells starts near line {dialect.skip_lines + 1}; check the quotes there, "
-        "or pass `skip_lines`.",
-        line=dialect.skip_lines + 1,
-    )
+    return [notice(WarningCode.AMBIGUOUS_QUOTES, message)]
 
 
 CSV = FileFormat("csv", lambda _: True, _read)

@@ -1,75 +1,92 @@
-"""Finding a delimited file's delimiter, and where its table starts, from its first lines."""
+"""How a delimited file is written, and its records under that assumption."""
 
 import csv
 import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from typing import NamedTuple
 
-from svmd_core.readers.layout import (
-    SAMPLE_RECORDS,
-    Record,
-    find_top,
-    heads_values,
-    is_value,
-    usual_width,
-)
-from svmd_core.readers.source import Source
+_LONGEST_CELL = 2**26
+# The limit is global. Its default of 128 kB is less than a document in a cell may have.
+csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
 
-# The comma comes last because it also appears in decimals and in unquoted text.
-_DELIMITERS = "\t;|,"
-_SAMPLE_BYTES = 2**18
-_LONGEST_SAMPLE_BYTES = 2**22
-_EXCEL_HINT = re.compile(rb'"?sep=([\t!#-~])"?\n')
+_SAVED_WITH_COMMAS = re.compile(rb"\A\s*+.*;.*,\n|^;*,+$", re.MULTILINE)
+
+
+class RawRecord(NamedTuple):
+    line: int
+    """Its first, counted from 1."""
+    n_lines: int
+    cells: list[str]
+    fault: str | None = None
+    """Why it cannot be split. It has no cells then."""
 
 
 @dataclass(frozen=True)
 class Dialect:
     delimiter: str
-    skip_lines: int
-    titles: list[Record]
-    """What was skipped unasked."""
-    head: list[Record]
-    """The table's first records."""
+    """A space stands for any run of spaces and tabs."""
+    quote: str | None = '"'
+    escape: str | None = None
+    """It protects a quote, a delimiter, a line end or itself. Before anything else it is text."""
 
-    @property
-    def evenness(self) -> float:
-        """The share of records that have the usual number of cells, if that is more than one."""
-        widths = [len(record) for record in self.head if any(record)]
-        usual = usual_width(self.head)
-        return widths.count(usual) / len(widths) if usual > 1 else 0.0
+    def tidied(self, data: bytes) -> bytes:
+        """Without the padding that would otherwise be taken for cells."""
+        if self.delimiter == " " and _has_padding(data):
+            runs = rb"(%b)|^[ \t]+|[ \t]+$|([ \t])[ \t]*" % self._protected(rb"(?<!\S)")
+            return re.sub(runs, lambda m: m[1] or (b" " if m[2] else b""), data, flags=re.M)
+        # A spreadsheet that took a semicolon file for CSV pads its lines with commas.
+        if self.delimiter == ";" and b",\n" in data and _SAVED_WITH_COMMAS.search(data):
+            return re.sub(rb"(?<!,),++$", b"", data, flags=re.M)
+        return data
 
+    def records(self, data: bytes, first_line: int = 1) -> Iterator[RawRecord]:
+        """Every line of tidied data belongs to exactly one of them."""
+        reader = csv.reader(
+            map(bytes.decode, io.BytesIO(self._for_csv_module(data))),
+            delimiter=self.delimiter,
+            quotechar=self.quote,
+            quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
+            escapechar=self.escape,
+            skipinitialspace=True,
+            strict=True,
+        )
+        done = 0
+        while True:
+            try:
+                for cells in reader:
+                    yield RawRecord(first_line + done, reader.line_num - done, cells)
+                    done = reader.line_num
+                return
+            except csv.Error as error:
+                yield RawRecord(first_line + done, reader.line_num - done, [], str(error))
+                done = reader.line_num
 
-def find_dialect(source: Source) -> Dialect:
-    data, options, earlier = source.data, source.options, source.expected.read_as
-    hint = _EXCEL_HINT.match(data)
-    start = int(hint is not None) if options.skip_lines is None else options.skip_lines
-    offset = line_offset(data, start)
-    end = data.find(b"\n", offset + _SAMPLE_BYTES, offset + _LONGEST_SAMPLE_BYTES) + 1
-    sample = data[offset : end or offset + _LONGEST_SAMPLE_BYTES].decode(errors="ignore")
+    def _for_csv_module(self, data: bytes) -> bytes:
+        """The module refuses spaces after a closing quote, and drops any escape character."""
+        delimiter, quote = re.escape(self.delimiter.encode()), (self.quote or "").encode()
+        if quote and self.delimiter != " " and quote + b" " in data:
+            text = rb"[^\n%b]" % delimiter
+            padded = rb"(?<!%b) *+(%b) *(?!%b)" % (text, self._quoted(), text)
+            data = re.sub(padded, rb"\1", data)
+        if self.escape:
+            escape = re.escape(self.escape.encode())
+            special = rb"[\n%b]" % (escape + delimiter + re.escape(quote))
+            data = re.sub(rb"(%b%b)|(%b)" % (escape, special, escape), rb"\1\2\2", data)
+        return data
 
-    def split_at(delimiter: str) -> Dialect:
-        numbered = list(islice(_records(sample, delimiter), SAMPLE_RECORDS))
-        records = [record for _, record in numbered]
-        first = next((at for at, record in enumerate(records) if any(record)), 0)
-        top = find_top(records) if options.skip_lines is None else first
-        lines_above = numbered[top - 1][0] if top else 0
-        return Dialect(delimiter, start + lines_above, records[:top], records[top:])
+    def _quoted(self) -> bytes:
+        """The pattern of a cell in quotes."""
+        quote, escape = (re.escape((mark or "").encode()) for mark in (self.quote, self.escape))
+        escaped = rb"|%b(?s:.)" % escape if escape else b""
+        return rb"%b(?:[^%b]++|%b%b)*+%b" % (quote, quote + escape, 2 * quote, escaped, quote)
 
-    if given := options.delimiter or (hint and hint[1].decode()):
-        return split_at(given)
-    delimiters = dict.fromkeys(((earlier and earlier.delimiter) or "").strip(" ") + _DELIMITERS)
-    candidates = [split_at(delimiter) for delimiter in delimiters if delimiter in sample]
-    if even := [dialect for dialect in candidates if dialect.evenness >= 0.5]:
-        return max(even, key=lambda d: (d.evenness, heads_values(d.head, 0), -d.skip_lines))
-    spaced = split_at(" ")
-    # Below a single word, words between spaces are more likely one column of names.
-    widths = [len(record) for record in [*spaced.titles, *spaced.head] if any(record)]
-    plausible = widths[:1] == [usual_width(spaced.head)] or any(
-        is_value(cell) for record in spaced.head[-3:] for cell in record
-    )
-    return spaced if spaced.evenness > 0.9 and plausible else split_at(",")
+    def _protected(self, cell_start: bytes) -> bytes:
+        """The pattern of text in which a delimiter does not count."""
+        escaped = [re.escape(self.escape.encode()) + rb"(?s:.)"] if self.escape else []
+        quoted = [cell_start + self._quoted()] if self.quote else []
+        return b"|".join(escaped + quoted) or rb"(?!)"
 
 
 def line_offset(data: bytes, n_lines: int) -> int:
@@ -80,14 +97,6 @@ def line_offset(data: bytes, n_lines: int) -> int:
     return offset
 
 
-def _records(sample: str, delimiter: str) -> Iterator[tuple[int, Record]]:
-    """Each record, after the number of its last line."""
-    lines = io.StringIO(sample)
-    trimmed = map(str.strip, lines) if delimiter == " " else lines
-    reader = csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True)
-    try:
-        for cells in reader:
-            yield reader.line_num, [cell.strip() for cell in cells]
-    except csv.Error:
-        # An overlong cell: the records before it have to do.
-        return
+def _has_padding(data: bytes) -> bool:
+    runs = (b"\t", b"  ", b" \n", b"\n ")
+    return data.startswith(b" ") or data.endswith(b" ") or any(run in data for run in runs)

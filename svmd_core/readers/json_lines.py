@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from svmd_core.errors import Code, ProblemError
-from svmd_core.json_text import parse_json
+from svmd_core.json_text import nan_as_null, parse_json
 from svmd_core.readers.file_format import Contents, FileFormat
 from svmd_core.readers.json_rows import InlineDataset, read_rows, starts_like_json
 from svmd_core.readers.source import Source
@@ -22,7 +22,7 @@ def _recognises(data: bytes) -> bool:
 
 def _read(source: Source) -> Contents:
     source.check_size(source.data.count(b"}\n"), 1)
-    rows = [_parse_line(line, source) for line in re.finditer(rb"\S.*", source.data)]
+    rows = [_parse_line(line, source) for line in re.finditer(rb"\S.*", nan_as_null(source.data))]
     return read_rows(InlineDataset.model_construct(rows=rows), source)
 
 
@@ -34,7 +34,7 @@ def _parse_line(line: re.Match[bytes], source: Source) -> dict[str, Any]:
             raise
         row = None
     if not isinstance(row, dict):
-        number = source.data.count(b"\n", 0, line.start()) + 1
+        number = line.string.count(b"\n", 0, line.start()) + 1
         raise ProblemError(
             Code.INVALID_JSON,
             f"Line {number} is not a JSON object; write one on each line, with finite numbers.",

@@ -2,15 +2,21 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
 from pydantic import Field
 
+from solver.arrays import Bools, Floats
 from svmd_core.errors import Code, ProblemError, RowError, listed
-from svmd_core.json_text import parse_json
+from svmd_core.json_text import nan_as_null, parse_json
 from svmd_core.readers.file_format import Contents, FileFormat, no_rows
 from svmd_core.readers.source import Source
+from svmd_core.readers.typed_columns import type_columns
 from svmd_core.schemas import Body, Row
+from svmd_core.tables.cells import NUMBER_TYPES
 from svmd_core.tables.column_types import type_json
+from svmd_core.tables.grid import is_wide
 from svmd_core.validation import validated
 
 # JSON below a comment or a code fence is still meant as JSON, and better refused as such.
@@ -31,7 +37,10 @@ def starts_like_json(data: bytes) -> bool:
 
 
 def _read(source: Source) -> Contents:
-    document = parse_json(source.data, source.limits.max_json_depth)
+    # An object is the body of a request, which is held to strict JSON. An array is a file.
+    is_array = source.data[:1000].lstrip().startswith(b"[")
+    data = nan_as_null(source.data) if is_array else source.data
+    document = parse_json(data, source.limits.max_json_depth)
     if _is_by_column(document):
         raise ProblemError(
             Code.INVALID_REQUEST,
@@ -63,11 +72,21 @@ def read_rows(inline: InlineDataset, source: Source) -> Contents:
             f"The rows have the keys {listed(unlisted)}, which `columns` lacks; add them there.",
             column=unlisted[0],
         )
-    typed = [
-        type_json(name, cells, source.rules(name, source.given_decimals))
-        for name, cells in zip(names, zip(*rows, strict=True), strict=True)
-    ]
-    return Contents.of_columns(typed, inline.name)
+    columns = list(zip(*rows, strict=True))
+    contents = type_columns(
+        names,
+        lambda at, rules: type_json(names[at], columns[at], rules),
+        source,
+        _numbers(columns) if is_wide(len(rows), len(names)) else None,
+    )
+    return replace(contents, name=inline.name)
+
+
+def _numbers(columns: Sequence[Sequence[object]]) -> tuple[Floats, Bools]:
+    is_number = [NUMBER_TYPES.issuperset(map(type, cells)) for cells in columns]
+    zeros = [0] * len(columns[0])
+    numbers = [cells if counts else zeros for cells, counts in zip(columns, is_number, strict=True)]
+    return np.array(numbers, dtype=np.float64).T, np.array(is_number)
 
 
 def require_width(number: int, row: Sequence[object], names: Sequence[str]) -> None:

@@ -3,23 +3,32 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import polars as pl
 
 from svmd_core.errors import listed
 from svmd_core.notices import Notice, WarningCode, notice
+from svmd_core.tables.amounts import split_amount
 from svmd_core.tables.cells import UPLOAD_MISSING_MARKERS
 from svmd_core.tables.dates import is_date
 from svmd_core.tables.numbers import is_number
 
+T = TypeVar("T")
 Record: TypeAlias = Sequence[str]
 """A row's cells without their padding. A blank line has none."""
 
 SAMPLE_RECORDS = 100
-_JUDGED_CELLS = 200
+_JUDGED_FIRST, _JUDGED_LAST = 90, 10
 _MOST_LINES_ABOVE_A_GAP = 20
+_SIGN = re.compile(r"[$£¥%\u20a0-\u20bf]").search
 _HAS_DIGIT = re.compile(r"\d").search
+
+
+def judged(cells: Sequence[T], usual_width: int | None = None) -> Sequence[T]:
+    """A wide row without its middle. Rows of one `usual_width` all lose as many cells."""
+    excess = (usual_width or len(cells)) - _JUDGED_FIRST - _JUDGED_LAST
+    return [*cells[:_JUDGED_FIRST], *cells[_JUDGED_FIRST + excess :]] if excess > 0 else cells
 
 
 def records_of(cells: pl.DataFrame) -> list[Record]:
@@ -27,7 +36,12 @@ def records_of(cells: pl.DataFrame) -> list[Record]:
 
 
 def is_value(cell: str) -> bool:
-    return bool(_HAS_DIGIT(cell)) and (is_number(cell) or is_date(cell))
+    return bool(_HAS_DIGIT(cell)) and (is_number(cell) or is_date(cell) or _has_sign(cell))
+
+
+def _has_sign(cell: str) -> bool:
+    """$5 and 12% are values. 5 kg is not, since a column may well be named 500 nm."""
+    return bool(_SIGN(cell)) and split_amount(cell) is not None
 
 
 def is_word(cell: str) -> bool:
@@ -36,11 +50,16 @@ def is_word(cell: str) -> bool:
 
 def holds_values(cells: Sequence[str]) -> bool:
     """Whether a column has more numbers and dates than words."""
-    return sum(map(is_value, cells)) > sum(map(is_word, cells))
+    filled = [cell for cell in cells if cell.lower() not in UPLOAD_MISSING_MARKERS]
+    return 2 * sum(map(is_value, filled)) > len(filled)
 
 
 def n_filled(record: Record) -> int:
     return sum(map(bool, record))
+
+
+def has_repeats(record: Record) -> bool:
+    return len(set(filter(None, record))) < n_filled(record)
 
 
 def usual_width(records: Sequence[Record]) -> int:
@@ -50,7 +69,7 @@ def usual_width(records: Sequence[Record]) -> int:
 
 def heads_values(records: Sequence[Record], at: int) -> bool:
     """Whether a record is plainly a header: mostly words, with one of them above a value."""
-    names = records[at][:_JUDGED_CELLS]
+    names = records[at]
     below = [record for record in records[at + 1 :] if any(record)][:3]
     if not below or 2 * sum(map(is_word, names)) <= n_filled(names):
         return False
@@ -60,12 +79,11 @@ def heads_values(records: Sequence[Record], at: int) -> bool:
     )
 
 
-def find_top(records: Sequence[Record]) -> int:
-    """The position of the table's first record."""
+def find_top(records: Sequence[Record], width: int) -> int:
+    """The position of the first record of a table whose rows have `width` cells."""
     used = [at for at, record in enumerate(records) if any(record)]
     if not used:
         return 0
-    width = usual_width(records)
     fullest = max(n_filled(record) for record in records if len(record) == width)
 
     # Export details can be as wide as a narrow table; then a blank line sets them apart.
@@ -81,8 +99,13 @@ def find_top(records: Sequence[Record]) -> int:
         return len(record) == width and full and not record[0].startswith("#")
 
     top = next((at for at in used if is_row(records[at])), used[0])
-    if top == used[0] or heads_values(records, top):
+    if top == used[0]:
         return top
+    if heads_values(records, top):
+        # Names that repeat need the names of their groups, in the row above.
+        groups = records[top - 1]
+        has_groups = has_repeats(records[top]) and len(groups) == width and any(groups[1:])
+        return top - has_groups
 
     # Without a plain header below it, a line that does not fit may itself be the header.
     def is_note(at: int) -> bool:

@@ -1,5 +1,6 @@
 """From a file to a table: decompress, decode, pick a reader."""
 
+import codecs
 import math
 import re
 from pathlib import Path
@@ -7,8 +8,8 @@ from typing import IO
 
 import charset_normalizer
 
-from svmd_core.containers import gunzipped, is_gzip, is_zip
-from svmd_core.errors import Code, ProblemError, quoted
+from svmd_core.containers import gunzipped, is_gzip, is_zip, member_names, read_zip
+from svmd_core.errors import Code, ProblemError, listed, quoted
 from svmd_core.limits import Limits, body_too_large
 from svmd_core.notices import Notice, WarningCode, notice
 from svmd_core.readers.file_format import FileFormat, no_rows
@@ -21,10 +22,14 @@ _OTHER_BINARY = re.compile(
     rb"PK\x03\x04|%PDF|\x1f\x8b|BZh\d1AY&SY|\x28\xb5\x2f\xfd|\x80[\x02-\x05]"
 )
 _OTHER_TEXT = re.compile(
-    rb"\s*+<(?:[?!]|\w+(?:>\s*<|\s+[\w:]+=))|(?:\s*+%.*\n)*+\s*+@(?i:relation)\s"
+    rb"\s*+<(?:[?!]|\w+(?:>\s*<|\s+[\w:]+=))"
     rb"|svm_type \w+\n|\{\\rtf"
 )
+_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19]")
 _PACKING_RATIO = 1000
+_START_BYTES = 2**18
+_HIDDEN_MEMBER = re.compile(r"(?:^|/)(?:\.|__MACOSX/|Thumbs\.db$)|/$")
+_DESCRIPTION = re.compile(r"(?i)(?:^|/)(?:readme|licen[cs]e|index$)[^/]*$|\.(?:names|md|pdf|html)$")
 _MOST_CHAOS = 0.2
 """From here charset-normalizer would by default take a decoding for nonsense."""
 
@@ -33,9 +38,7 @@ def read_file(
     file: IO[bytes], options: FileOptions, limits: Limits, expected: Expected | None = None
 ) -> Parsed:
     expected = expected or Expected()
-    data = file.read()
-    compression = "gzip" if is_gzip(data) else None
-    data = gunzipped(data, limits.max_body_bytes)
+    data, compression = _unpacked(file.read(), options, limits.max_body_bytes)
     if len(data) > limits.max_body_bytes:
         raise body_too_large(limits.max_body_bytes)
     if not data or data.isspace():
@@ -60,10 +63,33 @@ def read_file(
 def reading_cost(path: Path) -> int:
     """About the most bytes that reading the file may have to go through."""
     with path.open("rb") as file:
-        start = file.read(8)
+        start = file.read(_START_BYTES)
     compressed = (format_ for format_ in FORMATS.values() if format_.is_compressed)
     is_packed = is_gzip(start) or is_zip(start) or any(f.recognises(start) for f in compressed)
     return path.stat().st_size * (_PACKING_RATIO if is_packed else 1)
+
+
+def _unpacked(data: bytes, options: FileOptions, limit: int) -> tuple[bytes, str | None]:
+    """The table's file, and what it was packed in. A workbook is a zip file, and stays one."""
+    compression = "gzip" if is_gzip(data) else None
+    data = gunzipped(data, limit)
+    if not data.startswith(b"PK\x03\x04") or any(
+        not format_.is_text and format_.recognises(data) for format_ in FORMATS.values()
+    ):
+        return data, compression
+    names = member_names(data)
+    is_office = {"[Content_Types].xml", "mimetype"}.intersection(names)
+    if is_office and any(name.startswith(("word/", "ppt/", "content.xml")) for name in names):
+        raise _unsupported_format()
+    members = read_zip(data, limit, "workbook" if is_office or options.sheet else "zip file")
+    files = [name for name in members if not _HIDDEN_MEMBER.search(name)]
+    tables = [name for name in files if not _DESCRIPTION.search(name)] or files
+    if len(tables) != 1:
+        raise ProblemError(
+            Code.INVALID_FILE,
+            f"The zip file holds {listed(tables) or 'no file'}; send one table at a time.",
+        )
+    return gunzipped(members[tables[0]], limit), "zip"
 
 
 def _as_utf8(
@@ -100,12 +126,20 @@ def _as_utf8(
 
 
 def _plain_lines(text: bytes) -> bytes:
-    """With LF line ends and no byte order mark."""
-    if b"\0" in text:
-        raise _unsupported_format()
+    """With LF line ends and no byte order marks."""
+    if (at := text.find(b"\0")) >= 0:
+        line = text.count(b"\n", 0, at) + 1
+        if line == 1 or _CONTROL.search(text, 0, at):
+            raise _unsupported_format()
+        raise ProblemError(
+            Code.INVALID_FILE, f"Line {line} holds a NUL character; remove it.", line=line
+        )
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return text.removeprefix("\ufeff".encode())
+    # Files that were joined end to end have a mark each.
+    if not text.isascii():
+        text = text.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
+    return text
 
 
 def _detect(data: bytes, *, is_text: bool) -> FileFormat | None:
@@ -124,5 +158,6 @@ def _unsupported_format() -> ProblemError:
     return ProblemError(
         Code.UNSUPPORTED_FORMAT,
         f"The file is not in a supported format; send {', '.join(FORMATS)} "
-        "or a gzip of one, and pass `encoding` for text that is not UTF-8, UTF-16 or Windows-1252.",
+        "or a gzip or zip of one, and pass `encoding` for text that is not UTF-8, UTF-16 or "
+        "Windows-1252.",
     )

@@ -1,11 +1,12 @@
 """What a reader is given: the file, the caller's options, and what its rows are meant to match."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
+from solver.arrays import Bools
 from svmd_core.errors import Code, ProblemError, listed
 from svmd_core.limits import Limits, check_prediction_size, check_size
 from svmd_core.readers.choices import GivenChoices, MadeChoices
@@ -30,6 +31,7 @@ class Expected:
     read_as: MadeChoices | None = None
     """How the earlier file was read, used where this file is ambiguous."""
     predicting: bool = False
+    units: Mapping[str, str | None] = field(default_factory=dict)
 
     @cached_property
     def names(self) -> NameIndex:
@@ -43,6 +45,8 @@ class Source:
     options: GivenChoices
     limits: Limits
     expected: Expected
+    declared: Mapping[str, ColumnType] = field(default_factory=dict)
+    """The types that the file itself states. The caller's go before them."""
 
     @cached_property
     def _given_types(self) -> dict[str, ColumnType]:
@@ -58,8 +62,8 @@ class Source:
         """A file's column names, spelt as they are expected."""
         require_distinct(given)
         corrections = self.expected.names.corrections(given)
-        names = [corrections.get(name, name) for name in given]
-        if unknown := sorted(self._given_types.keys() - set(names)):
+        names = [corrections.get(name, name) for name in given] if corrections else list(given)
+        if self._given_types and (unknown := sorted(self._given_types.keys() - set(names))):
             raise ProblemError(
                 Code.UNKNOWN_COLUMN,
                 f"`types` names {listed(unknown)}, which the data lacks; "
@@ -68,22 +72,44 @@ class Source:
             )
         return names
 
-    def rules(self, name: str, decimals: Decimals) -> Rules:
-        expected, given = self.expected, self._given_types.get(name)
-        order = self.options.date_order or expected.date_orders.get(name)
+    def names_without_header(self, n_columns: int) -> list[str]:
+        if len(self.expected.types) == n_columns:
+            return list(self.expected.types)
+        return [f"c{position}" for position in range(1, n_columns + 1)]
+
+    def declaring(self, types: Mapping[str, ColumnType]) -> "Source":
+        return replace(self, declared=types) if types else self
+
+    def notation(self, decimals: Decimals, name: str | None = None) -> Notation:
+        expected = self.expected
+        order = self.options.date_order or expected.date_orders.get(name or "")
         markers = MISSING_MARKERS if expected.predicting else UPLOAD_MISSING_MARKERS
-        type_, notation = expected.types.get(name, given), Notation(decimals, order, markers)
-        if expected.predicting:
+        return Notation(decimals, order, markers, expected.units.get(name or ""), in_file=True)
+
+    def rules(self, name: str, decimals: Decimals) -> Rules:
+        given = self._given_types.get(name)
+        type_, notation = self.expected.types.get(name, given), self.notation(decimals, name)
+        if self.expected.predicting:
             return Rules(type_, notation, "feature" if type_ else "echoed")
+        type_ = type_ or self.declared.get(name)
         return Rules(type_, notation, keeps_unknown_mark=given == "category")
 
-    def count(self, character: str) -> int:
-        """`data.count`, several times faster for one ASCII character."""
-        codes = np.frombuffer(self.data, dtype=np.uint8)
-        blocks = (codes[at : at + _BLOCK_BYTES] for at in range(0, len(codes), _BLOCK_BYTES))
-        return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
+    def may_be(self, type_: ColumnType, names: Sequence[str]) -> Bools:
+        """For each column, whether its rules let it have the type."""
+        types = {**self.declared, **self._given_types, **self.expected.types}
+        if not types:
+            return np.full(len(names), not self.expected.predicting)
+        unnamed = None if self.expected.predicting else type_
+        return np.array([types.get(name, unnamed) == type_ for name in names], dtype=np.bool_)
 
     def check_size(self, n_rows: int, n_columns: int) -> None:
         check_size(n_rows, n_columns, self.limits)
         if self.expected.predicting:
             check_prediction_size(n_rows, self.limits, "split the file")
+
+
+def count_bytes(data: bytes, character: str) -> int:
+    """`data.count`, several times faster for one ASCII character."""
+    codes = np.frombuffer(data, dtype=np.uint8)
+    blocks = (codes[at : at + _BLOCK_BYTES] for at in range(0, len(codes), _BLOCK_BYTES))
+    return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)

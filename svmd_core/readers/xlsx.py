@@ -1,92 +1,108 @@
-"""Excel workbooks. Calamine reads the cells; formulas give the value that was saved with them."""
+"""Excel workbooks since 2007."""
 
-import fastexcel
-import polars as pl
+import posixpath
+import re
+from collections.abc import Mapping
+from xml.etree import ElementTree
+from xml.parsers import expat
 
-from svmd_core.errors import Code, ProblemError, listed, quoted
-from svmd_core.notices import Notice, WarningCode, notice
-from svmd_core.readers.file_format import Contents, FileFormat, no_rows
-from svmd_core.readers.grid import blank_rows, find_decimals, read_grid
-from svmd_core.readers.layout import SAMPLE_RECORDS, find_top, records_of, skipped_titles
+from svmd_core.containers import is_zip, member_names, read_zip
+from svmd_core.limits import Limits, body_too_large
+from svmd_core.readers.calamine import read_workbook
+from svmd_core.readers.file_format import Contents, FileFormat
+from svmd_core.readers.sheets import Merged, check_extent, damaged_workbook
 from svmd_core.readers.source import Source
-from svmd_core.readers.xlsx_merged import fill_merged
-from svmd_core.readers.xlsx_size import check_workbook, damaged_workbook
+
+_REFERENCE = re.compile(r"([A-Z]{1,7})([0-9]{1,10})")
 
 
 def _recognises(data: bytes) -> bool:
-    """A zip file names each member in plain text."""
-    return data.startswith(b"PK\x03\x04") and b"xl/workbook.xml" in data
+    return is_zip(data) and any(name.startswith("xl/") for name in member_names(data))
 
 
 def _read(source: Source) -> Contents:
-    check_workbook(source.data, source.limits)
     try:
-        book = fastexcel.read_excel(source.data)
-        sheet, warnings = _choose_sheet(book, source)
-        loaded = [
-            book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
-            for dtype in ("string", "float", "boolean")
-        ]
-        texts, numbers, flags = (typed.to_polars() for typed in loaded)
-    except (fastexcel.FastExcelError, pl.exceptions.PanicException) as error:
+        merged = _survey(read_zip(source.data, source.limits.max_body_bytes, "workbook"), source)
+    except (ValueError, LookupError, expat.ExpatError, ElementTree.ParseError) as error:
         raise damaged_workbook(error) from error
-    if texts.is_empty():
-        raise no_rows()
-
-    # Only cells that are not text read as booleans. Numbers are spelt again, because the library
-    # rounds them, and with the decimal mark of any numbers that were typed as text.
-    is_number = [
-        flag.is_not_null() & ~text.is_in(["true", "false"])
-        for text, flag in zip(texts, flags, strict=True)
-    ]
-    typed_in = pl.DataFrame(t.set(mask, None) for t, mask in zip(texts, is_number, strict=True))
-    decimals = find_decimals(typed_in, None, source)
-    cells = pl.DataFrame(
-        number.cast(pl.String)
-        .str.strip_suffix(".0")
-        .str.replace(".", decimals.mark, literal=True)
-        .zip_with(mask, text)
-        for number, mask, text in zip(numbers, is_number, texts, strict=True)
-    )
-
-    top = source.options.skip_lines
-    if top is None:
-        first = int(blank_rows(cells).argmin())
-        head = records_of(cells[first : first + SAMPLE_RECORDS])
-        top = first + find_top(head)
-        warnings += skipped_titles(head[: top - first])
-    left = loaded[0].selected_columns[0].absolute_index
-    cells = fill_merged(cells[top:], source.data, sheet, top, left)
-    parsed = read_grid(cells, blank_rows(cells), decimals, source)
-    return parsed.noting(warnings, sheet=sheet, skip_lines=top or None)
+    return read_workbook(source, lambda name: merged.get(name, []))
 
 
-def _choose_sheet(book: fastexcel.ExcelReader, source: Source) -> tuple[str, list[Notice]]:
-    """The sheet asked for, or the first visible one with a quarter of the largest's cells."""
-    names, given = book.sheet_names, source.options.sheet
-    if given is not None:
-        by_number = {str(number): name for number, name in enumerate(names, start=1)}
-        if given not in names and given not in by_number:
-            raise ProblemError(
-                Code.INVALID_REQUEST,
-                f"`sheet` names {quoted(given)}, which the workbook lacks; "
-                f"use one of {listed(names, most=20)}.",
-            )
-        return given if given in names else by_number[given], []
-    if len(names) == 1:
-        return names[0], []
+def _survey(members: Mapping[str, bytes], source: Source) -> dict[str, list[Merged]]:
+    """Refuse a workbook that is too large, and find the merged cells of each sheet."""
+    # Calamine finds a member in any letter case, and a sheet with or without its folder.
+    parts = {name.lower(): content for name, content in members.items()}
+    survey, merged = _Survey(source.limits), {}
+    survey.read(parts.get("xl/sharedstrings.xml", b"<none/>"))
+    links = ElementTree.fromstring(parts["xl/_rels/workbook.xml.rels"])
+    targets = {link.get("Id"): link.get("Target", "") for link in links}
+    by_path: dict[str, list[Merged]] = {}
+    for entry in ElementTree.fromstring(parts["xl/workbook.xml"]).findall(".//{*}sheet"):
+        link_id = {key.rpartition("}")[2]: value for key, value in entry.items()}["id"]
+        target = targets.get(link_id, "").lstrip("/").removeprefix("xl/")
+        path = posixpath.join("xl", target).lower()
+        if path not in by_path:
+            by_path[path] = survey.read(parts.get(path, b"<none/>"))
+        merged[entry.get("name", "")] = by_path[path]
+    return merged
 
-    sheets = (book.load_sheet(name, header_row=None, dtypes="string") for name in names)
-    sizes = {s.name: s.height * s.width for s in sheets if s.visible == "visible" and s.height > 1}
-    if not sizes:
-        raise no_rows()
-    chosen = next(name for name, size in sizes.items() if 4 * size >= max(sizes.values()))
-    if not (others := [name for name in sizes if name != chosen]):
-        return chosen, []
-    message = (
-        f"Only the sheet {quoted(chosen)} is read, not {listed(others)}; `sheet` picks another."
-    )
-    return chosen, [notice(WarningCode.OTHER_SHEETS, message)]
+
+def _cell_position(reference: str) -> tuple[int, int]:
+    """The row and column, from 1, of a reference such as B7."""
+    if not (match := _REFERENCE.fullmatch(reference.upper())):
+        raise ValueError(f"{reference} is no cell")
+    column = 0
+    for letter in match[1]:
+        column = 26 * column + ord(letter) - ord("A") + 1
+    return int(match[2]), column
+
+
+class _Survey:
+    """Follows the XML of the shared strings, and then of each sheet."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._string_lengths: list[int] = []
+        self._text_length = 0
+
+    def read(self, part: bytes) -> list[Merged]:
+        self._row = self._column = self._n_values = self._height = self._width = 0
+        self._in_strings = self._is_shared = False
+        self._merged: list[Merged] = []
+        parser = expat.ParserCreate()
+        parser.buffer_text = True
+        parser.StartElementHandler, parser.CharacterDataHandler = self._start, self._text
+        parser.Parse(part, True)
+        if self._text_length > self._limits.max_body_bytes:
+            raise body_too_large(self._limits.max_body_bytes)
+        check_extent(self._height, self._width, self._n_values, self._limits)
+        return self._merged
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        match tag.rpartition(":")[2]:
+            case "c":
+                self._column += 1
+                self._is_shared = attributes.get("t") == "s"
+                if "r" in attributes:
+                    self._row, self._column = _cell_position(attributes["r"])
+            case "v" | "is":
+                self._n_values += 1
+                self._height = max(self._height, self._row)
+                self._width = max(self._width, self._column)
+            case "row":
+                self._row, self._column = int(attributes.get("r", self._row + 1)), 0
+            case "si":
+                self._in_strings = True
+                self._string_lengths.append(0)
+            case "mergeCell" if ":" in attributes.get("ref", ""):
+                (row, column), (last, _) = map(_cell_position, attributes["ref"].split(":"))
+                self._merged.append(Merged(row - 1, column - 1, last - row + 1))
+
+    def _text(self, text: str) -> None:
+        if self._in_strings:
+            self._string_lengths[-1] += len(text)
+        elif self._is_shared and text.isdigit():
+            self._text_length += self._string_lengths[int(text)]
 
 
 XLSX = FileFormat("xlsx", _recognises, _read, is_text=False, is_compressed=True)

@@ -14,13 +14,16 @@ import polars as pl
 
 from solver.arrays import Bools, Floats, Ints
 from svmd_core.errors import Code, ProblemError, RowError, quoted
-from svmd_core.tables.dates import DateOrder, read_dates
-from svmd_core.tables.numbers import Decimals, read_numbers
+from svmd_core.tables.amounts import Amounts, split_amount, without_unit
+from svmd_core.tables.dates import DateOrder, parse_numeric_date, read_dates
+from svmd_core.tables.numbers import Decimals, half_width, read_numbers
 from svmd_core.tables.table import Column, ColumnType, as_number
 
 UNKNOWN_MARK = "?"
 """Missing in a column of any type."""
-MISSING_MARKERS = ("", UNKNOWN_MARK, "na", "n/a", "#n/a", "null", "none", "<na>", ".", "\\n")
+DASHES = ("-", "--", "---", "–", "—")
+_WORDS_FOR_A_GAP = ("na", "n/a", "#n/a", "null", "none", "<na>", ".", "\\n")
+MISSING_MARKERS = ("", UNKNOWN_MARK, *_WORDS_FOR_A_GAP, *DASHES)
 """In any letter case, but not among text: there NA may be North America. pandas writes
 <NA>, Stata and SAS a point, and database dumps \\N."""
 _SHEET_ERRORS = ("#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!", "#nv")
@@ -30,7 +33,9 @@ UPLOAD_MISSING_MARKERS = (*MISSING_MARKERS, "nan", *_SHEET_ERRORS)
 NUMBER_TYPES = frozenset({int, float, type(None)})
 SCALAR_TYPES = NUMBER_TYPES | {bool, str}
 
-_BOOLEANS = {"true": 1.0, "false": 0.0, "1": 1.0, "0": 0.0}
+_BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), 1.0) | dict.fromkeys(
+    ("false", "f", "no", "n", "0", "0.0"), 0.0
+)
 _REMEDY = {
     "number": "a finite number",
     "boolean": "true or false",
@@ -49,6 +54,10 @@ class Notation:
     decimals: Decimals = field(default_factory=Decimals)
     date_order: DateOrder | None = None
     markers: Sequence[str] = UPLOAD_MISSING_MARKERS
+    unit: str | None = None
+    """The unit of the feature or of the earlier rows. A number in another unit is a stray."""
+    in_file: bool = False
+    """A file may bring a unit of its own, and dates as Excel's day count; a request may not."""
 
 
 _IN_A_REQUEST = Notation(markers=MISSING_MARKERS)
@@ -64,6 +73,8 @@ class Reading:
     """The rows that are neither of the type nor marked as missing."""
     doubtful: str | None = None
     """A cell that could be read in two ways."""
+    units: Sequence[str] = ()
+    """The units that its numbers have, the commonest first."""
 
     @property
     def share(self) -> float:
@@ -72,8 +83,10 @@ class Reading:
         return n_read / (n_read + len(self.strays)) if len(self.strays) else 1.0
 
     def row_of(self, cell: str) -> int:
-        code = [category.strip() for category in self.text.categories].index(cell)
-        return int(np.argmax(self.text.values == code))
+        """The first row that holds this text, perhaps beside a unit."""
+        texts = [half_width(category.strip()) for category in self.text.categories]
+        bare = [amount.number if (amount := split_amount(text)) else text for text in texts]
+        return int(np.argmax(self.text.values == (texts if cell in texts else bare).index(cell)))
 
 
 def text_column(name: str, cells: pl.Series) -> Column:
@@ -117,23 +130,30 @@ def marked_missing(texts: Sequence[str], markers: Sequence[str] = UPLOAD_MISSING
 
 def read_text(text: Column, type_: ColumnType, notation: Notation) -> Reading:
     """Cells that are not of the type, which is not `category`, become missing."""
-    texts, doubtful, order = [category.strip() for category in text.categories], None, None
+    texts = [half_width(category.strip()) for category in text.categories]
+    is_marker = marked_missing(texts, notation.markers)
+    amounts, doubtful, order = Amounts(texts), None, None
     parsed: Floats
     if type_ == "number":
         numbers = read_numbers(texts, notation.decimals)
+        if (np.isnan(numbers.values) & ~is_marker).any():
+            counts = np.bincount(text.values[~text.missing].astype(np.intp), minlength=len(texts))
+            amounts = without_unit(texts, counts.tolist(), notation.unit, notation.in_file)
+            numbers = read_numbers(amounts.numbers, notation.decimals)
         parsed, doubtful = numbers.values, numbers.doubtful
     elif type_ == "datetime":
         dates = read_dates(texts, notation.date_order)
         parsed, doubtful, order = dates.values, dates.doubtful, dates.order
+        for at in np.flatnonzero(np.isnan(parsed) & notation.in_file):
+            parsed[at] = parse_numeric_date(texts[at])
     else:
         parsed = np.array([_BOOLEANS.get(spelling.lower(), np.nan) for spelling in texts])
     unread = np.isnan(parsed)
-    is_stray = unread & ~marked_missing(texts, notation.markers)
-    strays = np.flatnonzero(text.translate(is_stray.astype(np.float64)) == 1)
+    strays = np.flatnonzero(text.translate((unread & ~is_marker).astype(np.float64)) == 1)
     has_one_marker = np.count_nonzero(unread) == 1 and not text.missing.any()
     marker = texts[unread.argmax()] if has_one_marker else None
-    column = Column(text.name, type_, text.translate(parsed), (), marker, order)
-    return Reading(text, column, strays, doubtful)
+    column = Column(text.name, type_, text.translate(parsed), (), marker, order, amounts.unit)
+    return Reading(text, column, strays, doubtful, amounts.units)
 
 
 def require_clean(reading: Reading, place: Place | None = None) -> Column:

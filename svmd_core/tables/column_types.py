@@ -1,16 +1,20 @@
 """Deciding each column's type."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from svmd_core.errors import Code, ProblemError, quoted
-from svmd_core.notices import Notice
-from svmd_core.tables import findings
+from svmd_core.notices import Notice, WarningCode
+from svmd_core.tables import findings, number_doubts
+from svmd_core.tables.amounts import is_quantity
 from svmd_core.tables.cells import (
+    DASHES,
     NUMBER_TYPES,
     SCALAR_TYPES,
     UPLOAD_MISSING_MARKERS,
@@ -26,9 +30,9 @@ from svmd_core.tables.cells import (
     text_column_of_list,
     without_unknown_mark,
 )
-from svmd_core.tables.dates import is_date, parse_iso
+from svmd_core.tables.dates import are_seasons, is_date, parse_iso
 from svmd_core.tables.findings import SUSPICIOUS_SHARE
-from svmd_core.tables.numbers import is_number, parse_plain
+from svmd_core.tables.numbers import half_width, is_number, parse_plain
 from svmd_core.tables.table import LARGEST_EXACT_INTEGER, Column, ColumnType
 
 Typed: TypeAlias = tuple[Column, list[Notice]]
@@ -36,6 +40,8 @@ Typed: TypeAlias = tuple[Column, list[Notice]]
 _TYPE_SHARE = 0.9
 """From this share of numbers or dates among the cells that are not missing, the rest are strays."""
 _PROBED_CELLS = 500
+_TRUE_FALSE_OR_MISSING = {"true", "false", *UPLOAD_MISSING_MARKERS}
+_HAS_DIGIT = re.compile(r"\d").search
 _JSON_TYPES: dict[type, ColumnType] = {int: "number", float: "number", bool: "boolean"}
 
 
@@ -54,41 +60,69 @@ def type_text(name: str, cells: pl.Series, rules: Rules) -> Typed:
     """Type a column of a text file or a sheet."""
     if rules.role == "echoed":
         return _numbers_if_lossless(text_column(name, cells)), []
-    column, warnings = _read_cells(name, cells, rules)
-    if column.type == "number" and rules.type is None:
-        warnings += findings.leading_zeros(name, cells)
-    return column, warnings
+    column = _in_bulk(name, cells, rules)
+    typed = (column, []) if column else _read_cells(text_column(name, cells), rules)
+    step = len(cells) // number_doubts.PROBED_CELLS + 1
+    is_number = typed[0].type == "number"
+    return with_doubts(typed, rules, cells.gather_every(step).to_list() if is_number else ())
 
 
-def _read_cells(name: str, cells: pl.Series, rules: Rules) -> Typed:
-    if column := _in_bulk(name, cells, rules):
-        return column, findings.long_integers(column)
-    text = text_column(name, cells)
+def type_short_text(name: str, cells: Sequence[str | None], rules: Rules) -> Typed:
+    """`type_text` without Polars, whose cost for each call would dominate in a wide table."""
+    tidied = [unicodedata.normalize("NFC", cell.strip()) if cell else None for cell in cells]
+    text = text_column_of_list(name, tidied)
+    if rules.role == "echoed":
+        return _numbers_if_lossless(text), []
+    return with_doubts(_read_cells(text, rules), rules, tidied)
+
+
+def with_doubts(typed: Typed, rules: Rules, cells: Sequence[str | None] = ()) -> Typed:
+    """Add the warnings that a column of numbers calls for. `cells` is a sample of its text."""
+    column, warnings = typed
+    if column.type != "number":
+        return typed
+    is_open, decimals = rules.type is None, rules.notation.decimals
+    if column.unit and column.unit != rules.notation.unit:
+        warnings = [findings.unit_dropped(column), *warnings]
+    is_doubted = any(warning.code == WarningCode.AMBIGUOUS_DECIMAL for warning in warnings)
+    mark = decimals.mark == "." and not decimals.fixed and not is_doubted
+    return column, [
+        *warnings,
+        *number_doubts.of_values(column, may_be_dates=is_open),
+        *number_doubts.of_spellings(column.name, cells, codes=is_open, mark=mark),
+    ]
+
+
+def _read_cells(text: Column, rules: Rules) -> Typed:
     if rules.type is not None:
         return _as_told(text, rules.type, rules)
     if not _may_hold_values(text):
         return _as_category(text, rules)
     numbers = read_text(text, "number", rules.notation)
+    if len(numbers.units) > 1 and numbers.column.unit and (mixed := findings.quantities(numbers)):
+        return _as_category(text, rules, *mixed)
     if numbers.share >= _TYPE_SHARE:
         return numbers.column, findings.of_reading(numbers)
-    if numbers.share == 0 and (booleans := read_text(text, "boolean", rules.notation)).share == 1:
-        return booleans.column, []
+    if numbers.share == 0 and {c.lower() for c in text.categories} <= _TRUE_FALSE_OR_MISSING:
+        return _as_told(text, "boolean", rules)
     if numbers.share > SUSPICIOUS_SHARE or findings.has_few_words(numbers):
         return _as_category(text, rules, findings.mostly(numbers))
     return _as_dates(text, rules) or _as_category(text, rules, *findings.quantities(numbers))
 
 
 def type_strings(text: Column, rules: Rules) -> Typed:
-    """Type text in a format that has types of its own, so that only dates need finding."""
+    """Type text in a format that has plain numbers of its own, but no dates or amounts."""
     if rules.role == "echoed":
         return text, []
     if rules.type is not None:
-        return _as_told(text, rules.type, rules)
+        return with_doubts(_as_told(text, rules.type, rules), rules)
     if not _may_hold_values(text):
         return _as_category(text, rules)
     numbers = read_text(text, "number", rules.notation)
     if numbers.column.missing.all() and not len(numbers.strays):
         return _as_category(text, rules)
+    if numbers.column.unit:
+        return with_doubts(_read_cells(text, rules), rules)
     if numbers.share > SUSPICIOUS_SHARE:
         return _as_category(text, rules, findings.numbers_in_quotes(text.name))
     return _as_dates(text, rules) or _as_category(text, rules, *findings.quantities(numbers))
@@ -101,8 +135,7 @@ def type_json(name: str, cells: Sequence[Any], rules: Rules) -> Typed:
     if type_ == "category" and set(map(type, cells)) <= SCALAR_TYPES:
         texts = spelt_alike(list(map(as_text, cells)))
         return type_strings(text_column_of_list(name, texts), rules)
-    column = column_from_json(name, cells, type_, rules.notation)
-    return column, findings.long_integers(column)
+    return with_doubts((column_from_json(name, cells, type_, rules.notation), []), rules)
 
 
 def _in_bulk(name: str, cells: pl.Series, rules: Rules) -> Column | None:
@@ -130,6 +163,8 @@ def _plain_numbers(name: str, cells: pl.Series, notation: Notation) -> Column | 
     gaps = cells.filter(pl.Series(unread)).unique().fill_null("").head(_PROBED_CELLS).to_list()
     if len(gaps) == _PROBED_CELLS or not marked_missing(gaps, notation.markers).all():
         return None
+    if unread.all() and set(gaps) & set(DASHES):
+        return None
     marker = gaps[0] if len(gaps) == 1 else ""
     return Column(name, "number", values, missing_marker=marker or None)
 
@@ -137,20 +172,22 @@ def _plain_numbers(name: str, cells: pl.Series, notation: Notation) -> Column | 
 def _may_hold_values(text: Column) -> bool:
     """False for plain text, which is then not tried as each type in turn."""
     if len(text.categories) <= _PROBED_CELLS:
-        return all(marked_missing(text.categories)) or any(map(_is_value, text.categories))
+        is_gap = marked_missing(text.categories).all() and not set(text.categories) & set(DASHES)
+        return bool(is_gap) or any(map(may_be_value, text.categories))
     rng = np.random.default_rng(0)
     rows = rng.choice(np.flatnonzero(~text.missing), _PROBED_CELLS // 2)
     # By row and by category, since either the words or the values may be the ones that repeat.
     codes = [*text.values[rows], *rng.choice(len(text.categories), _PROBED_CELLS // 2)]
     probes = [text.categories[int(code)] for code in codes]
-    found = sum(map(_is_value, probes)) + int(marked_missing(probes).sum())
+    found = sum(map(may_be_value, probes)) + int(marked_missing(probes).sum())
     return found > _PROBED_CELLS * SUSPICIOUS_SHARE / 3
 
 
-def _is_value(text: str) -> bool:
-    text = text.strip()
-    is_boolean = text.lower() in ("true", "false")
-    return is_boolean or is_number(text) or is_date(text) or findings.is_quantity(text)
+def may_be_value(text: str) -> bool:
+    text = half_width(text.strip())
+    if not _HAS_DIGIT(text):
+        return text.lower() in ("true", "false")
+    return is_number(text) or is_date(text) or is_quantity(text)
 
 
 def _as_told(text: Column, type_: ColumnType, rules: Rules) -> Typed:
@@ -159,14 +196,22 @@ def _as_told(text: Column, type_: ColumnType, rules: Rules) -> Typed:
     reading = read_text(text, type_, rules.notation)
     if rules.role == "feature":
         require_clean(reading)
+    if reading.share < SUSPICIOUS_SHARE:
+        raise ProblemError(
+            Code.INVALID_VALUE,
+            f"Column {quoted(text.name)} cannot be read as {type_}s: most cells are none, such as "
+            f"{findings.name_cells(text, reading.strays)}; correct them, or give it another type.",
+            row=int(reading.strays[0]),
+            column=text.name,
+        )
     if type_ == "datetime" and reading.doubtful is not None:
         raise ambiguous(reading)
     return reading.column, findings.of_reading(reading)
 
 
 def _as_dates(text: Column, rules: Rules) -> Typed | None:
-    dates = read_text(text, "datetime", rules.notation)
-    if dates.share <= SUSPICIOUS_SHARE:
+    dates = read_text(text, "datetime", replace(rules.notation, in_file=False))
+    if dates.share <= SUSPICIOUS_SHARE or are_seasons(text.categories):
         return None
     if dates.doubtful is not None:
         return _as_category(text, rules, findings.ambiguous_dates(dates))

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Literal, TypeAlias, get_args
@@ -26,20 +27,33 @@ _MONTHS = {
     for number, name in enumerate(_MONTH_NAMES.split(), start=1)
     for length in (3, 4, None)
 }
-_TIME = (
-    r"(?:(?:[T:]|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?P<fraction>[.,]\d+)?)?"
-    r" ?(?P<half>[AP]M)? ?(?:Z|UTC|GMT)?"
-    r"(?:(?P<sign>[-+])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)?)?"
+_CLOCK = (
+    r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?P<fraction>[.,]\d+)?)?"
+    r" ?(?P<half>[AP]M)? ?(?:Z|UTC?|GMT)?"
+    r"(?:(?P<sign>[-+])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?(?: \([a-z ]+\))?)?"
 )
+_TIME = rf"(?:(?:[T:]|,? +(?:at )?){_CLOCK})?"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\.?,? +)?"
+_YEAR = r"(?P<y>(?:1[89]|2[01])\d\d)"
 _PLAIN_ORDER = [
-    re.compile(date + _TIME, re.ASCII | re.IGNORECASE)
-    for date in (
-        r"(?P<y>\d{4})(?P<by>[-/.])(?P<m>\d\d?)(?P=by)(?P<d>\d\d?)",
-        r"(?P<d>\d\d?)\.?[- ](?P<m>[a-z]{3,9})\.?,?[- ](?P<y>\d{4}|\d\d)",
-        r"(?P<d>\d\d)(?P<m>[a-z]{3})(?P<y>\d{4})",
-        r"(?P<m>[a-z]{3,9})\.? (?P<d>\d\d?),? (?P<y>\d{4})",
+    re.compile(layout, re.ASCII | re.IGNORECASE)
+    for layout in (
+        r"(?P<y>\d{4})(?P<by>[-/.])(?P<m>\d\d?)(?P=by)(?P<d>\d\d?)" + _TIME,
+        _WEEKDAY + r"(?P<d>\d\d?)\.?[- /](?P<m>[a-z]{3,9})\.?,?[- /](?P<y>\d{4}|\d\d)" + _TIME,
+        r"(?P<d>\d\d)(?P<m>[a-z]{3})(?P<y>\d{4})" + _TIME,
+        _WEEKDAY + r"(?P<m>[a-z]{3,9})\.? (?P<d>\d\d?)(?:st|nd|rd|th)?,? (?P<y>\d{4})" + _TIME,
+        _WEEKDAY + rf"(?P<m>[a-z]{{3}}) +(?P<d>\d\d?) {_CLOCK} ?(?P<y>\d{{4}})",
+        _YEAR + r"(?P<m>\d\d)(?P<d>\d\d)T(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)Z?",
+        r"(?P<y>\d{4})年(?P<m>\d\d?)月(?:(?P<d>\d\d?)日)?" + _TIME,
+        # A month stands for its first day.
+        _YEAR + r"[-/M ](?P<m>\d\d|[a-z]{3,9})",
+        r"(?:(?P<m>\d\d?(?=/)|\d\d(?=-)|[a-z]{3,9})\.?[-/ ])" + _YEAR,
     )
 ]
+_SEASON = re.compile(r"\d\d(\d\d)[-/](\d\d)")
+_SERIAL = re.compile(r"[0-9]{5}(?:[.,][0-9]+)?")
+_DIGITS_ONLY = re.compile(_YEAR + r"(?P<m>\d\d)(?P<d>\d\d)")
+_SERIAL_OF_1970 = 25_569
 # A short year needs slashes or two digits throughout, or the version 1.2.10 would be a date.
 _ANY_ORDER = re.compile(
     r"(?=\d\d?/|\d\d.\d\d.\d\d|\d+.\d+.\d{4})"
@@ -60,18 +74,37 @@ class Dates:
 
 
 def is_date(text: str) -> bool:
-    return any(not math.isnan(parse_date(text, order)) for order in get_args(DateOrder))
+    orders = get_args(DateOrder) if _ANY_ORDER.fullmatch(text) else [None]
+    return any(not math.isnan(parse_date(text, order)) for order in orders)
+
+
+def serial_seconds(days: float) -> float:
+    """From Excel's count of days, to the nearest second."""
+    return float(round((days - _SERIAL_OF_1970) * 86_400))
+
+
+def parse_numeric_date(text: str) -> float:
+    """Excel's 45292 or the compact 20240101, which are dates only where a date is asked for."""
+    if _SERIAL.fullmatch(text):
+        return serial_seconds(float(text.replace(",", ".")))
+    return _seconds(match.groupdict()) if (match := _DIGITS_ONLY.fullmatch(text)) else math.nan
+
+
+def are_seasons(texts: Sequence[str]) -> bool:
+    """Whether texts such as 2010-11 and 2011-12 are pairs of years, and not months."""
+    matches = map(_SEASON.fullmatch, texts)
+    return all(match and (int(match[1]) + 1) % 100 == int(match[2]) for match in matches)
 
 
 def parse_date(text: str, order: DateOrder | None = None) -> float:
     """NaN unless the text is a date; without an order, 03/04/2025 is none."""
     for pattern in _PLAIN_ORDER:
         if match := pattern.fullmatch(text):
-            return _seconds(match["y"], match["m"], match["d"], match)
+            return _seconds(match.groupdict())
     if order is None or not (match := _ANY_ORDER.fullmatch(text)):
         return math.nan
     parts = dict(zip(order, match.group("first", "middle", "last"), strict=True))
-    return _seconds(parts["y"], parts["m"], parts["d"], match)
+    return _seconds(match.groupdict() | parts)
 
 
 def parse_iso(cells: pl.Series) -> Floats | None:
@@ -124,7 +157,10 @@ def _guess_order(texts: Sequence[str]) -> tuple[DateOrder | None, str | None]:
     return None, None
 
 
-def _seconds(year: str, month: str, day: str, time: re.Match[str]) -> float:
+def _seconds(parts: Mapping[str, str | None]) -> float:
+    """From the named groups of a layout."""
+    time = defaultdict(str, {name: text for name, text in parts.items() if text})
+    year, month, day = time["y"], time["m"], time["d"] or "1"
     hour = int(time["hour"] or 0)
     if len(year) == 1 or len(day) > 2 or (time["half"] and not 1 <= hour <= 12):
         return math.nan

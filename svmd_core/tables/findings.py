@@ -1,37 +1,30 @@
 """What a user is told about a column whose reading lost something, or was a guess."""
 
-import re
-
 import numpy as np
-import polars as pl
 
 from solver.arrays import Ints
-from svmd_core.errors import quoted
+from svmd_core.errors import listed, quoted
 from svmd_core.notices import Notice, WarningCode, notice
+from svmd_core.tables.amounts import is_quantity
 from svmd_core.tables.cells import Reading
 from svmd_core.tables.names import fold
-from svmd_core.tables.table import LARGEST_EXACT_INTEGER, Column, as_number
+from svmd_core.tables.table import Column, as_number
 
 SUSPICIOUS_SHARE = 0.5
 """Text with more than this share of numbers or dates was probably meant as such."""
 
 _MOST_CATEGORIES_TO_COMPARE = 1000
-_CURRENCY = r"(?:[A-Z]{0,2}\$|[£¥\u20a0-\u20bf]|USD|EUR|GBP|CHF|kr\.?)"
-_QUANTITY = re.compile(
-    rf"[-+−(<>~]?\s?{_CURRENCY}?\s?[-+]?\d[\d.,'\s]*?\s?"
-    rf"(?:[%)-]|{_CURRENCY}|\s[^\W\d][\w/]{{0,4}}|°\w?|[kmc]?[gml])?"
-)
-_ZERO_FIRST = re.compile(r"\n *(0[0-9]+) *\n")
-_PROBED_CODES = 1000
+_MOST_UNITS = 5
 
 
 def of_reading(reading: Reading) -> list[Notice]:
     """For a column that takes the type that it was read as."""
     column, warnings = reading.column, []
     if len(reading.strays):
+        units = f" and mixes the units {listed(reading.units)}" if len(reading.units) > 1 else ""
         message = (
-            f"Column {quoted(column.name)} is read as {column.type}s, so "
-            f"{_name_cells(reading.text, reading.strays)} became missing; correct the file, "
+            f"Column {quoted(column.name)} is read as {column.type}s{units}, so "
+            f"{name_cells(reading.text, reading.strays)} became missing; correct the file, "
             f"or pass types={column.name}:category."
         )
         warnings.append(notice(WarningCode.STRAY_CELLS, message))
@@ -43,7 +36,7 @@ def of_reading(reading: Reading) -> list[Notice]:
             f"doubt; pass decimal=. or decimal=, to settle it, or types={column.name}:category."
         )
         warnings.append(notice(WarningCode.AMBIGUOUS_DECIMAL, message))
-    return warnings + long_integers(column)
+    return warnings
 
 
 def ambiguous_dates(dates: Reading) -> Notice:
@@ -59,11 +52,13 @@ def ambiguous_dates(dates: Reading) -> Notice:
 def mostly(reading: Reading) -> Notice:
     """For a column that stays a category, though most of it could be read."""
     name, type_ = reading.column.name, reading.column.type
+    remedy = f"pass types={name}:{type_} to read those as missing"
+    if reading.share < SUSPICIOUS_SHARE:
+        remedy = "if those mark gaps, empty them"
     return notice(
         WarningCode.NUMBERS_AS_CATEGORY if type_ == "number" else WarningCode.DATES_AS_CATEGORY,
-        f"Column {quoted(name)} is mostly {type_}s but is read as a category because of "
-        f"{_name_cells(reading.text, reading.strays)}; pass types={name}:{type_} to read those "
-        "as missing.",
+        f"Column {quoted(name)} holds {type_}s but is read as a category because of "
+        f"{name_cells(reading.text, reading.strays)}; {remedy}.",
     )
 
 
@@ -73,23 +68,27 @@ def has_few_words(numbers: Reading) -> bool:
     return 10 * len(words) <= len(numbers.text.categories)
 
 
-def is_quantity(text: str) -> bool:
-    """Whether the text is a number, perhaps with a unit or a currency."""
-    return len(text) < 40 and _QUANTITY.fullmatch(text) is not None
-
-
 def quantities(numbers: Reading) -> list[Notice]:
+    """For a category whose cells are mostly amounts that cannot be put on one scale."""
     text = numbers.text
     matches = text.translate(np.array(list(map(is_quantity, text.categories)), dtype=np.float64))
     rows = numbers.strays[matches[numbers.strays] == 1]
-    share = numbers.share + (1 - numbers.share) * len(rows) / len(numbers.strays)
-    if share <= SUSPICIOUS_SHARE:
+    share = numbers.share + (1 - numbers.share) * len(rows) / max(1, len(numbers.strays))
+    if share <= SUSPICIOUS_SHARE or not len(rows):
         return []
-    message = (
-        f"Column {quoted(text.name)} is read as a category because of {_name_cells(text, rows)}; "
-        "if these are quantities, remove the units, or pass `decimal`."
-    )
+    cause = f"of {name_cells(text, rows)}; if these are quantities, write them all alike"
+    if len(numbers.units) > 1:
+        cause = f"it mixes the units {listed(numbers.units, _MOST_UNITS)}; convert them to one"
+    message = f"Column {quoted(text.name)} is read as a category because {cause}."
     return [notice(WarningCode.NUMBERS_AS_CATEGORY, message)]
+
+
+def unit_dropped(column: Column) -> Notice:
+    return notice(
+        WarningCode.UNIT_DROPPED,
+        f"Column {quoted(column.name)} is read as numbers without their {quoted(column.unit)}; "
+        f"pass types={column.name}:category to keep the text.",
+    )
 
 
 def numbers_in_quotes(name: str) -> Notice:
@@ -116,31 +115,6 @@ def similar_categories(column: Column) -> list[Notice]:
     return []
 
 
-def leading_zeros(name: str, cells: pl.Series) -> list[Notice]:
-    """For a column that is read as numbers: 007 may be a code, or a count that was padded."""
-    sample = cells.gather_every(len(cells) // _PROBED_CODES + 1).to_list()
-    if not (code := _ZERO_FIRST.search("\n".join(["", *filter(None, sample), ""]))):
-        return []
-    message = (
-        f"Column {quoted(name)} is read as numbers, though {quoted(code[1])} starts with "
-        f"a zero; pass types={name}:category if these are codes, or else types={name}:number."
-    )
-    return [notice(WarningCode.LEADING_ZEROS, message)]
-
-
-def long_integers(column: Column) -> list[Notice]:
-    values = column.values
-    long = values[(values > LARGEST_EXACT_INTEGER) | (values < -LARGEST_EXACT_INTEGER)]
-    # Past 2^64 they are no longer ids or counters, and nobody expects every digit.
-    if not (np.abs(long) < 2.0**64).any():
-        return []
-    message = (
-        f"Column {quoted(column.name)} holds numbers too long to keep every digit; "
-        f"if they are ids, pass types={column.name}:category."
-    )
-    return [notice(WarningCode.LONG_INTEGERS, message)]
-
-
-def _name_cells(text: Column, rows: Ints) -> str:
+def name_cells(text: Column, rows: Ints) -> str:
     named = ", ".join(f"{quoted(text.label(text.values[row]))} in row {row}" for row in rows[:3])
     return named if len(rows) <= 3 else f"{named} and {len(rows) - 3} more"

@@ -9,11 +9,17 @@ from svmd_core.errors import Code, ProblemError, listed
 
 
 def fold(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """Single quotes go too: a model may know a name or a category with them from its file."""
+    return " ".join(unicodedata.normalize("NFKC", unquoted(text)).casefold().split())
+
+
+def unquoted(text: str) -> str:
+    return text[1:-1] if len(text) > 2 and text[0] == "'" == text[-1] else text
 
 
 def require_distinct(names: Sequence[str]) -> None:
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
         raise ProblemError(
             Code.INVALID_REQUEST,
             f"More than one column is named {listed(repeated)}; rename one.",
@@ -38,6 +44,8 @@ class NameIndex:
 
     def corrections(self, given: Collection[str]) -> dict[str, str]:
         """The known name for each inexact one, unless another of `given` could mean it too."""
+        if not self._names or self._names.issuperset(given):
+            return {}
         found = {name: self.find(name) for name in given}
         claims = Counter(found.values())
         return {

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from solver.arrays import Floats
+from svmd_core.tables.amounts import split_amount
 
 Decimal: TypeAlias = Literal[".", ","]
 
@@ -27,6 +28,7 @@ _NUMBER = {
 _TO_PLAIN = {
     mark: str.maketrans(f"{mark}−", ".-", other + _SPACERS) for mark, other in _OTHER.items()
 }
+_TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: 0x20}
 _EITHER_WAY = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}")
 
 
@@ -49,6 +51,11 @@ class Numbers:
     """A text whose reading is a guess."""
 
 
+def half_width(text: str) -> str:
+    """With ASCII for the full-width digits and signs that East Asian keyboards type."""
+    return text if text.isascii() else text.translate(_TO_ASCII)
+
+
 def parse_plain(cells: pl.Series, mark: Decimal = ".") -> Floats:
     """`parse_number` in bulk, for cells without padding or thousands separators."""
     if mark == ",":
@@ -68,6 +75,7 @@ def parse_number(text: str, mark: Decimal) -> float:
 
 
 def is_number(text: str) -> bool:
+    text = half_width(text)
     return bool(_NUMBER["."].fullmatch(text) or _NUMBER[","].fullmatch(text))
 
 
@@ -77,7 +85,7 @@ def guess_decimals(
     """Cells such as 1,234 may be thousands, so they decide only where nothing else does."""
     if given:
         return Decimals(given, fixed=True, doubted="")
-    votes = _votes(sample)
+    votes = _votes(sample) or _votes(a.number for a in map(split_amount, set(sample)) if a)
     if delimiter == "," and (earlier != "," or votes["."]):
         return Decimals(".", fixed=False, doubted="" if set(votes) == {"."} else ",")
     if votes:

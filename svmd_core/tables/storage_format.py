@@ -2,10 +2,12 @@
 
 Format 1 has every column as a row of the float64 array `columns`. Format 2 adds dates, and stores
 a column as integers over a power of ten where that is exact, since writing to the database is most
-of what an upload costs. Its columns are rows of the arrays `columns.<dtype>`, in order.
+of what an upload costs. Its columns are rows of the arrays `columns.<dtype>`, in order. Format 3
+adds units and sparse data without labels, and leaves out the fields of a column that are empty.
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,33 +16,27 @@ from numpy.typing import NDArray
 from solver.arrays import Floats
 from svmd_core.archive import Archive, Arrays, pack_matrix, unpack_sparse
 from svmd_core.tables.table import Column, SparseFeatures, Table
-from svmd_core.tables.threads import map_columns
+from svmd_core.tables.threads import in_blocks, map_columns
 
-FORMAT = 2
+FORMAT = 3
 
-_INTEGERS = (np.int8, np.int16, np.int32)
-"""The lowest value of each stands for a missing one."""
+_DTYPES = ("int8", "int16", "int32", "float64")
+"""The lowest value of each integer stands for a missing one."""
+_LARGEST = [np.iinfo(dtype).max for dtype in _DTYPES[:-1]]
 _DIVISORS = 10.0 ** np.arange(10)
+_PROBED_ROWS = 200
 
 
 def dump_table(table: Table) -> bytes:
-    entries = []
-    by_dtype = defaultdict(list)
-    packed = map_columns(lambda column: _pack(column.values), table.columns, table.n_rows)
-    for column, (values, divisor) in zip(table.columns, packed, strict=True):
-        by_dtype[values.dtype.name].append(values)
-        entries.append(
-            {
-                "name": column.name,
-                "type": column.type,
-                "categories": column.categories,
-                "missing_marker": column.missing_marker,
-                "date_order": column.date_order,
-                "dtype": values.dtype.name,
-                "divisor": divisor,
-            }
-        )
-    arrays = {f"columns.{dtype}": np.stack(rows) for dtype, rows in by_dtype.items()}
+    entries = list(map(_entry, table.columns))
+    by_dtype, unpacked = defaultdict(list), iter(entries)
+    blocks = in_blocks(table.columns, table.n_rows)
+    for rows, dtypes, divisors in map_columns(_pack, blocks, table.n_rows):
+        for dtype, packed in rows.items():
+            by_dtype[dtype].append(packed)
+        for dtype, divisor, entry in zip(dtypes, divisors, unpacked, strict=False):
+            entry["dtype"], entry["divisor"] = dtype, divisor
+    arrays = {f"columns.{dtype}": np.concatenate(parts) for dtype, parts in by_dtype.items()}
     if table.sparse is not None:
         arrays |= {"indices": table.sparse.indices, **pack_matrix("sparse", table.sparse.matrix)}
     return Archive({"format": FORMAT, "columns": entries}, arrays).to_bytes()
@@ -55,44 +51,72 @@ def load_table(data: bytes) -> Table:
             entry["name"],
             entry["type"],
             values,
-            tuple(entry["categories"]),
-            entry["missing_marker"],
+            tuple(entry.get("categories", ())),
+            entry.get("missing_marker"),
             entry.get("date_order"),
+            entry.get("unit"),
         )
         for entry, values in zip(entries, all_values, strict=True)
     )
-    sparse = None
-    if "indices" in arrays:
-        sparse = SparseFeatures(arrays["indices"], unpack_sparse("sparse", arrays))
-    return Table(len(columns[0].values), columns, sparse)
+    if "indices" not in arrays:
+        return Table(len(columns[0].values), columns)
+    matrix = unpack_sparse("sparse", arrays)
+    return Table(matrix.shape[0], columns, SparseFeatures(arrays["indices"], matrix))
 
 
-def _pack(values: Floats) -> tuple[NDArray[Any], float]:
-    """The narrowest array that gives `values` back exactly, and what to divide it by."""
-    largest = max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0))
-    divisors = _DIVISORS[np.iinfo(np.int32).max / _DIVISORS > largest]
-    head = np.nan_to_num(values[:: len(values) // 1000 + 1, None])
-    exact = (np.rint(head * divisors) / divisors == head).all(axis=0)
-    if not exact.any():
-        return values, 1.0
-    divisor = float(divisors[exact.argmax()])
-    missing = np.isnan(values)
-    scaled = values * divisor
-    np.rint(scaled, out=scaled)
-    dtype = next(t for t in _INTEGERS if np.rint(largest * divisor) <= np.iinfo(t).max)
-    scaled[missing] = np.iinfo(dtype).min
-    packed = scaled.astype(dtype)
-    scaled /= divisor
-    return (packed, divisor) if ((scaled == values) | missing).all() else (values, 1.0)
+def _entry(column: Column) -> dict[str, Any]:
+    entry: dict[str, Any] = {"name": column.name, "type": column.type}
+    if column.categories or column.missing_marker or column.date_order or column.unit:
+        entry |= {
+            "categories": column.categories,
+            "missing_marker": column.missing_marker,
+            "date_order": column.date_order,
+            "unit": column.unit,
+        }
+    return entry
+
+
+def _pack(columns: Sequence[Column]) -> tuple[dict[str, NDArray[Any]], list[str], list[float]]:
+    """The narrowest arrays that give the values back exactly; each column's dtype and divisor."""
+    values = columns[0].values[None] if len(columns) == 1 else np.array([c.values for c in columns])
+    largest = np.fmax(np.fmax.reduce(values, 1, initial=0), -np.fmin.reduce(values, 1, initial=0))
+    divisors = _divisors(values[:, :: values.shape[1] // _PROBED_ROWS + 1], largest)
+    kinds = np.full(len(values), len(_LARGEST))
+    if divisors.any():
+        missing, scale = np.isnan(values), np.maximum(divisors, 1)[:, None]
+        scaled = np.rint(values * scale)
+        is_exact = (divisors > 0) & ((scaled / scale == values) | missing).all(axis=1)
+        kinds[is_exact] = np.searchsorted(_LARGEST, np.rint(largest * divisors)[is_exact])
+        divisors *= is_exact
+    rows = {}
+    for kind in np.unique(kinds):
+        dtype, at = _DTYPES[kind], kinds == kind if len(values) > 1 else slice(None)
+        if dtype == "float64":
+            rows[dtype] = values[at]
+        else:
+            rows[dtype] = np.fmax(scaled[at], np.iinfo(dtype).min).astype(dtype)
+    return rows, [_DTYPES[kind] for kind in kinds.tolist()], np.maximum(divisors, 1).tolist()
+
+
+def _divisors(sample: Floats, largest: Floats) -> Floats:
+    """For each column, the least power of ten that makes its sample whole; 0 if none does."""
+    divisors, sample = np.zeros(len(sample)), np.nan_to_num(sample)
+    for divisor in _DIVISORS:
+        at = np.flatnonzero((divisors == 0) & (largest < _LARGEST[-1] / divisor))
+        if not len(at):
+            break
+        divisors[at[(np.rint(sample[at] * divisor) / divisor == sample[at]).all(axis=1)]] = divisor
+    return divisors
 
 
 def _unpack(entries: list[dict[str, Any]], arrays: Arrays) -> list[Floats]:
-    rows = {name: iter(array) for name, array in arrays.items()}
-    columns = []
-    for entry in entries:
-        values = packed = next(rows[f"columns.{entry['dtype']}"])
+    rows = {}
+    for dtype in {entry["dtype"] for entry in entries}:
+        values = packed = arrays[f"columns.{dtype}"]
         if packed.dtype.kind == "i":
-            values = packed / entry["divisor"]
+            values = (
+                packed / np.array([e["divisor"] for e in entries if e["dtype"] == dtype])[:, None]
+            )
             values[packed == np.iinfo(packed.dtype).min] = np.nan
-        columns.append(values)
-    return columns
+        rows[dtype] = iter(values)
+    return [next(rows[entry["dtype"]]) for entry in entries]

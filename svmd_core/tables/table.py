@@ -42,6 +42,8 @@ class Column:
     """How the file spelt this column's missing values: to another model, NA may be a category."""
     date_order: DateOrder | None = None
     """How dates such as 03/04/2025 were read, if the file had any."""
+    unit: str | None = None
+    """The currency sign or unit that was dropped from the numbers."""
 
     @property
     def missing(self) -> Bools:
@@ -123,6 +125,7 @@ class Table:
     def records(self) -> list[dict[str, Label | None]]:
         cells = zip(*(column.cells() for column in self.columns), strict=True)
         records = [dict(zip(self._by_name, row, strict=True)) for row in cells]
+        records = records or [{} for _ in range(self.n_rows)]
         if self.sparse is not None:
             entries = self.sparse.matrix.tocoo()
             names = self.sparse.indices[entries.col].tolist()
