@@ -23,6 +23,7 @@ class WarningCode(StrEnum):
     DATES_AS_NUMBERS = auto()
     UNIT_DROPPED = auto()
     AMBIGUOUS_QUOTES = auto()
+    AMBIGUOUS_DELIMITER = auto()
     REPEATED_NAMES = auto()
 
     MISSING_TARGET = auto()

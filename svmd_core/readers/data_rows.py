@@ -75,7 +75,7 @@ def _header_repeats(cells: pl.DataFrame, n_rows: int) -> list[int]:
     # Run the cheap check first: it rules out most files by one column.
     spellings = {*filter(None, names), cells[0, key] or ""}
     candidates = np.flatnonzero(cells.to_series(key).is_in(spellings).fill_null(False).to_numpy())
-    repeats = []
+    repeats: list[int] = []
     for at, record in zip(candidates.tolist(), records_of(cells[candidates]), strict=True):
         if at >= n_rows and record == names:
             below = records_of(cells[at : at + n_rows]) if n_rows > 1 else header

@@ -4,11 +4,10 @@ import re
 from collections.abc import Sequence
 from itertools import islice, pairwise
 
-from svmd_core.errors import listed
 from svmd_core.limits import check_size
-from svmd_core.notices import Notice, WarningCode, notice
 from svmd_core.readers.dialect import Dialect, RawRecord, line_offset
-from svmd_core.readers.dialect_fit import choose_dialect, choose_quoting, swallowing_rows
+from svmd_core.readers.dialect_doubts import about_escapes, about_one_column, about_quotes
+from svmd_core.readers.dialect_fit import Fit, choose_dialect, choose_quoting, swallowing_rows
 from svmd_core.readers.file_format import Contents, FileFormat, no_rows
 from svmd_core.readers.grid_table import find_decimals, read_grid
 from svmd_core.readers.layout import (
@@ -39,22 +38,24 @@ def _read(source: Source) -> Contents:
     delimiter = fit.dialect.delimiter
     _check_long_lines(data, delimiter, source)
 
-    # The start of a file nearly always tells its quoting. Where the rest disagrees, all of it does.
+    # The sample nearly always shows the quoting. If the rest does not fit, the whole file decides.
     lines, titles = _find_table(data, sample, start, fit.dialect, source)
     split = split_in_bulk(lines)
-    if split is None or _swallowing(split, lines) or (fit.dialect.quote is None and b'"' in data):
-        fit, usual = choose_quoting(data, delimiter, source, start=start)
+    fits: list[Fit] = []
+    if split is None or _swallowing(split, lines) or fit.dialect.quote is None:
+        fit, fits = choose_quoting(data, delimiter, source, start=start)
         if fit.dialect != lines.dialect:
             lines, titles = _find_table(data, sample, start, fit.dialect, source)
             split = split_in_bulk(lines)
-        split = split or split_by_line(lines, empties_slipped=not source.expected.predicting)
-        rival = [] if usual.is_broken or fit.dialect.quote else usual.swallowing
-        doubts = [] if options.quote else _lone_quotes(_swallowing(split, lines), rival)
-    else:
-        doubts = []
+    split = split or split_by_line(lines, empties_slipped=not source.expected.predicting)
 
-    dialect = lines.dialect
-    doubts += _doubled_backslashes(data) if not (dialect.escape or options.escape) else []
+    dialect, doubts = lines.dialect, []
+    if not options.quote:
+        doubts += about_quotes(dialect, _swallowing(split, lines), fits)
+    if not options.escape:
+        doubts += about_escapes(dialect, fits, source.data)
+    if lines.width == 1 and not given and len(source.expected.types) != 1:
+        doubts += about_one_column(lines.data[: len(sample)].decode(errors="ignore"))
     has_quotes = options.quote or (dialect.quote or '"').encode() in data
     decimals = find_decimals(split.grid, delimiter, source)
     return read_grid(split.grid, split.blank, decimals, source).noting(
@@ -68,7 +69,7 @@ def _read(source: Source) -> Contents:
 
 def _find_table(
     data: bytes, sample: bytes, start: int, dialect: Dialect, source: Source
-) -> tuple[Lines, list[Record]]:
+) -> tuple[Lines, Sequence[Record]]:
     """The table's lines, and the records above them. `data` comes after `start` lines."""
     raw = list(islice(dialect.records(dialect.tidied(sample)), _MOST_TITLES))
     cells = [record.cells or (["(open quote)"] if record.fault else []) for record in raw]
@@ -128,36 +129,6 @@ def _swallowing(split: Split, lines: Lines) -> list[RawRecord]:
     head = [judged(record) for record in lines.head if len(record) == lines.width]
     head = [[cell.strip() for cell in record] for record in head]
     return list(swallowing_rows(split.spanning, head, lines.width, lines.dialect))
-
-
-def _lone_quotes(joined: list[RawRecord], kept_apart: list[RawRecord]) -> list[Notice]:
-    """Lines between two quotes that could be one cell or several rows, whichever was chosen."""
-    if not (records := joined or kept_apart):
-        return []
-    span = f"lines {records[0].line} to {records[0].line + records[0].n_lines - 1}"
-    more = f" (likewise from line {listed([r.line for r in records[1:]])})" if records[1:] else ""
-    if joined:
-        message = (
-            f"Quotes join {span} into one row{more}, though each line could be a row; pass "
-            'quote=none if the quotes are text, or quote=" to confirm.'
-        )
-    else:
-        message = (
-            f"Quotes are read as text, so that {span} are a row each{more}; pass quote=none to "
-            'confirm, or quote=" if they enclose one cell.'
-        )
-    return [notice(WarningCode.AMBIGUOUS_QUOTES, message)]
-
-
-def _doubled_backslashes(data: bytes) -> list[Notice]:
-    if b"\\" not in data or b"\\" in data.replace(b"\\\\", b""):
-        return []
-    line = data.count(b"\n", 0, data.index(b"\\")) + 1
-    message = (
-        f"Backslashes come only in pairs, as in line {line}, and are kept so; pass escape=\\ if "
-        "each pair stands for one, or escape=none to confirm."
-    )
-    return [notice(WarningCode.AMBIGUOUS_QUOTES, message)]
 
 
 CSV = FileFormat("csv", lambda _: True, _read)

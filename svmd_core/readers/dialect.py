@@ -26,15 +26,19 @@ class RawRecord(NamedTuple):
 @dataclass(frozen=True)
 class Dialect:
     delimiter: str
-    """A space stands for any run of spaces and tabs."""
+    """A space stands for any run of spaces."""
     quote: str | None = '"'
     escape: str | None = None
     """It protects a quote, a delimiter, a line end or itself. Before anything else it is text."""
+    splits_at_tabs: bool = False
+    """Whether tabs count as spaces, as in aligned columns."""
 
     def tidied(self, data: bytes) -> bytes:
         """Without the padding that would otherwise be taken for cells."""
         if self.delimiter == " " and _has_padding(data):
-            runs = rb"(%b)|^[ \t]+|[ \t]+$|([ \t])[ \t]*" % self._protected(rb"(?<!\S)")
+            gap = rb"[ \t]" if self.splits_at_tabs else b" "
+            line_start = rb"^(?<!\\\n)" if self.escape else b"^"
+            runs = rb"(%b)|%b%b+|%b++$|(%b)+" % (self._protected(), line_start, gap, gap, gap)
             return re.sub(runs, lambda m: m[1] or (b" " if m[2] else b""), data, flags=re.M)
         # A spreadsheet that took a semicolon file for CSV pads its lines with commas.
         if self.delimiter == ";" and b",\n" in data and _SAVED_WITH_COMMAS.search(data):
@@ -72,7 +76,7 @@ class Dialect:
             data = re.sub(padded, rb"\1", data)
         if self.escape:
             escape = re.escape(self.escape.encode())
-            special = rb"[\n%b]" % (escape + delimiter + re.escape(quote))
+            special = rb"[\n\"'%b]" % (escape + delimiter + re.escape(quote))
             data = re.sub(rb"(%b%b)|(%b)" % (escape, special, escape), rb"\1\2\2", data)
         return data
 
@@ -82,10 +86,10 @@ class Dialect:
         escaped = rb"|%b(?s:.)" % escape if escape else b""
         return rb"%b(?:[^%b]++|%b%b)*+%b" % (quote, quote + escape, 2 * quote, escaped, quote)
 
-    def _protected(self, cell_start: bytes) -> bytes:
-        """The pattern of text in which a delimiter does not count."""
+    def _protected(self) -> bytes:
+        """The pattern of text in which a space does not count."""
         escaped = [re.escape(self.escape.encode()) + rb"(?s:.)"] if self.escape else []
-        quoted = [cell_start + self._quoted()] if self.quote else []
+        quoted = [rb"(?<!\S)" + self._quoted()] if self.quote else []
         return b"|".join(escaped + quoted) or rb"(?!)"
 
 

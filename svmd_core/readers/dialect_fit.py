@@ -7,7 +7,7 @@ rows are, and then by how clean its cells are.
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from svmd_core.readers.dialect import Dialect, RawRecord
@@ -21,7 +21,7 @@ _FEWEST_SAMPLE_LINES = 4
 _JUDGED_RECORDS = 50
 _QUOTED_SHARE = {'"': 0.2, "'": 0.8}
 """From this share of a column's cells, marks around them are quoting and not text."""
-_NUMBERS_RUN_TOGETHER = re.compile(r"[\t;|,]\s*[-+.]?\d|\d\s*[\t;|,]|\d +[-+.]?\d")
+_NUMBERS_RUN_TOGETHER = re.compile(r"[\t;|,]\s*[-+.]?\d|\d\s*[\t;|,]|[\d\" ] [-+.]?\d|\d [\" ]")
 _MOSTLY = 0.8
 
 
@@ -46,8 +46,9 @@ class Fit:
 
     @cached_property
     def leaves_quotes(self) -> bool:
-        """Whether a column is in quotes that the dialect takes for text."""
-        columns = [list(filter(_is_filled, cells)) for cells in zip(*self.head, strict=True)]
+        """Whether a column, or the header, is in quotes that the dialect takes for text."""
+        runs = [*zip(*self.head, strict=True), *self.head[:1]]
+        columns = [list(filter(_is_filled, cells)) for cells in runs]
         return any(
             sum(_is_quoted(cell, quote) for cell in cells) >= max(share * (len(cells) - 1), 1)
             or any(cell[0] == '"' == quote and is_value(cell[1:]) for cell in cells[:5])
@@ -89,28 +90,28 @@ def choose_dialect(data: bytes, delimiter: str | None, source: Source) -> tuple[
     best = evenest[0] if evenest else None
 
     # Text is full of spaces, so they must do better than any other delimiter.
-    if b" " in sample and (best is None or best.dialect.delimiter == "\t"):
+    if b" " in sample and (best is None or best.share < 1 or best.dialect.delimiter == "\t"):
         spaced = fit_of(" ")
-        if best is None and spaced.share > 0.9 and _is_more_than_phrases(spaced):
-            return spaced, sample
-        if best and spaced.share >= best.share and spaced.clean_share > best.clean_share + 0.2:
-            return spaced, sample
+        if spaced.share > 0.9 and _is_more_than_phrases(spaced) and _does_better(spaced, best):
+            best = spaced
     return best or fit_of(","), sample
 
 
 def choose_quoting(
     data: bytes, delimiter: str, source: Source, *, start: int = 0, is_cut: bool = False
-) -> tuple[Fit, Fit]:
-    """The best fit, and that of the usual quoting. `start` lines precede the data."""
+) -> tuple[Fit, list[Fit]]:
+    """The best fit, and all that were measured. `start` lines precede the data."""
     usual, *others = _quotings(data, delimiter, source)
-    best = first = _measure(data, usual, start, is_cut)
+    best = _measure(data, usual, start, is_cut)
+    fits = [best]
     for dialect in others:
-        if dialect.quote is None and not (best.is_broken or best.swallowing):
+        # Quotes that enclose cells without a fault are not tried as text.
+        if best.dialect.quote and not dialect.quote and not (best.is_broken or best.swallowing):
             continue
-        fit = _measure(data, dialect, start, is_cut)
+        fits.append(fit := _measure(data, dialect, start, is_cut))
         if _rank(fit) > _rank(best) and (best.is_broken or not fit.is_broken):
             best = fit
-    return best, first
+    return best, fits
 
 
 def _measure(data: bytes, dialect: Dialect, start: int, is_cut: bool) -> Fit:
@@ -193,10 +194,11 @@ def _quotings(data: bytes, delimiter: str, source: Source) -> list[Dialect]:
         escapes = list(dict.fromkeys([_mark(earlier.escape or "none"), *escapes]))
     quotes = [_mark(options.quote)] if options.quote else quotes
     escapes = [_mark(options.escape)] if options.escape else escapes
-    plain = Dialect(delimiter)
+    tabs = [False, True] if delimiter == " " and b"\t" in data else [False]
     return [
-        replace(plain, quote=None if quote == delimiter else quote, escape=escape)
+        Dialect(delimiter, None if quote == delimiter else quote, escape, splits_at_tabs)
         for quote in quotes
+        for splits_at_tabs in tabs
         for escape in (None if escape in (quote, delimiter) else escape for escape in escapes)
     ]
 
@@ -212,6 +214,17 @@ def _marks(dialect: Dialect) -> re.Pattern[str]:
 
 def _is_quoted(cell: str, quote: str) -> bool:
     return len(cell) > 1 and cell[0] == quote == cell[-1]
+
+
+def _does_better(spaced: Fit, other: Fit | None) -> bool:
+    if other is None:
+        return True
+    gain = spaced.clean_share - other.clean_share
+    return (
+        spaced.share >= other.share
+        if gain > 0.2
+        else gain >= 0 and spaced.share > other.share + 0.2
+    )
 
 
 def _is_more_than_phrases(spaced: Fit) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -22,6 +23,7 @@ from svmd_core.readers.layout import (
     skipped,
 )
 from svmd_core.readers.source import Source
+from svmd_core.tables.cells import DASHES
 from svmd_core.tables.dates import is_date
 from svmd_core.tables.grid import Grid
 from svmd_core.tables.numbers import Decimals, parse_number
@@ -82,11 +84,11 @@ def find_header(grid: Grid, cells: pl.DataFrame, decimals: Decimals, source: Sou
     return replace(header, n_rows=at + n_more, warnings=header.warnings + left_out)
 
 
-def distinct_names(names: Sequence[str]) -> tuple[Sequence[str], list[Notice]]:
+def distinct_names(names: Sequence[str]) -> tuple[list[str], list[Notice]]:
     """The second column of a name becomes NAME_2, the third NAME_3."""
     taken = set(names)
     if len(taken) == len(names):
-        return names, []
+        return list(names), []
     seen: Counter[str] = Counter()
     distinct = []
     for name in names:
@@ -109,7 +111,8 @@ def _is_two_rows(head: Sequence[Record], numeric: Sequence[bool]) -> bool:
     groups, names = head[:2]
     is_spread = any(name and not group for group, name in zip(groups, names, strict=True))
     needs_both = has_repeats(groups) or (is_spread and has_repeats(names))
-    return needs_both and _is_units(names, head[2:], numeric)
+    heads_numbers = any(map(is_word, compress(names, numeric)))
+    return needs_both and heads_numbers and _is_apart(names, head[2:])
 
 
 def _joined(groups: Sequence[str], names: Sequence[str]) -> list[str]:
@@ -140,8 +143,9 @@ def _is_types(record: Record, below: Sequence[Record]) -> bool:
 
 
 def _is_units(record: Record, below: Sequence[Record], numeric: Sequence[bool]) -> bool:
-    n_words = sum(is_word(cell) for cell, holds in zip(record, numeric, strict=True) if holds)
-    return (n_words > 1 or n_words == n_filled(record) > 0) and _is_apart(record, below)
+    n_words = sum(map(is_word, compress(record, numeric)))
+    n_others = n_filled(record) - n_words - sum(cell in DASHES for cell in record)
+    return (n_words > 1 or n_words > n_others == 0) and _is_apart(record, below)
 
 
 def _has_names(

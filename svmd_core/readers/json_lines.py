@@ -1,15 +1,17 @@
 """JSON Lines: one object on each line."""
 
 import re
+from json import JSONDecodeError
 from typing import Any
 
 from svmd_core.errors import Code, ProblemError
 from svmd_core.json_text import nan_as_null, parse_json
 from svmd_core.readers.file_format import Contents, FileFormat
 from svmd_core.readers.json_rows import InlineDataset, read_rows, starts_like_json
+from svmd_core.readers.layout import skipped
 from svmd_core.readers.source import Source
 
-_TWO_OBJECTS = re.compile(rb"\s*+\{.*\}[ \t]*\n\s*+\{")
+_TWO_OBJECTS = re.compile(rb"(?:\s*+//.*\n)*+\s*+\{.*\},?[ \t]*\n\s*+\{")
 _ONE_FLAT_LINE = re.compile(rb'\{(?!.*"(?:rows|columns)")[^\[{\n]+\}\n')
 _SAMPLE_BYTES = 2**20
 
@@ -22,22 +24,31 @@ def _recognises(data: bytes) -> bool:
 
 def _read(source: Source) -> Contents:
     source.check_size(source.data.count(b"}\n"), 1)
-    rows = [_parse_line(line, source) for line in re.finditer(rb"\S.*", nan_as_null(source.data))]
-    return read_rows(InlineDataset.model_construct(rows=rows), source)
+    rows, comments = [], []
+    for line in re.finditer(rb"\S.*", nan_as_null(source.data)):
+        if line[0].startswith(b"//"):
+            comments.append([line[0].decode()])
+        else:
+            rows.append(_parse_line(line, source))
+    contents = read_rows(InlineDataset.model_construct(rows=rows), source)
+    return contents.noting(skipped(comments, "comments", "remove them to confirm"))
 
 
 def _parse_line(line: re.Match[bytes], source: Source) -> dict[str, Any]:
+    cause = ""
     try:
-        row = parse_json(line[0], source.limits.max_json_depth)
+        # A comma is left over where the lines were copied out of an array.
+        row = parse_json(line[0].removesuffix(b","), source.limits.max_json_depth)
     except ProblemError as error:
-        if error.code != Code.INVALID_JSON:
+        if not isinstance(error.__cause__, JSONDecodeError):
             raise
-        row = None
+        row, cause = None, f" ({error.__cause__.msg})"
     if not isinstance(row, dict):
         number = line.string.count(b"\n", 0, line.start()) + 1
         raise ProblemError(
             Code.INVALID_JSON,
-            f"Line {number} is not a JSON object; write one on each line, with finite numbers.",
+            f"Line {number} is not a JSON object{cause}; write one on each line, with finite "
+            "numbers.",
             line=number,
         )
     return row

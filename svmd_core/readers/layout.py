@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import TypeAlias, TypeVar
 
 import polars as pl
@@ -86,13 +87,14 @@ def find_top(records: Sequence[Record], width: int) -> int:
         return 0
     fullest = max(n_filled(record) for record in records if len(record) == width)
 
+    def is_full_header(at: int) -> bool:
+        all_words = n_filled(records[at]) == fullest == sum(map(is_word, records[at])) > 1
+        return all_words and heads_values(records, at)
+
     # Export details can be as wide as a narrow table; then a blank line sets them apart.
     gap = next((n for n, at in enumerate(used) if at != used[0] + n), 0)
-    if 2 <= gap <= _MOST_LINES_ABOVE_A_GAP:
-        names = records[used[gap]]
-        all_words = n_filled(names) == fullest == sum(map(is_word, names)) > 1
-        if all_words and heads_values(records, used[gap]):
-            return used[gap]
+    if 2 <= gap <= _MOST_LINES_ABOVE_A_GAP and is_full_header(used[gap]):
+        return used[gap]
 
     def is_row(record: Record) -> bool:
         full = 2 * n_filled(record) > fullest or (len(record) > 1 and all(record[1:]))
@@ -101,6 +103,10 @@ def find_top(records: Sequence[Record], width: int) -> int:
     top = next((at for at in used if is_row(records[at])), used[0])
     if top == used[0]:
         return top
+    if n_filled(records[top]) < fullest and not heads_values(records, top):
+        # Notes may be spread over the cells of several rows.
+        wordy = takewhile(lambda at: not any(map(is_value, records[at])), used)
+        top = next(filter(is_full_header, wordy), top)
     if heads_values(records, top):
         # Names that repeat need the names of their groups, in the row above.
         groups = records[top - 1]

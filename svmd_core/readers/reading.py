@@ -13,6 +13,7 @@ from svmd_core.errors import Code, ProblemError, listed, quoted
 from svmd_core.limits import Limits, body_too_large
 from svmd_core.notices import Notice, WarningCode, notice
 from svmd_core.readers.file_format import FileFormat, no_rows
+from svmd_core.readers.layout import skipped
 from svmd_core.readers.options import FileOptions, ReadAs
 from svmd_core.readers.parsed import Parsed
 from svmd_core.readers.registry import FORMATS
@@ -25,6 +26,7 @@ _OTHER_TEXT = re.compile(
     rb"\s*+<(?:[?!]|\w+(?:>\s*<|\s+[\w:]+=))"
     rb"|svm_type \w+\n|\{\\rtf"
 )
+_FENCE = re.compile(rb"```\w*\n")
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19]")
 _PACKING_RATIO = 1000
 _START_BYTES = 2**18
@@ -50,7 +52,8 @@ def read_file(
     if format_ is None or format_.is_text:
         earlier = expected.read_as.encoding if expected.read_as else None
         data, encoding, warnings = _as_utf8(data, options.encoding, earlier)
-        data = _plain_lines(data)
+        data, fences = _unfenced(_plain_lines(data))
+        warnings += fences
         format_ = format_ or _detect(data, is_text=True)
     assert format_ is not None
     contents = format_.read(Source(data, options, limits, expected)).noting(
@@ -140,6 +143,15 @@ def _plain_lines(text: bytes) -> bytes:
     if not text.isascii():
         text = text.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
     return text
+
+
+def _unfenced(text: bytes) -> tuple[bytes, list[Notice]]:
+    """Text copied from Markdown, with its code fence blanked so that lines keep their numbers."""
+    if not (opening := _FENCE.match(text)) or not text[-100:].rstrip().endswith(b"\n```"):
+        return text, []
+    fences = [[opening[0].decode().strip()], ["```"]]
+    inner = text[opening.end() - 1 : text.rindex(b"```")]
+    return inner, skipped(fences, "a code fence", "remove it to confirm")
 
 
 def _detect(data: bytes, *, is_text: bool) -> FileFormat | None:

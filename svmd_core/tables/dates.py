@@ -52,7 +52,7 @@ _PLAIN_ORDER = [
 ]
 _SEASON = re.compile(r"\d\d(\d\d)[-/](\d\d)")
 _SERIAL = re.compile(r"[0-9]{5}(?:[.,][0-9]+)?")
-_DIGITS_ONLY = re.compile(_YEAR + r"(?P<m>\d\d)(?P<d>\d\d)")
+_DIGITS_ONLY = re.compile(_YEAR + r"(?:(?P<m>\d\d)(?P<d>\d\d))?")
 _SERIAL_OF_1970 = 25_569
 # A short year needs slashes or two digits throughout, or the version 1.2.10 would be a date.
 _ANY_ORDER = re.compile(
@@ -84,7 +84,7 @@ def serial_seconds(days: float) -> float:
 
 
 def parse_numeric_date(text: str) -> float:
-    """Excel's 45292 or the compact 20240101, which are dates only where a date is asked for."""
+    """Excel's 45292, 20240101 or the year 2024, which are dates only where a date is asked for."""
     if _SERIAL.fullmatch(text):
         return serial_seconds(float(text.replace(",", ".")))
     return _seconds(match.groupdict()) if (match := _DIGITS_ONLY.fullmatch(text)) else math.nan
@@ -160,7 +160,7 @@ def _guess_order(texts: Sequence[str]) -> tuple[DateOrder | None, str | None]:
 def _seconds(parts: Mapping[str, str | None]) -> float:
     """From the named groups of a layout."""
     time = defaultdict(str, {name: text for name, text in parts.items() if text})
-    year, month, day = time["y"], time["m"], time["d"] or "1"
+    year, month, day = time["y"], time["m"] or "1", time["d"] or "1"
     hour = int(time["hour"] or 0)
     if len(year) == 1 or len(day) > 2 or (time["half"] and not 1 <= hour <= 12):
         return math.nan

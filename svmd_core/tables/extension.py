@@ -7,6 +7,7 @@ from scipy.sparse import vstack
 
 from svmd_core.errors import Code, ProblemError, listed
 from svmd_core.tables.cells import convert
+from svmd_core.tables.names import unquoted
 from svmd_core.tables.table import Column, SparseFeatures, Table
 
 
@@ -41,6 +42,10 @@ def extend(first: Table, second: Table) -> Table:
 
 
 def _join(first: Column, second: Column) -> Column:
+    # The earlier rows may have been stored with the single quotes that their file had.
+    in_quotes = {unquoted(category): category for category in first.categories}
+    in_quotes |= {category: category for category in first.categories}
+    second = replace(second, categories=tuple(in_quotes.get(c, c) for c in second.categories))
     categories = tuple(sorted({*first.categories, *second.categories}))
     positions = {category: position for position, category in enumerate(categories)}
     parts = []
@@ -59,4 +64,5 @@ def _join(first: Column, second: Column) -> Column:
         categories=categories,
         missing_marker=marker,
         date_order=first.date_order or second.date_order,
+        unit=first.unit or second.unit,
     )

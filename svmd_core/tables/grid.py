@@ -85,7 +85,7 @@ class Grid:
     def blank_columns(self, among: Sequence[int]) -> set[int]:
         if len(among) > _MOST_COLUMNS and (flat := self.flat) is not None:
             blank = _is_blank(flat).reshape(-1, self.stride).all(axis=0)
-            return {at for at in among if blank[at]}
+            return set(np.flatnonzero(blank).tolist()).intersection(among)
         return {at for at in among if _is_blank(self.column(at)).all()}
 
 

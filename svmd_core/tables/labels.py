@@ -6,9 +6,11 @@ from collections.abc import Hashable, Sequence
 from functools import cached_property
 
 from svmd_core.schemas import Label
+from svmd_core.tables.amounts import split_amount
 from svmd_core.tables.cells import as_text
 from svmd_core.tables.dates import DateOrder, parse_date
 from svmd_core.tables.names import fold
+from svmd_core.tables.numbers import parse_number
 
 
 class LabelIndex:
@@ -29,8 +31,8 @@ class LabelIndex:
     @cached_property
     def _by_value(self) -> dict[Hashable, int]:
         values = [self._value(label) for label in self._labels]
-        counts = Counter(values)
-        return {value: position for position, value in enumerate(values) if counts[value] == 1}
+        # A model may have learnt $5 as a category, which an upload now holds as the number 5.
+        return _positions(list(map(_amount, self._labels))) | _positions(values)
 
     def _value(self, label: Label) -> Hashable:
         text = fold(as_text(label) or "")
@@ -41,3 +43,17 @@ class LabelIndex:
             return text if math.isnan(seconds) else ("date", seconds)
         # Longer digit strings are ids that a float would confuse with their neighbours.
         return number if math.isfinite(number) and abs(number) < 1e15 and "_" not in text else text
+
+
+def _positions(values: Sequence[Hashable]) -> dict[Hashable, int]:
+    counts = Counter(values)
+    return {value: position for position, value in enumerate(values) if counts[value] == 1}
+
+
+def _amount(label: Label) -> float | None:
+    """The number in a label that has a unit or an accountant's sign."""
+    amount = split_amount(label) if isinstance(label, str) else None
+    if amount is None or amount.number == label:
+        return None
+    number = parse_number(amount.number, ".")
+    return parse_number(amount.number, ",") if math.isnan(number) else number

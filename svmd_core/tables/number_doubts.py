@@ -25,9 +25,9 @@ _ALL_BELOW_A_MILLION = re.compile(
 ).fullmatch
 
 _DATE_NAME = re.compile(
-    r"dat(?:e|um)s?(?![a-z])|(?<![a-z])(?:date|day|tag|dt|dob|when|time|month|week|period|fecha|"
-    r"data$|born|start|end|due|since)(?![a-z])|[_ ](?:at|on)$|birth|timestamp|deadline|expir|"
-    r"(?:creat|updat|modifi|shipp|order|deliver|open|clos|join|hir|receiv|issu|record)ed$"
+    r"(?<!candi)(?<!man)date(?![a-z])|datum|birth|timestamp|deadline|expir|[_ ](?:at|on)$|"
+    r"(?<![a-z])(?:dates|day|tag|dt|dob|when|month|week|fecha|born|due|since)(?![a-z])|"
+    r"(?:creat|updat|modifi|shipp|order|deliver|open|clos|join|hir|receiv|issu|record|start|end)ed$"
 )
 _PLAUSIBLE_DAYS = (10_000, 60_000)
 """1927 to 2064, as Excel counts days."""
@@ -49,8 +49,9 @@ def of_values(column: Column, *, may_be_dates: bool = False) -> list[Notice]:
 def suspect_values(values: Floats) -> Bools:
     """The columns of a matrix for which `of_values` may have a warning, or that are infinite."""
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    days: Bools = (low >= _PLAUSIBLE_DAYS[0]) & (high <= _PLAUSIBLE_DAYS[1])
-    return days | (np.fmax(-low, high) > LARGEST_EXACT_INTEGER)
+    days = (low >= _PLAUSIBLE_DAYS[0]) & (high <= _PLAUSIBLE_DAYS[1])
+    suspect: Bools = days | (np.fmax(-low, high) > LARGEST_EXACT_INTEGER)
+    return suspect
 
 
 def of_spellings(

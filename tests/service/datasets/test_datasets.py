@@ -111,7 +111,7 @@ def test_a_mostly_numeric_column_is_never_silently_a_category(api):
     assert "numbers_as_category" in warnings_of(in_quotes)
 
 
-@pytest.mark.parametrize("cell", ["$5", "5 €", "12.5%", "$1,234.50", "12 kg", "(3.5)"])
+@pytest.mark.parametrize("cell", ["<5", "(3.5)"])
 def test_formatted_numbers_are_never_silently_a_category(api, cell):
     dataset = api.upload(f'x,y\n"{cell}",1\n"{cell}",2\n')
     assert f"'{cell}' in row 0" in warnings_of(dataset)["numbers_as_category"]
@@ -170,10 +170,10 @@ def test_libsvm_text(api, text, n_features, rows):
         ("1 1:1\n2:1 3:1\n", {}, 422, "invalid_file", "label"),
         ("cat 1:2 2:3\ndog 1:1 2:5\n", {}, 422, "invalid_file", "Line 1 has 'cat'"),
         ("1,2 1:2 2:3\n3 1:1 2:5\n", {}, 422, "invalid_file", "Line 1 has '1,2'"),
-        ("1:2 2:3 3:1\n1:1 2:5 3:1\n", {}, 422, "invalid_file", "Line 1 has '1:2'"),
+        ("1:2 2:3 3:1\n1 2:5 3:1\n", {}, 422, "invalid_file", "Line 1 has '1:2'"),
         ("a,b\n1,2\n3,4,5\n", {}, 422, "invalid_file", "Line 3"),
         ('a,b\n1,2\n"3,4\n5,6\n', {}, 422, "invalid_file", "Line 3"),
-        ("a,a\n1,2\n", {}, 422, "invalid_request", "'a'"),
+        ('{"columns": ["a", "a"], "rows": [[1, 2]]}', {}, 422, "invalid_request", "'a'"),
         (gzip.compress(CSV.encode())[:-10], {}, 422, "invalid_file", "gzip"),
         ("", {}, 422, "no_rows", "no rows"),
         ("a,b\n", {}, 422, "no_rows", "no rows"),
@@ -192,9 +192,11 @@ def test_libsvm_text(api, text, n_features, rows):
         (CSV, {"encoding": "klingon"}, 422, "invalid_file", "klingon"),
         ("x\n+2AA-\n", {"encoding": "utf-7"}, 422, "invalid_file", "utf-7"),
         ('[{"x": ' + "[" * 1000 + "]" * 1000 + "}]", {}, 422, "limit_exceeded", "nested deeper"),
-        (b"PK\x03\x04rest", {}, 415, "unsupported_format", "csv, libsvm, json"),
+        (b"PK\x03\x04rest", {}, 422, "invalid_file", "damaged"),
         (bytes(range(256)), {}, 415, "unsupported_format", "csv, libsvm, json"),
-        ("% about\n@relation x\n", {}, 415, "unsupported_format", "csv, libsvm, json"),
+        ("% about\n@relation x\n", {}, 422, "invalid_file", "@data"),
+        (CSV, {"quote": "ab"}, 422, "invalid_request", "quote"),
+        (CSV, {"types": "colour:number"}, 422, "invalid_value", "'red' in row 0"),
     ],
 )
 def test_a_bad_upload_is_explained_and_stores_nothing(api, content, options, status, code, mention):

@@ -14,7 +14,17 @@ import xlsxwriter
 
 from service.errors import status_of
 from svmd_core.limits import Limits
-from tests.svmd_core.readers.files import delimited, notes, parquet, read, refusal, workbook
+from tests.svmd_core.readers.files import (
+    delimited,
+    notes,
+    ods,
+    parquet,
+    read,
+    refusal,
+    workbook,
+    xls,
+    zipped,
+)
 
 NAMES = ["town", "price", "n", "day", "paid"]
 ROWS = [
@@ -52,6 +62,22 @@ FILES = {
     "xlsx off the corner": workbook(
         notes=[["Read me"]], data=[[], *([None, *r] for r in [NAMES, *ROWS])]
     ),
+    "xls": xls(data=[NAMES, *ROWS]),
+    "xls off the corner": xls(
+        notes=[["Read me"]], data=[[], *([None, *r] for r in [NAMES, *ROWS])]
+    ),
+    "ods": ods(data=[NAMES, *ROWS]),
+    "ods off the corner": ods(
+        notes=[["Read me"]], data=[[], *([None, *r] for r in [NAMES, *ROWS])]
+    ),
+    "zip": zipped({"d/t.csv": CSV, "d/README.txt": "Sales", "__MACOSX/d/._t.csv": "\0"}),
+    "zipped xlsx": zipped({"t.xlsx": workbook(data=[NAMES, *ROWS])}),
+    "backslashes": delimited([NAMES, *ROWS], escapechar="\\", doublequote=False),
+    "no quotes": delimited([NAMES, *ROWS], escapechar="\\", quoting=3),
+    "single quotes": delimited([NAMES, *ROWS], quotechar="'", quoting=1),
+    "dashes": CSV.replace(",,", ",-,").replace("0.25", "０．２５"),
+    "jsonl with NaN": "\n".join(map(json.dumps, RECORDS)).replace('"n": null', '"n": NaN'),
+    "json with NaN": json.dumps(RECORDS).replace('"n": null', '"n": NaN'),
     "parquet": parquet(pl.DataFrame(ROWS, schema=NAMES, orient="row", strict=False)),
 }
 
@@ -71,6 +97,14 @@ def test_every_form_gives_the_same_table(name):
         (f"Sales\n\n{CSV}", "Sales"),
         (f"Sales, by town\nExported,2025-01-01\n{CSV}", "Exported"),
         (f"Sales,,,,\n,,,,\n{CSV}", "Sales"),
+        (f"```csv\n{CSV}```\n", "```csv"),
+        ("// sales\n" + "".join(f"{json.dumps(record)},\n" for record in RECORDS), "// sales"),
+        (f"{HEADER}\n,$,-,,\n{BODY}", "$"),
+        (f"{HEADER}\n---,---,---,---,---\n{BODY}", "---"),
+        (
+            xls(s=[["Notes"], ["go", "on", "over"], ["many", "a", "row", "!"], NAMES, *ROWS]),
+            "Notes",
+        ),
         (f"# a,b,c,d,e\n{CSV}", "# a"),
         (f"Place,Money,,,\n{CSV}", "Place"),
         (f"{HEADER}\n,EUR,pieces,,\n{BODY}", "EUR"),
@@ -80,7 +114,7 @@ def test_every_form_gives_the_same_table(name):
         (f"{CSV}Total,$1240,13,,\nAverage,248,3.25,,\n", "Average"),
         (workbook(s=[["Sales"], [], NAMES, *ROWS, ["Total", 1240]]), "Sales"),
     ],
-    ids=range(11),
+    ids=range(16),
 )
 def test_what_surrounds_a_table_is_left_out_and_quoted(content, quoted):
     parsed = read(content)
@@ -237,22 +271,14 @@ def test_parquet_types():
     assert "'tags'" in refusal(parquet({"tags": [[1, 2]]})).detail
 
 
-def zipped(**members):
-    buffer = BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, text in members.items():
-            archive.writestr(name, text)
-    return buffer.getvalue()
-
-
 @pytest.mark.parametrize(
     "content",
     [
-        zipped(a=CSV),
+        zipped({"[Content_Types].xml": "<a/>", "word/document.xml": "<a/>"}),
         bz2.compress(CSV.encode()),
         gzip.compress(gzip.compress(CSV.encode())),
         pickle.dumps(ROWS),
-        b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(500),
+        b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + "WordDocument".encode("utf-16-le") + bytes(500),
         "<table>\n<tr><td>1</td></tr></table>",
         "<?xml version='1.0'?><a/>".encode("utf-16"),
         "svm_type c_svc\nkernel_type rbf\n",
@@ -269,13 +295,19 @@ def test_other_formats_are_told_the_supported_ones(content):
     [
         ("a,b\n1,5,2,5\n3,5,4,5\n", "Line 2 has 4 cells"),
         ('a,b\n1,"x\n2,y\n3,"z"\n', "Line 2"),
-        ('{"x": 1}\n\n{"x": 2}\n{"x": NaN}\n', "Line 4"),
+        ('{"x": 1}\n\n{"x": 2}\n{"x": Infinity}\n', "Line 4"),
         ('{"x": {"0": 1}, "y": {"0": 2}}', "records"),
         ("// rows\n[{}]", "line 1"),
         (FILES["xlsx"][:-30], "workbook"),
         (FILES["parquet"][:-30], "Parquet"),
+        (FILES["xlsx"][:400], "workbook is damaged"),
+        (FILES["xls"][:-3000], "workbook is damaged"),
+        (FILES["ods"][:-30], "workbook is damaged"),
+        (FILES["zip"][:-30], "zip file is damaged"),
+        (zipped({"train.csv": CSV, "test.csv": CSV}), "'train.csv', 'test.csv'"),
+        ("a,b\n1,x\0\n", "Line 2 holds a NUL"),
     ],
-    ids=range(7),
+    ids=range(13),
 )
 def test_a_broken_file_is_refused_by_place(content, mention):
     error = refusal(content)
@@ -313,6 +345,17 @@ def test_an_error_gives_its_place_as_fields(content, options, place):
         (lambda: '{"x": 1}\n' * 101, "limit_exceeded", "SVMD_MAX_ROWS"),
         (lambda: parquet({"x": [1] * 101}), "limit_exceeded", "SVMD_MAX_ROWS"),
         (lambda: workbook(s=[[1]] * 101), "limit_exceeded", "SVMD_MAX_ROWS"),
+        (lambda: xls(s=[[1]] * 102), "limit_exceeded", "SVMD_MAX_ROWS"),
+        (lambda: xls(s={(0, 0): 1, (65_535, 255): 1}), "limit_exceeded", "65536"),
+        (lambda: xls(s=[["x" * 30_000]] * 9), "body_too_large", "100000"),
+        (lambda: ods(repeat=10**9, s=[[1]]), "limit_exceeded", "1000000000"),
+        (lambda: ods(repeat=9, s=[["x" * 30_000]]), "body_too_large", "100000"),
+        (lambda: zipped({"a.csv": "1\n" * 10**5}), "body_too_large", "100000"),
+        (
+            lambda: "@relation r\n@attribute x real\n@data\n" + "{}\n" * 101,
+            "limit_exceeded",
+            "ROWS",
+        ),
         (lambda: "1," * 40_000, "limit_exceeded", "SVMD_MAX_COLUMNS"),
         (lambda: workbook(s={(0, 0): 1, (1_048_575, 16_383): 1}), "limit_exceeded", "1048576"),
         (lambda: workbook(s=[["x" * 30_000]] * 9), "body_too_large", "100000"),
@@ -321,7 +364,7 @@ def test_an_error_gives_its_place_as_fields(content, options, place):
     ],
 )
 def test_a_small_file_cannot_ask_for_much(make, code, mention):
-    limits = Limits(max_rows=100, max_body_bytes=100_000)
+    limits = Limits(max_rows=100, max_columns=20_000, max_body_bytes=100_000)
     content = make()
     error = refusal(content, limits)
     assert len(content) < limits.max_body_bytes and error.code == code and mention in error.detail

@@ -17,10 +17,10 @@ from svmd_core.tables.dates import parse_date, parse_iso
 from svmd_core.tables.numbers import parse_number, parse_plain
 from svmd_core.tables.storage_format import dump_table, load_table
 from svmd_core.tables.table import Column, Table
-from tests.svmd_core.readers.files import delimited, parquet, read, workbook
+from tests.svmd_core.readers.files import delimited, npy, ods, parquet, read, workbook, xls, zipped
 
 PIECES = [
-    *',;\t| \n\n\n"#:[]{}.-?',
+    *",;\t| \n\n\n\"#:[]{}.-?\\'$%()",
     *("1", "0", "2.5", "1,234", "a", "é", "NA", "true", "1e999", "3:1", "qid:", "Total", "x^"),
     *("2025-04-03", "03/04/25", '"a":', "sep="),
 ]
@@ -31,6 +31,12 @@ SAMPLES = {
     "csv": ("Title\n" + delimited(TABLE)).encode(),
     "libsvm": b"+1 qid:4 3:2 1:0.5 # note\n-1\n2 0:1e-3 7:4\n",
     "jsonl": b'{"x": 1, "day": "2025-04-03"}\n{"x": null, "ok": true}\n',
+    "xls": xls(s=TABLE),
+    "ods": ods(s=TABLE),
+    "npy": npy(np.eye(3)),
+    "zip": zipped({"t.csv": delimited(TABLE)}),
+    "arff": b"@relation r\n@attribute x real\n@attribute k {a,'b c'}\n@data\n1,a\n?,'b c' % n\n",
+    "sparse arff": b"@relation r\n@attribute x real\n@attribute k {a,b}\n@data\n{0 2,1 b}\n{}\n",
     "xlsx": workbook(s=TABLE),
     "parquet": parquet(pl.DataFrame(TABLE[1:], schema=TABLE[0], orient="row")),
 }

@@ -1,0 +1,25 @@
+"""Columns that only count the rows. As features they would leak the order of a sorted file."""
+
+import numpy as np
+
+from svmd_core.tables.table import Column
+
+_FEWEST_ROWS = 20
+_SHARE_OF_SINGLE_STEPS = 0.9
+"""Some rows may have been deleted since they were numbered."""
+_YEARS = (1500, 2200)
+
+
+def counts_rows(column: Column) -> bool:
+    values = column.values
+    if column.type != "number" or column.unit or len(values) < _FEWEST_ROWS:
+        return False
+    # Run the cheap check first: it rules out most columns by their first cells.
+    if not (
+        values[0] % 1 == values[1] % 1 == 0 and (values[0] < values[1]) == (values[1] < values[2])
+    ):
+        return False
+    steps = np.diff(values) * np.sign(values[-1] - values[0])
+    if not ((steps >= 1) & (steps % 1 == 0)).all() or np.mean(steps == 1) < _SHARE_OF_SINGLE_STEPS:
+        return False
+    return not _YEARS[0] <= values.min() < values.max() <= _YEARS[1]
