@@ -11,7 +11,9 @@ _LONGEST_CELL = 2**26
 # The limit is global. Its default of 128 kB is less than a document in a cell may have.
 csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
 
-_SAVED_WITH_COMMAS = re.compile(rb"\A\s*+.*;.*,\n|^;*,+$", re.MULTILINE)
+_SAVED_WITH_COMMAS = re.compile(rb"\A\s*+[^;\n]*+;.*,\n|\n;*+,++\n")
+_EDGE = 2**14
+"""The bytes at each end of a file that are searched for such commas."""
 
 
 class RawRecord(NamedTuple):
@@ -41,7 +43,7 @@ class Dialect:
             runs = rb"(%b)|%b%b+|%b++$|(%b)+" % (self._protected(), line_start, gap, gap, gap)
             return re.sub(runs, lambda m: m[1] or (b" " if m[2] else b""), data, flags=re.M)
         # A spreadsheet that took a semicolon file for CSV pads its lines with commas.
-        if self.delimiter == ";" and b",\n" in data and _SAVED_WITH_COMMAS.search(data):
+        if self.delimiter == ";" and _SAVED_WITH_COMMAS.search(data[:_EDGE] + data[-_EDGE:]):
             return re.sub(rb"(?<!,),++$", b"", data, flags=re.M)
         return data
 

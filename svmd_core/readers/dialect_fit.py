@@ -194,7 +194,7 @@ def _quotings(data: bytes, delimiter: str, source: Source) -> list[Dialect]:
         escapes = list(dict.fromkeys([_mark(earlier.escape or "none"), *escapes]))
     quotes = [_mark(options.quote)] if options.quote else quotes
     escapes = [_mark(options.escape)] if options.escape else escapes
-    tabs = [False, True] if delimiter == " " and b"\t" in data else [False]
+    tabs = [True, False] if delimiter == " " and b"\t" in data else [False]
     return [
         Dialect(delimiter, None if quote == delimiter else quote, escape, splits_at_tabs)
         for quote in quotes

@@ -28,7 +28,8 @@ def find_decimals(grid: Grid, delimiter: str | None, source: Source) -> Decimals
         sample = flat.gather(at).drop_nulls().str.strip_chars().to_list()
     else:
         step = grid.height // max(5, _SAMPLE_CELLS // grid.width) + 1
-        sample = [cell for record in records_of(grid.cells.gather_every(step)) for cell in record]
+        records = records_of(grid.cells[np.arange(0, grid.height, step)])
+        sample = [cell for record in records for cell in record]
     earlier = source.expected.read_as.decimal if source.expected.read_as else None
     return guess_decimals(sample, delimiter, source.options.decimal, earlier)
 

@@ -92,7 +92,9 @@ class Reading:
 def text_column(name: str, cells: pl.Series) -> Column:
     """Categories without their padding, and with accents in one Unicode form."""
     distinct = cells.drop_nulls().unique()
-    tidied = distinct.str.strip_chars().str.normalize("NFC")
+    tidied = distinct.str.strip_chars()
+    if not tidied.str.len_chars().equals(tidied.str.len_bytes()):
+        tidied = tidied.str.normalize("NFC")
     categories = tidied.filter(tidied != "").unique().sort()
     if not tidied.equals(distinct):
         cells = cells.replace_strict(distinct, tidied, default=None)

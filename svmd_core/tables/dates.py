@@ -60,7 +60,10 @@ _ANY_ORDER = re.compile(
     r"(?P<first>\d\d?)(?P<by>[-/.])(?P<middle>\d\d?)(?P=by)(?P<last>\d{4}|\d\d)" + _TIME,
     re.ASCII | re.IGNORECASE,
 )
-_ISO = r"^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,6})?Z?)?$"
+_ISO = (
+    r"^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}"
+    r"(?:[T ][0-9]{2}:[0-9]{2}(?::[0-5][0-9](?:\.[0-9]{1,6})?)?Z?)?$"
+)
 
 
 @dataclass(frozen=True)
@@ -112,7 +115,8 @@ def parse_iso(cells: pl.Series) -> Floats | None:
     if not cells.head(100).str.contains(_ISO).all() or not cells.str.contains(_ISO).all():
         return None
     first = cells.drop_nulls()[0]
-    layout = "%F" if len(first) == 10 else f"%F{first[10]}%T%.f{'Z' * first.endswith('Z')}"
+    clock = "%T%.f" if first.count(":") == 2 else "%R"
+    layout = "%F" if len(first) == 10 else f"%F{first[10]}{clock}{'Z' * first.endswith('Z')}"
     moments = cells.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
     if moments.null_count() > cells.null_count():
         return None

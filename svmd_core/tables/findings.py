@@ -52,12 +52,12 @@ def ambiguous_dates(dates: Reading) -> Notice:
 def mostly(reading: Reading) -> Notice:
     """For a column that stays a category, though most of it could be read."""
     name, type_ = reading.column.name, reading.column.type
-    remedy = f"pass types={name}:{type_} to read those as missing"
+    extent, remedy = "is mostly", f"pass types={name}:{type_} to read those as missing"
     if reading.share < SUSPICIOUS_SHARE:
-        remedy = "if those mark gaps, empty them"
+        extent, remedy = "has many", "if those mark gaps, empty them"
     return notice(
         WarningCode.NUMBERS_AS_CATEGORY if type_ == "number" else WarningCode.DATES_AS_CATEGORY,
-        f"Column {quoted(name)} holds {type_}s but is read as a category because of "
+        f"Column {quoted(name)} {extent} {type_}s but is read as a category because of "
         f"{name_cells(reading.text, reading.strays)}; {remedy}.",
     )
 

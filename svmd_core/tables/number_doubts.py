@@ -64,7 +64,7 @@ def of_spellings(
     if codes and (code := _FIND_ZERO_FIRST(lines)):
         message = f"{subject} {quoted(code[1])} starts with a zero; {remedy}."
         return [notice(WarningCode.LEADING_ZEROS, message)]
-    if codes and "." not in lines and (code := _FIND_WELL_CODE(lines)):
+    if codes and "." not in lines and "e" in lines.lower() and (code := _FIND_WELL_CODE(lines)):
         message = f"{subject} {quoted(code[1])} looks like a code; {remedy}."
         return [notice(WarningCode.CODES_AS_NUMBERS, message)]
     if mark and "." in lines and _ALL_BELOW_A_MILLION(lines):

@@ -29,6 +29,8 @@ _TO_PLAIN = {
     mark: str.maketrans(f"{mark}−", ".-", other + _SPACERS) for mark, other in _OTHER.items()
 }
 _TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: 0x20}
+_LONGEST = 100
+_HAS_MARK = re.compile(r"[.,]\d|\d[.,]").search
 _EITHER_WAY = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}")
 
 
@@ -85,7 +87,10 @@ def guess_decimals(
     """Cells such as 1,234 may be thousands, so they decide only where nothing else does."""
     if given:
         return Decimals(given, fixed=True, doubted="")
-    votes = _votes(sample) or _votes(a.number for a in map(split_amount, set(sample)) if a)
+    sample = [cell for cell in sample if len(cell) <= _LONGEST and _HAS_MARK(cell)]
+    votes = _votes(sample) or _votes(
+        amount.number for amount in map(split_amount, sample) if amount
+    )
     if delimiter == "," and (earlier != "," or votes["."]):
         return Decimals(".", fixed=False, doubted="" if set(votes) == {"."} else ",")
     if votes:
