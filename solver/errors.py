@@ -15,5 +15,17 @@ class InfeasibleNuError(SolverError):
     code = "infeasible_nu"
 
 
+class NeedsFeaturesError(SolverError):
+    """Raised where a kernel must be evaluated, but only precomputed values are at hand."""
+
+    def __str__(self) -> str:
+        return "A precomputed kernel cannot be evaluated on features: use another kernel."
+
+
 class KernelOverflowError(SolverError):
     code = "kernel_overflow"
+
+    def __init__(self, message: str, row: int | None = None) -> None:
+        super().__init__(message)
+        self.row = row
+        """The row that could not be predicted, if the error is about one."""

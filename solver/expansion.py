@@ -1,12 +1,13 @@
 """Decision values: f_m(x) = Σ_i coefficients[m, i]·k(vectors[i], x) + b[m], in float64."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from solver.arrays import Floats, Matrix, Sparse
 from solver.errors import KernelOverflowError
-from solver.kernels import Kernel, Linear
+from solver.kernels import Kernel, Linear, Precomputed
 from solver.simd import aligned_empty
 from solver.threads import Team
 from solver.tiles.formulas import formula_of
@@ -15,32 +16,49 @@ from solver.tiles.panels import panel_products, panels_of
 from solver.tiles.rows import DENSE_CELL_LIMIT, Rows, rows_for, rows_of
 
 _FEW_ROWS = 4
-"""So few rows would leave most lanes empty, so the support vectors take the lanes instead."""
+"""Up to this many rows, the loops vectorise over the support vectors instead of the rows."""
 
 
 class Expansion:
     """Each kernel value is computed once, for all machines. The linear kernel goes through w."""
 
     def __init__(self, kernel: Kernel, vectors: Matrix, coefficients: Sparse, b: Floats) -> None:
-        self._formula, self._coefficients, self._b = formula_of(kernel), coefficients, b
-        self._linear = isinstance(kernel, Linear)
+        self._coefficients, self._b = coefficients, b
+        # A precomputed kernel's value is the dot product of a row with a unit vector.
+        self._linear = isinstance(kernel, Linear | Precomputed)
         if self._linear:
             self._w = (coefficients @ vectors).T
         else:
+            self._formula = formula_of(kernel)
             self._vectors = rows_for(self._formula, vectors)
             self._weights = rows_of(coefficients.T.tocsr(), sparse=True)
 
     def at(self, x: Matrix, team: Team) -> Floats:
-        """(rows, machines)"""
+        """The decision values of `x`: (rows, machines)."""
         with np.errstate(over="ignore", invalid="ignore"):
             decision = self._from_w(x) if self._linear else self._from_kernel(x, team)
             decision += self._b
         if not np.isfinite(decision).all():
             row = np.flatnonzero(~np.isfinite(decision).all(axis=1))[0]
             raise KernelOverflowError(
-                f"The kernel overflows on row {row}: its values are far outside the training data."
+                f"The kernel overflows on row {row}: its values are far outside the training data.",
+                int(row),
             )
         return decision
+
+    @property
+    def nbytes(self) -> int:
+        """Of the arrays that are laid out for prediction."""
+        coefficients = self._coefficients.data.nbytes + self._coefficients.indices.nbytes
+        if self._linear:
+            w: Any = self._w
+            parts = (w,) if isinstance(w, np.ndarray) else (w.data, w.indices, w.indptr)
+            return coefficients + sum(part.nbytes for part in parts)
+        held = coefficients + _nbytes(self._vectors) + _nbytes(self._weights)
+        if not self._vectors.sparse:
+            panels, by_machine = self._for_few_dense
+            held += panels.nbytes + _nbytes(by_machine)
+        return held
 
     def _from_w(self, x: Matrix) -> Floats:
         product = x @ self._w
@@ -77,3 +95,7 @@ class Expansion:
 
         per_row = len(self._vectors.norms) * self._vectors.cost + len(self._weights.values)
         team.split(fill, len(out), len(out) * per_row)
+
+
+def _nbytes(rows: Rows) -> int:
+    return rows.values.nbytes + rows.starts.nbytes + rows.columns.nbytes + rows.norms.nbytes

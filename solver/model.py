@@ -14,6 +14,7 @@ Scheme: TypeAlias = Literal["ovo", "ovr", "regression", "one_class"]
 """How the machines' decision values become a prediction. Two classes are always `ovo`."""
 
 Stop: TypeAlias = Literal["converged", "stalled", "time_limit"]
+"""`time_limit` stands for both of the caller's limits, in seconds and in steps."""
 
 
 def worst_stop(stops: Iterable[Stop]) -> Stop:
@@ -50,11 +51,11 @@ class Basis:
     sigmas: Floats
     """One width per centre."""
     normalized: bool
-    """Whether each is divided by the sum of all."""
+    """Whether each activation is divided by the sum of all activations."""
 
     @property
     def kernel(self) -> Gaussian:
-        """Of the median width."""
+        """The Gaussian kernel of the median width."""
         return Gaussian(0.5 / float(np.median(self.sigmas)) ** 2)
 
     @property
@@ -80,7 +81,7 @@ class Model:
     machines: tuple[Machine, ...]
     class_weight: tuple[float, ...] | None = None
     libsvm: LibsvmRules | None = None
-    """Set for a model that LIBSVM trained, which goes on answering as it did there."""
+    """Set for a model that LIBSVM trained, so that it predicts by LIBSVM's rules."""
     basis: Basis | None = None
     """Set for an RBF network, whose support vectors are its centres, numbered from 0."""
 
@@ -98,6 +99,8 @@ class Report:
     kkt_violation: float
     """The largest over machines; at most `tol` when converged."""
     seconds: float
+    machine_iterations: tuple[int, ...] = ()
+    """The steps of each machine, which sum to `iterations`."""
 
     @property
     def converged(self) -> bool:

@@ -1,4 +1,4 @@
-"""The calls of `Client.keys`, straight on a database: how a server's first key is made."""
+"""The calls of `Client.keys`, made directly on a database. This creates a server's first key."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -8,9 +8,9 @@ from pydantic import ValidationError
 
 from service.access import store
 from service.access.schemas import KeyRequest
+from service.runtime.migration import migrate
 from service.schemas import PageQuery
 from service.storage.database import Database, DatabaseUnavailableError
-from service.storage.migration import migrate
 from svmd.cli.local import settings_from
 from svmd.results import Key
 

@@ -1,4 +1,4 @@
-"""What every reply is made of."""
+"""The base class of all replies, and the parts that several replies share."""
 
 from typing import TypeAlias
 
@@ -21,3 +21,6 @@ class Notice(Result):
 class Failure(Result):
     code: str
     detail: str
+    row: int | None = None
+    line: int | None = None
+    column: str | None = None
