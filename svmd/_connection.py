@@ -3,9 +3,9 @@
 import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import IO, Any, Generic, TypeVar
 from urllib.parse import quote
 from uuid import uuid4
 
@@ -58,6 +58,7 @@ class Connection:
         idempotency_key: str | None = None,
         safe: bool = False,
         retry_until: float = math.inf,
+        stream: bool = False,
     ) -> httpx.Response:
         """Send a request, with retries, and return a successful response or raise.
 
@@ -84,7 +85,9 @@ class Connection:
         retries = Retries(self._retries, repeatable=safe or method == "GET", deadline=retry_until)
         while True:
             try:
-                response = self._http.send(request)
+                response = self._http.send(request, stream=stream)
+                if not response.is_success:
+                    response.read()
             except httpx.RequestError as error:
                 if retries.after_error(error, was_up=self._was_up):
                     continue
@@ -95,6 +98,14 @@ class Connection:
                 return response
             if not retries.after_reply(response):
                 raise self._refusal(response)
+
+    def download(self, path: str, query: Mapping[str, Any], file: IO[bytes]) -> None:
+        with closing(self.send("GET", path, query=query, stream=True)) as response:
+            try:
+                for chunk in response.iter_bytes():
+                    file.write(chunk)
+            except httpx.RequestError as error:
+                raise self._no_answer(error) from error
 
     def fetch(self, result: type[T], method: str, path: str, **request: Any) -> T:
         return self.read(result, self.send(method, path, **request))

@@ -1,4 +1,4 @@
-"""A file as the body of a request, which may have to be sent more than once."""
+"""Files to send, perhaps more than once, and files to download into."""
 
 import io
 import os
@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, BinaryIO, TypeAlias, TypeGuard
+from uuid import uuid4
 
 from svmd._errors import SvmdError
 
@@ -51,6 +52,24 @@ def file_body(file: File) -> Iterator[FileBody]:
         if isinstance(file, str | os.PathLike):
             name, file = file_name(file), stack.enter_context(Path(file).open("rb"))
         yield FileBody(file, stack.enter_context(SpooledTemporaryFile(_COPY_IN_MEMORY_BYTES)), name)
+
+
+@contextmanager
+def replacing(file: File) -> Iterator[IO[bytes]]:
+    """A file to write to. A path keeps what it held until the block has succeeded."""
+    if not isinstance(file, str | os.PathLike):
+        yield file
+        return
+    path = Path(file).resolve()
+    # A device or a pipe cannot be replaced.
+    part = path if path.exists() and not path.is_file() else path.with_name(f".{uuid4().hex}.part")
+    try:
+        with part.open("wb") as target:
+            yield target
+        part.replace(path)
+    finally:
+        if part != path:
+            part.unlink(missing_ok=True)
 
 
 def is_file(data: object) -> TypeGuard[File]:

@@ -67,7 +67,8 @@ class LocalModel:
                 return self._of_file(rows, question, read_options)
             if read_options:
                 raise SvmdError(f"`{min(read_options)}` is no option for rows; remove it.")
-            return JSON.joined(list(self._pages(table_of(rows, columns), question)))
+            table = table_of(rows, columns).for_version(self.version)
+            return JSON.joined(list(self._pages(table, question)))
 
     def _of_file(self, file: File, question: Question, options: dict[str, Any]) -> Prediction:
         query = read_query(**with_kept_types(options, question.keep or (), self.version.sparse))

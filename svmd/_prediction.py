@@ -77,6 +77,9 @@ class Predictor(Generic[Answer]):
         if isinstance(data, Dataset):
             return self._form.joined(list(self.pages(question, data.id, page_size)))
         table = table_of(data, columns)
+        if table.is_bare_matrix:
+            version = self._answering(question)
+            question, table = replace(question, version=version.version), table.for_version(version)
         return self._form.joined(list(self.pages(question, table, page_size)))
 
     def pages(self, question: Question, source: Table | str, size: int) -> Iterator[Answer]:

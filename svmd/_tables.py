@@ -1,4 +1,4 @@
-"""From rows, columns, arrays and frames in memory to the rows of a JSON body.
+"""From rows, columns, arrays, matrices and frames in memory to the rows of a JSON body.
 
 NumPy, pandas and Polars are never imported: a caller who has their objects has loaded them.
 """
@@ -14,6 +14,8 @@ from typing import Any, Protocol, TypeAlias
 from uuid import UUID
 
 from svmd._errors import SvmdError
+from svmd._sparse import SparseRows, is_sparse
+from svmd.results import Version
 
 
 class ArrayOrFrame(Protocol):
@@ -34,6 +36,18 @@ class Table:
 
     def plain_rows(self, start: int = 0, stop: int | None = None) -> list[PlainRow]:
         return [self._plain_row(n, row) for n, row in enumerate(self.rows[start:stop], start)]
+
+    @property
+    def is_bare_matrix(self) -> bool:
+        """Whether it is a sparse matrix whose columns have no names."""
+        return isinstance(self.rows, SparseRows) and self.columns is None
+
+    def for_version(self, version: Version) -> "Table":
+        """For a sparse version, a bare matrix has indices from 1, or from 0 if the version has."""
+        if not (isinstance(self.rows, SparseRows) and self.is_bare_matrix and version.sparse):
+            return self
+        has_zero = any(feature.name == "0" for feature in version.features)
+        return Table(SparseRows(self.rows.matrix, 0 if has_zero else 1))
 
     def _plain_row(self, number: int, row: Any) -> PlainRow:
         if isinstance(row, Mapping):
@@ -60,6 +74,8 @@ def table_of(data: Any, columns: Iterable[object] | None) -> Table:
         table = _of_polars(data)
     elif isinstance(data, _loaded("numpy", "ndarray")):
         table = _of_array(data)
+    elif is_sparse(data):
+        table = Table(SparseRows.of(data))
     elif isinstance(data, Mapping):
         table = _of_columns(data) if any(map(_is_vector, data.values())) else Table([data])
     elif isinstance(data, Iterable) and not isinstance(data, bytes):
@@ -73,6 +89,13 @@ def table_of(data: Any, columns: Iterable[object] | None) -> Table:
     if table.columns is not None:
         raise SvmdError("The data names its own columns; leave out `columns`.")
     return Table(table.rows, _names(columns))
+
+
+def plain_labels(labels: Iterable[Any], n_rows: int) -> list[Any]:
+    cells = [_plain(label, row, "label") for row, label in enumerate(labels)]
+    if len(cells) != n_rows:
+        raise SvmdError(f"There are {len(cells)} labels for {n_rows} rows; give one for each.")
+    return cells
 
 
 def _of_pandas(frame: Any) -> Table:

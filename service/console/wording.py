@@ -53,13 +53,19 @@ FORMATS = _Titles(
     {
         "csv": "Delimited text",
         "xlsx": "Excel workbook",
+        "xls": "Excel 97–2003 workbook",
+        "ods": "OpenDocument spreadsheet",
         "parquet": "Parquet",
         "json": "JSON",
         "jsonl": "JSON Lines",
         "libsvm": "LIBSVM",
+        "arff": "ARFF",
+        "npy": "NumPy array",
     }
 )
 MARKS = {",": "Comma", ";": "Semicolon", "\t": "Tab", " ": "Space", "|": "Bar", ".": "Point"}
+QUOTES = {'"': "Double quotes", "'": "Single quotes", "none": "Nothing; quotes are text"}
+ESCAPES = {"\\": "A backslash", "none": "Doubling it"}
 DATE_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 WARNINGS: dict[str, str] = {
@@ -71,6 +77,12 @@ WARNINGS: dict[str, str] = {
     "ambiguous_date": "Check the order of day and month",
     "ambiguous_header": "Check the column names",
     "ambiguous_encoding": "Check the accented letters",
+    "ambiguous_quotes": "Check the quotes",
+    "ambiguous_delimiter": "Check what separates the cells",
+    "repeated_names": "Some columns had the same name",
+    "unit_dropped": "A unit was taken off the numbers",
+    "codes_as_numbers": "Some numbers may be codes",
+    "dates_as_numbers": "Some numbers may be dates",
     "leading_zeros": "Some numbers may be codes",
     "similar_categories": "Some categories look like the same one",
     "skipped_lines": "Some lines were not part of the table",

@@ -47,5 +47,6 @@ def _expected_after(first: Table, read_as: ReadAs) -> Expected:
     return Expected(
         types={column.name: column.type for column in first.columns},
         date_orders={column.name: column.date_order for column in first.columns},
+        units={column.name: column.unit for column in first.columns},
         read_as=read_as,
     )

@@ -1,21 +1,25 @@
-from typing import Annotated, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
+from anyio.to_thread import run_sync
 from fastapi import Query, Request, Response
 
 from service.access.routing import needs, new_router
 from service.datasets import store
+from service.datasets.exporting import download
 from service.datasets.ingestion import ingest
-from service.datasets.schemas import Dataset, ReadOptions
+from service.datasets.schemas import Dataset, ReadOptions, TableExport
 from service.errors import ServiceCode
 from service.schemas import NumberedPageQuery, Page, PageQuery
+from service.storage.database import Database
 from service.web.dependencies import AppDatabase, inject
 from service.web.files import receive_file
 from service.web.offloading import AppOffloader
-from service.web.openapi import FILE_BODY
+from service.web.openapi import FILE, FILE_BODY
 from service.web.parameters import IdempotencyHeader
 from svmd_core.readers.json_rows import InlineDataset
 from svmd_core.readers.reading import reading_cost
 from svmd_core.schemas import Label
+from svmd_core.tables.export import TABLE_FORMATS
 
 router = new_router("datasets")
 
@@ -46,6 +50,13 @@ _UPLOAD_BODY = {
         **FILE_BODY,
     },
 }
+_EXPORT_REPLY: dict[int | str, dict[str, Any]] = {
+    200: {
+        "content": {
+            each.media_type.split(";")[0]: {"schema": FILE} for each in TABLE_FORMATS.values()
+        }
+    }
+}
 
 
 @router.post("/datasets", status_code=201, openapi_extra={"requestBody": _UPLOAD_BODY})
@@ -57,7 +68,7 @@ async def create_dataset(
     options: Annotated[ReadOptions, Query()],
     idempotency_key: IdempotencyHeader = None,
 ) -> Dataset:
-    """Store rows given as CSV, xlsx, Parquet, JSON, JSON Lines or LIBSVM text, gzipped or not."""
+    """Store a table, given in any `format`, as it is, gzipped or alone in a zip file."""
     async with receive_file(request) as file:
         n_bytes = reading_cost(file.path)
         dataset = await offloader.run(n_bytes, ingest, file, options, idempotency_key)
@@ -76,8 +87,20 @@ def list_datasets(database: AppDatabase, page: Annotated[PageQuery, Query()]) ->
 @router.get("/datasets/{id}")
 @needs("train")
 def get_dataset(database: AppDatabase, id: str) -> Dataset:
-    with database.read() as connection:
-        return store.get_dataset(connection, id)
+    dataset = _find(database, id)
+    return dataset.model_copy(update={"sha256": dataset.sha256 or store.sha256_of(database, id)})
+
+
+@router.get("/datasets/{id}/export", response_class=Response, responses=_EXPORT_REPLY)
+@needs("train")
+async def export_dataset(
+    database: AppDatabase,
+    offloader: AppOffloader,
+    id: str,
+    options: Annotated[TableExport, Query()],
+) -> Response:
+    """In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    return await download(offloader, await run_sync(_find, database, id), options.format)
 
 
 @router.get("/datasets/{id}/rows")
@@ -99,3 +122,8 @@ def delete_dataset(database: AppDatabase, in_use: AppDatasetUse, id: str) -> Non
     """Refused while a job needs the dataset. Models trained on it keep working."""
     with database.write() as connection:
         store.delete_dataset(connection, id, in_use)
+
+
+def _find(database: Database, id: str) -> Dataset:
+    with database.read() as connection:
+        return store.get_dataset(connection, id)

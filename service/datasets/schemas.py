@@ -1,14 +1,16 @@
 """Requests and replies of the dataset routes."""
 
 from datetime import datetime
+from typing import Annotated
 
 from pydantic import Field
 
 from service.schemas import DatasetId
 from svmd_core.notices import Notice
 from svmd_core.readers.options import FileOptions, ReadAs
-from svmd_core.schemas import Omitted, QueryOptions, Reply
+from svmd_core.schemas import Omitted, QueryOptions, Reply, one_of
 from svmd_core.tables.dates import DateOrder
+from svmd_core.tables.export import TABLE_FORMATS
 from svmd_core.tables.table import ColumnType
 
 
@@ -21,11 +23,16 @@ class ReadOptions(FileOptions, _Named):
     extends: DatasetId | None = Field(default=None, description="Its rows come before these.")
 
 
+class TableExport(QueryOptions):
+    format: Annotated[str, one_of(TABLE_FORMATS)] = "csv"
+
+
 class ColumnSummary(Reply):
     name: str
     type: ColumnType
     missing: int
     date_order: Omitted[DateOrder] = None
+    unit: Omitted[str] = None
 
 
 class Dataset(Reply):
@@ -37,6 +44,9 @@ class Dataset(Reply):
         default=None, description="LIBSVM data only: the highest index, plus one if 0 is used."
     )
     extends: Omitted[str] = None
+    sha256: Omitted[str] = Field(
+        default=None, description="Of the columns' names, types and values, not of the file."
+    )
     read_as: ReadAs
     warnings: list[Notice]
     created_at: datetime

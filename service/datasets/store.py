@@ -18,6 +18,7 @@ from service.storage.tables import datasets, new_id, now
 from svmd_core.archive import require_readable
 from svmd_core.errors import ProblemError, listed, quoted
 from svmd_core.readers.parsed import Parsed
+from svmd_core.tables.digest import table_sha256
 from svmd_core.tables.storage_format import FORMAT, dump_table, load_table
 from svmd_core.tables.table import Table
 
@@ -61,6 +62,23 @@ def read_table(
         require_readable(f"Dataset {dataset_id}", row.format, FORMAT)
         data = read_blob(connection, row.blob_id)
     return load_table(data)
+
+
+def sha256_of(database: Database, dataset_id: str) -> str:
+    """A dataset that was stored without its digest gets it on the first call."""
+    with database.read() as connection:
+        description = _row(connection, dataset_id, ServiceCode.UNKNOWN_DATASET).description
+    if "sha256" not in description:
+        description = description | {"sha256": table_sha256(read_table(database, dataset_id))}
+        with database.write() as connection:
+            stored = datasets.update().filter_by(id=dataset_id)
+            connection.execute(stored.values(description=description))
+    return str(description["sha256"])
+
+
+def table_bytes(dataset: Dataset) -> int:
+    """About the most that its values take in memory."""
+    return 8 * dataset.n_rows * (len(dataset.columns) + (dataset.n_features or 0))
 
 
 def hold_dataset(connection: sa.Connection, dataset_id: str) -> None:
@@ -113,11 +131,13 @@ def _describe(parsed: Parsed, name: str | None) -> Dataset:
                 type=column.type,
                 missing=int(np.count_nonzero(column.missing)),
                 date_order=column.date_order,
+                unit=column.unit,
             )
             for column in table.columns
         ],
         n_features=n_features,
         extends=parsed.extends,
+        sha256=table_sha256(table),
         read_as=parsed.read_as,
         warnings=parsed.warnings,
         created_at=now(),

@@ -1,6 +1,8 @@
 """`svmd datasets`."""
 
+import sys
 from itertools import islice
+from pathlib import Path
 from typing import Annotated, TypeAlias
 
 import typer
@@ -8,7 +10,7 @@ import typer
 from svmd.cli import views
 from svmd.cli.remote import Limit, Remote
 from svmd.cli.sources import ReadOptions, upload_file
-from svmd.cli.terminal import Yes, confirm, say, warn
+from svmd.cli.terminal import Yes, confirm, print_json, printable, progress_bar, say, warn
 
 DatasetId: TypeAlias = Annotated[str, typer.Argument(metavar="DATASET", help="The dataset's id.")]
 
@@ -35,6 +37,40 @@ def show(dataset: DatasetId, remote: Remote) -> None:
     remote.show(found, views.dataset)
 
 
+def export(
+    dataset: DatasetId,
+    remote: Remote,
+    format: Annotated[
+        str | None,
+        typer.Option(help="csv, parquet or libsvm. By default as --output ends, or csv."),
+    ] = None,
+    output: Annotated[
+        str | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="PATH",
+            help="A file, or - for stdout. By default DATASET.FORMAT here.",
+        ),
+    ] = None,
+) -> None:
+    """Save a dataset as a file, and print the file's path."""
+    if output == "-":
+        remote.client.datasets.export(dataset, sys.stdout.buffer, format=format)
+        return
+    path = Path(output or ".")
+    if path.is_dir():
+        path /= Path(f"{dataset}.{format or 'csv'}").name
+        if path.exists():
+            raise typer.TyperException(f"{path} exists; to replace it, name it in --output.")
+    with progress_bar("Exporting"):
+        remote.client.datasets.export(dataset, path, format=format)
+    if remote.json:
+        print_json({"path": str(path)})
+    else:
+        print(printable(path))
+
+
 def delete(dataset: DatasetId, remote: Remote, yes: Yes = False) -> None:
     """Delete a dataset. Models trained on it keep working."""
     found = remote.client.datasets.get(dataset)
@@ -43,4 +79,4 @@ def delete(dataset: DatasetId, remote: Remote, yes: Yes = False) -> None:
     say(f"Deleted {found.id}.")
 
 
-COMMANDS = (list_, upload, show, delete)
+COMMANDS = (list_, upload, show, export, delete)

@@ -23,7 +23,7 @@ Data: TypeAlias = Annotated[
     str,
     typer.Argument(
         metavar="DATA",
-        help="A CSV, xlsx, Parquet, JSON(L) or LIBSVM file; - for stdin; or a dataset's id.",
+        help="A table's file, such as CSV, Excel or LIBSVM; - for stdin; or a dataset's id.",
     ),
 ]
 
@@ -32,8 +32,12 @@ _option = partial(typer.Option, rich_help_panel="Reading the file (detected by d
 
 @dataclass(frozen=True)
 class ReadOptions:
-    format: Annotated[str | None, _option(help="csv, xlsx, parquet, json, jsonl or libsvm.")] = None
+    format: Annotated[
+        str | None, _option(help="csv, xlsx, xls, ods, parquet, json, jsonl, libsvm, arff or npy.")
+    ] = None
     delimiter: Annotated[str | None, _option(help="One character, tab or space.")] = None
+    quote: Annotated[str | None, _option(help="The character around cells, or none.")] = None
+    escape: Annotated[str | None, _option(help="The character before a quote, or none.")] = None
     decimal: Annotated[str | None, _option(help="The decimal mark: . or ,")] = None
     date_order: Annotated[str | None, _option(help="dmy, mdy or ymd, for 03/04/2025.")] = None
     sheet: Annotated[str | None, _option(help="A sheet's name, or its number from 1.")] = None

@@ -40,12 +40,14 @@ def dataset(found: Dataset) -> None:
             "rows": found.n_rows,
             "extends": found.extends,
             "sparse features": found.n_features,
+            "sha256": found.sha256,
             "read as": found.read_as.model_dump(exclude_none=True) | _marks(found),
             "created": found.created_at,
         }
     )
     print()
-    print_table(["column", "type", "missing"], [[c.name, c.type, c.missing] for c in found.columns])
+    rows = [[c.name, c.type + (f" ({c.unit})" if c.unit else ""), c.missing] for c in found.columns]
+    print_table(["column", "type", "missing"], rows)
 
 
 def jobs(found: Sequence[Job]) -> None:

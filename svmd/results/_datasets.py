@@ -10,6 +10,7 @@ class Column(Result):
     type: str
     missing: int
     date_order: str | None = None
+    unit: str | None = None
 
 
 class ReadAs(Result):
@@ -19,6 +20,8 @@ class ReadAs(Result):
     sheet: str | None = None
     skip_lines: int | None = None
     delimiter: str | None = None
+    quote: str | None = None
+    escape: str | None = None
     decimal: str | None = None
     header: bool | None = None
 
@@ -30,6 +33,7 @@ class Dataset(Result):
     columns: list[Column]
     n_features: int | None = None
     extends: str | None = None
+    sha256: str | None = None
     read_as: ReadAs
     warnings: list[Notice]
     created_at: datetime

@@ -16,6 +16,7 @@ class Feature(Result):
     type: str
     categories: list[str] | None = None
     date_order: str | None = None
+    unit: str | None = None
 
 
 class Training(Result):
@@ -36,6 +37,7 @@ class Version(Result):
     # An imported model has no job, dataset or training run to describe.
     job: str | None = None
     dataset: str | None = None
+    sha256: str | None = None
     imported_from: str | None = None
     task: str
     target: str | None = None

@@ -49,7 +49,8 @@ class NumberEncoder(ColumnEncoder[Floats]):
         for position, feature in enumerate(self.features):
             column = table.find(feature.name)
             assert column is not None
-            values[:, position] = convert(column, feature.type, feature.date_order).values
+            column = convert(column, feature.type, feature.date_order, feature.unit)
+            values[:, position] = column.values
         return values
 
     def read_numbers(self, numbers: Floats) -> Floats:

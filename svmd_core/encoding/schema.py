@@ -18,6 +18,7 @@ class Feature(Reply):
     type: ColumnType
     categories: Omitted[list[str]] = None
     date_order: Omitted[DateOrder] = None
+    unit: Omitted[str] = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,15 +2,12 @@
 
 import csv
 import io
-import re
 from collections.abc import Sequence
 
 from svmd_core.pipeline.outputs import OUTPUTS
 from svmd_core.pipeline.prediction import Answers
 from svmd_core.tables.cells import as_text
-
-_FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@＝＋－＠]")
-_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+from svmd_core.tables.export import inert
 
 
 def write_csv(answers: Answers) -> str:
@@ -31,7 +28,6 @@ def write_csv(answers: Answers) -> str:
 
 
 def _cell(value: object) -> object:
-    """An apostrophe keeps a spreadsheet from running text as a formula."""
-    if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value):
-        return f"'{value}"
+    if isinstance(value, str):
+        return inert(value)
     return as_text(value) if isinstance(value, bool) else value

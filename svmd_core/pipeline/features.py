@@ -9,6 +9,7 @@ from svmd_core.encoding.schema import Feature, InputSchema
 from svmd_core.errors import Code, ProblemError, listed, quoted
 from svmd_core.notices import Notice, WarningCode, notice
 from svmd_core.pipeline.request import FitRequest
+from svmd_core.tables.counters import counts_rows
 from svmd_core.tables.names import require_distinct
 from svmd_core.tables.table import LIBSVM_LABEL, Column, Table
 
@@ -17,6 +18,7 @@ _RUN_TOGETHER_ID = re.compile(r"[a-z]{4,}(?<!pa)(?<!val)(?<!ac)id", re.IGNORECAS
 """Such as PASSENGERID. It may be an ordinary word, so the values must also be consecutive."""
 _INDEX_NAME = re.compile(r"Unnamed: 0(?:\.\d+)?|__index_level_0__")
 """What pandas calls its index, once it has been through a file."""
+_REMEDY = "so it is left out; list it in `features` to use it"
 _SIZEABLE_ROWS = 20
 _FREE_TEXT_SHARE = 0.75
 """A text column with more distinct values than this share of its cells has little to teach."""
@@ -56,6 +58,13 @@ def choose_features(
             if column.name not in left_out and (reason := _why_useless(column.take(rows), table)):
                 left_out.add(column.name)
                 warnings.append(reason)
+        kept = [column for column in table.columns if column.name not in left_out]
+        counters = list(filter(counts_rows, kept))
+        # With nothing else to train on, a counter is the quantity that was meant.
+        for column in counters if len(counters) < len(kept) else ():
+            left_out.add(column.name)
+            message = f"Column {quoted(column.name)} only counts the rows, {_REMEDY}."
+            warnings.append(notice(WarningCode.ID_COLUMN, message))
         names = [name for name in table.names if name not in left_out]
     if not names:
         raise ProblemError(
@@ -78,7 +87,11 @@ def _describe(column: Column, rows: Ints) -> Feature:
         codes = np.unique(column.values[rows])
         categories = [column.categories[int(code)] for code in codes[~np.isnan(codes)]]
     return Feature(
-        name=column.name, type=column.type, categories=categories, date_order=column.date_order
+        name=column.name,
+        type=column.type,
+        categories=categories,
+        date_order=column.date_order,
+        unit=column.unit,
     )
 
 
@@ -89,17 +102,16 @@ def _why_useless(column: Column, table: Table) -> Notice | None:
         return None
     values = column.values[~column.missing]
     distinct = len(np.unique(values))
-    remedy = "so it is left out; list it in `features` to use it"
     counts = ends_in_id and distinct >= _SIZEABLE_ROWS and values.max() - distinct < values.min()
     unique_and_whole = distinct == len(values) > 1 and (values == np.round(values)).all()
     if unique_and_whole and (named_like_id or counts):
-        message = f"Column {quoted(column.name)} looks like a row id, {remedy}."
+        message = f"Column {quoted(column.name)} looks like a row id, {_REMEDY}."
         return notice(WarningCode.ID_COLUMN, message)
     sizeable_text = column.type == "category" and len(values) >= _SIZEABLE_ROWS
     if sizeable_text and distinct > _FREE_TEXT_SHARE * len(values):
         message = (
             f"Column {quoted(column.name)} has {distinct} different texts in {len(values)} rows, "
-            f"{remedy}."
+            f"{_REMEDY}."
         )
         return notice(WarningCode.TEXT_COLUMN, message)
     return None

@@ -110,7 +110,7 @@ def _table(schema: InputSchema, records: Sequence[Record]) -> Table:
             feature.name,
             [record[feature.name] for record in records],
             feature.type,
-            Notation(date_order=feature.date_order, markers=MISSING_MARKERS),
+            Notation(date_order=feature.date_order, markers=MISSING_MARKERS, unit=feature.unit),
         )
         for feature in schema.features
     ]

@@ -12,7 +12,7 @@ from svmd_core.learners.options import LARGEST_MAGNITUDE
 from svmd_core.notices import Notice, WarningCode, notice
 from svmd_core.pipeline.target import OUTLIER_AND_INLIER, Target
 from svmd_core.schemas import Label
-from svmd_core.tables.cells import UPLOAD_MISSING_MARKERS
+from svmd_core.tables.cells import DASHES, UPLOAD_MISSING_MARKERS
 from svmd_core.tables.labels import LabelIndex
 from svmd_core.tables.table import Column
 
@@ -43,7 +43,9 @@ def find_classes(column: Column, rows: Ints, most: int) -> tuple[Target, Ints, l
         labels = listed([column.label(value) for value in gone])
         message = f"Every row of class {labels} has weight 0, so the model never predicts it."
         warnings.append(notice(WarningCode.CLASS_DROPPED, message))
-    if markers := [label for label in classes if str(label).lower() in UPLOAD_MISSING_MARKERS]:
+    markers = [label for label in classes if str(label).lower() in UPLOAD_MISSING_MARKERS]
+    # A dash is a class of its own beside a plus.
+    if markers := [label for label in markers if label not in DASHES or "+" not in classes]:
         message = (
             f"{subject} has a class {listed(markers)}; if that means missing, empty its cells."
         )

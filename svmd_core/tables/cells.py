@@ -75,6 +75,8 @@ class Reading:
     """A cell that could be read in two ways."""
     units: Sequence[str] = ()
     """The units that its numbers have, the commonest first."""
+    unit: str | None = None
+    """The unit that was expected."""
 
     @property
     def share(self) -> float:
@@ -155,7 +157,7 @@ def read_text(text: Column, type_: ColumnType, notation: Notation) -> Reading:
     has_one_marker = np.count_nonzero(unread) == 1 and not text.missing.any()
     marker = texts[unread.argmax()] if has_one_marker else None
     column = Column(text.name, type_, text.translate(parsed), (), marker, order, amounts.unit)
-    return Reading(text, column, strays, doubtful, amounts.units)
+    return Reading(text, column, strays, doubtful, amounts.units, notation.unit)
 
 
 def require_clean(reading: Reading, place: Place | None = None) -> Column:
@@ -164,7 +166,9 @@ def require_clean(reading: Reading, place: Place | None = None) -> Column:
     if len(reading.strays):
         at = int(reading.strays[0])
         cell = reading.text.label(reading.text.values[at])
-        raise _invalid(cell, column.type, *(place(at) if place else (at, column.name)))
+        raise _invalid(
+            cell, column.type, *(place(at) if place else (at, column.name)), reading.unit
+        )
     if reading.doubtful is not None and column.type == "datetime":
         raise ambiguous(reading)
     return column
@@ -215,13 +219,22 @@ def column_from_json(
     return column
 
 
-def convert(column: Column, type_: ColumnType, date_order: DateOrder | None = None) -> Column:
+def convert(
+    column: Column, type_: ColumnType, date_order: DateOrder | None = None, unit: str | None = None
+) -> Column:
     """Read a dataset's column as another type, as though its cells had been sent as JSON."""
+    if unit and column.unit and column.unit != unit:
+        raise ProblemError(
+            Code.INVALID_VALUE,
+            f"Column {quoted(column.name)} is in {quoted(column.unit)} where {quoted(unit)} is "
+            "expected; convert it.",
+            column=column.name,
+        )
     if column.type == type_:
         return column
     gap = column.missing_marker if type_ == "category" else None
     cells = [gap if cell is None else cell for cell in column.cells()]
-    return column_from_json(column.name, cells, type_, Notation(date_order=date_order))
+    return column_from_json(column.name, cells, type_, Notation(date_order=date_order, unit=unit))
 
 
 def without_unknown_mark(text: Column) -> Column:
@@ -237,6 +250,9 @@ def without_unknown_mark(text: Column) -> Column:
     )
 
 
-def _invalid(cell: object, type_: ColumnType, row: int, name: str) -> ProblemError:
-    complaint = f"holds {quoted(cell)}; give {_REMEDY[type_]}, or null for a missing value."
+def _invalid(
+    cell: object, type_: ColumnType, row: int, name: str, unit: str | None = None
+) -> ProblemError:
+    wanted = _REMEDY[type_] + (f" in {quoted(unit)}" if unit else "")
+    complaint = f"holds {quoted(cell)}; give {wanted}, or null for a missing value."
     return RowError.at(Code.INVALID_VALUE, row, name, complaint)

@@ -197,9 +197,10 @@ def _as_told(text: Column, type_: ColumnType, rules: Rules) -> Typed:
     if rules.role == "feature":
         require_clean(reading)
     if reading.share < SUSPICIOUS_SHARE:
+        wanted = f"{type_}s" + (f" in {quoted(reading.unit)}" if reading.unit else "")
         raise ProblemError(
             Code.INVALID_VALUE,
-            f"Column {quoted(text.name)} cannot be read as {type_}s: most cells are none, such as "
+            f"Column {quoted(text.name)} cannot be read as {wanted}: most cells fail, such as "
             f"{findings.name_cells(text, reading.strays)}; correct them, or give it another type.",
             row=int(reading.strays[0]),
             column=text.name,

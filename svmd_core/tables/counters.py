@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from svmd_core.tables.table import Column
+from svmd_core.tables.table import LARGEST_EXACT_INTEGER, Column
 
 _FEWEST_ROWS = 20
 _SHARE_OF_SINGLE_STEPS = 0.9
@@ -15,9 +15,10 @@ def counts_rows(column: Column) -> bool:
     if column.type != "number" or column.unit or len(values) < _FEWEST_ROWS:
         return False
     # Run the cheap check first: it rules out most columns by their first cells.
-    if not (
-        values[0] % 1 == values[1] % 1 == 0 and (values[0] < values[1]) == (values[1] < values[2])
-    ):
+    first, second, third = values[:3].tolist()
+    if not (first % 1 == second % 1 == 0 and (first < second < third or first > second > third)):
+        return False
+    if max(abs(values.min()), abs(values.max())) > LARGEST_EXACT_INTEGER:
         return False
     steps = np.diff(values) * np.sign(values[-1] - values[0])
     if not ((steps >= 1) & (steps % 1 == 0)).all() or np.mean(steps == 1) < _SHARE_OF_SINGLE_STEPS:

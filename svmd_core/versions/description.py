@@ -28,6 +28,7 @@ class VersionContent(Reply):
 
     job: str | None = Field(description="Null for an imported version, as is `dataset`.")
     dataset: str | None
+    sha256: Omitted[str] = Field(default=None, description="That of the dataset trained on.")
     imported_from: Omitted[Literal["libsvm", "svmd"]] = None
     task: Task
     target: str | None

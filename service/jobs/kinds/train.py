@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from service.datasets.store import read_table
+from service.datasets.store import read_table, sha256_of
 from service.errors import ServiceCode
 from service.jobs.kinds.interface import JobKind, Route, Work
 from service.jobs.kinds.searching import EXAMPLE_DATA, Spec, shared_runner
@@ -61,6 +61,7 @@ class Train(JobKind[TrainSpec]):
         return checked.warnings
 
     def run(self, work: Work, spec: TrainSpec) -> NewVersion:
+        sha256 = sha256_of(work.database, spec.dataset)
         table = read_table(work.database, spec.dataset)
         checked = check_request(spec, table, work.settings)
         try:
@@ -70,7 +71,7 @@ class Train(JobKind[TrainSpec]):
             # The version was deleted after the job was accepted, or its columns have other types.
             start = WarmStart.cold(error)
         version = train(checked, work.budget, shared_runner(work, checked), start)
-        return version.noting(warm_start=spec.warm_start)
+        return version.noting(warm_start=spec.warm_start, sha256=sha256)
 
     def search_of(self, work: Work, spec: TrainSpec) -> CrossValidationPlan | None:
         return check_request(spec, read_table(work.database, spec.dataset), work.settings).cv_plan

@@ -1,6 +1,6 @@
 """Letting a stored network go on learning from new rows."""
 
-from service.datasets.store import read_table
+from service.datasets.store import read_table, sha256_of
 from service.jobs.kinds.interface import JobKind, JobSpec, Route, Work
 from service.models.store import read_version
 from service.schemas import EXAMPLE_DATASET_ID, Name, VersionNumber
@@ -42,8 +42,9 @@ class UpdateNetwork(JobKind[UpdateSpec]):
         return _checked(database, settings, spec).plan.warnings
 
     def run(self, work: Work, spec: UpdateSpec) -> NewVersion:
+        sha256 = sha256_of(work.database, spec.dataset)
         checked = _checked(work.database, work.settings, spec)
-        return update(checked, work.budget).noting(updated_from=spec.version)
+        return update(checked, work.budget).noting(updated_from=spec.version, sha256=sha256)
 
 
 def _checked(database: Database, settings: Settings, spec: UpdateSpec) -> CheckedUpdate:

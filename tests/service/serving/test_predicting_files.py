@@ -169,3 +169,76 @@ def test_added_rows_are_read_as_the_first_were(api, training):
     first = api.upload("Łódź:a\n".encode("cp1250"), encoding="cp1250", delimiter=":", header=False)
     more = api.upload("Gdańsk:b\n".encode("cp1250"), extends=first["id"])
     assert api.rows(more["id"]) == [{"c1": "Łódź", "c2": "a"}, {"c1": "Gdańsk", "c2": "b"}]
+
+
+def predict_file(api, version, content):
+    query = {"model": version["model"], "outputs": "decision"}
+    return api.post("/predict", content=content, params=query)
+
+
+def test_stray_quotes_cost_no_prediction(api):
+    version = api.train(api.upload("note\tx\ty\nok\t1\ta\nok\t2\ta\nbad\t8\tb\nbad\t9\tb\n")["id"])
+    text = 'note\tx\nok\t1\n"open\t9\nok\t1\nbad\t9\na 2"\t1\n'
+    assert len(ok(predict_file(api, version, text))["predictions"]) == 5
+
+
+def test_a_unit_stays_with_its_feature(api):
+    training = api.upload("x,y\n1 kg,a\n2 kg,a\n8 kg,b\n9 kg,b\n")
+    version = api.train(training["id"])
+    assert version["features"] == [{"name": "x", "type": "number", "unit": "kg"}]
+    expected = api.decision(version, [[3], [7]])
+    assert_allclose(api.decision(version, [["3 kg"], ["7kg"]]), expected)
+    reply = ok(predict_file(api, version, "x\n3 kg\n7\n"))
+    assert (reply["decision"], reply["warnings"]) == (expected.tolist(), [])
+
+    pounds = "x,y\n3 lb,a\n7 lb,b\n"
+    for reply in (
+        api.ask(version, [["3 lb"]]),
+        predict_file(api, version, pounds),
+        api.ask(version, dataset=api.upload(pounds)["id"]),
+        api.post("/datasets", content=pounds, params={"extends": training["id"]}),
+    ):
+        refused(reply, 422, "invalid_value", "'kg'")
+
+
+def test_categories_that_were_learnt_with_their_quotes_or_signs_still_match(api):
+    text = "'code','price','y'\n'1',$5,'-1'\n'2',$5,'-1'\n'3',$9.50,'1'\n'1',$7,'1'\n"
+    training = api.upload(text, quote="none", types="'price':category")["id"]
+    version = api.train(training, target="'y'")
+    assert version["features"][0]["categories"] == ["'1'", "'2'", "'3'"]
+    expected, again = api.decision(version, dataset=training), api.upload(text)
+    assert [column["type"] for column in again["columns"]] == ["number"] * 3
+    for reply in (
+        ok(predict_file(api, version, text)),
+        api.predict(version, dataset=again["id"], outputs=["decision"]),
+    ):
+        assert (reply["decision"], reply["warnings"]) == (expected.tolist(), [])
+    assert api.evaluate(version, again["id"]) == api.evaluate(version, training)
+    assert api.rows(api.upload(text, extends=training)["id"]) == api.rows(training) * 2
+
+
+def test_libsvm_rows_need_no_labels(api):
+    version = api.train(api.upload("1 1:1\n1 1:2\n-1 2:1\n-1 2:2\n")["id"], target=None)
+    bare = api.upload("1:3\n2:3\n")
+    assert ok(predict_file(api, version, "1:3\n2:3\n"))["predictions"] == [1, -1]
+    assert api.predict(version, dataset=bare["id"])["predictions"] == [1, -1]
+    refused(api.submit(bare["id"], target=None), 422, "unknown_column", "label")
+
+
+@pytest.mark.parametrize(
+    ("counter", "more", "is_left_out"),
+    [
+        (range(1, 25), {}, True),
+        ([*range(500, 510), *range(512, 526)], {}, True),
+        (range(24, 0, -1), {}, True),
+        (range(1, 25), {"features": ["nr", "x"]}, False),
+        (range(1, 25), {"exclude": ["x"]}, False),
+        (range(1990, 2014), {}, False),
+        ([*range(12)] * 2, {}, False),
+        (range(0, 48, 2), {}, False),
+    ],
+)
+def test_a_column_that_counts_the_rows_is_no_feature(api, counter, more, is_left_out):
+    version = api.train(api.table(nr=counter, x=[1, 5, 2] * 8, y="a" * 12 + "b" * 12), **more)
+    assert ("nr" not in [feature["name"] for feature in version["features"]]) == is_left_out
+    assert ("id_column" in warnings_of(version)) == is_left_out
