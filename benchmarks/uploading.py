@@ -45,7 +45,17 @@ def _pixels(rng: np.random.Generator, n_rows: int) -> pl.DataFrame:
     return pl.DataFrame({f"p{at}": rng.integers(0, 256, n_rows) for at in range(200)})
 
 
-TABLES = {"mixed": _mixed, "floats": _floats, "pixels": _pixels}
+def _wide(rng: np.random.Generator, n_rows: int) -> pl.DataFrame:
+    """A gene array: 22,283 measurements with four decimals for each of a few samples."""
+    return pl.DataFrame(rng.normal(size=(n_rows, 22_283)).round(4), orient="row")
+
+
+def _tall(rng: np.random.Generator, n_rows: int) -> pl.DataFrame:
+    """The cells of the wide table, in twenty columns."""
+    return pl.DataFrame(rng.normal(size=(n_rows, 20)).round(4), orient="row")
+
+
+TABLES = {"mixed": _mixed, "floats": _floats, "pixels": _pixels, "wide": _wide, "tall": _tall}
 
 
 def main(argv: list[str]) -> None:
@@ -83,7 +93,8 @@ def _measure(name: str, megabytes: int, repeats: int) -> str:
 
 def _write(name: str, megabytes: int, path: Path) -> int:
     rng = np.random.default_rng(0)
-    row_bytes = len(TABLES[name](rng, 1000).write_csv()) / 1000
+    sample = TABLES[name](rng, 10 if name == "wide" else 1000)
+    row_bytes = len(sample.write_csv(include_header=False)) / sample.height
     n_rows = round(megabytes * _MB / row_bytes)
     TABLES[name](rng, n_rows).write_csv(path)
     # Or the upload's commit would wait for this file to reach the disk.

@@ -21,7 +21,7 @@ _FIRST_LINE = re.compile(r"(?:\s*+#.*\n)*+\s*+[-+.\deE]+(?:[ \t]+(?:qid|-?\d+):|
 _PAIRS_AFTER_ANY_LABEL = re.compile(r"\s*\S+(?:[ \t]+\d+:[-+.\deE]+){2,}[ \t]*(?:[#\n]|$)")
 """Text labels or several labels are better refused than read as a table of odd categories."""
 _ONLY_PAIRS = re.compile(r"(?:\s*+(?:#.*|\d+:[-+.\deE]+(?!\S)))++\s*+")
-_NOT_A_TIME = re.compile(r"(?<!\S)(?!\d\d?:[0-5]\d(?!\S))\d+:\S+[ \t]+\d+:|[ \t]\d+:(?![0-5]\d\s)")
+_NOT_A_TIME = re.compile(r"(?<!\S)(?!\d\d?:[0-5]\d\s)\d+:")
 _COUNTS = re.compile(rb"\s*+\d+(?:[ \t]+\d+){1,2}[ \t]*\n")
 """The numbers of rows, features and labels, with which some collections start a file."""
 _SAMPLE_BYTES = 2**16

@@ -27,7 +27,7 @@ _OTHER_TEXT = re.compile(
     rb"|svm_type \w+\n|\{\\rtf"
 )
 _FENCE = re.compile(rb"```\w*\n")
-_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19]")
+_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x1a]")
 _PACKING_RATIO = 1000
 _START_BYTES = 2**18
 _HIDDEN_MEMBER = re.compile(r"(?:^|/)(?:\.|__MACOSX/|Thumbs\.db$)|/$")
