@@ -222,7 +222,7 @@ def test_libsvm_rows_need_no_labels(api):
     bare = api.upload("1:3\n2:3\n")
     assert ok(predict_file(api, version, "1:3\n2:3\n"))["predictions"] == [1, -1]
     assert api.predict(version, dataset=bare["id"])["predictions"] == [1, -1]
-    refused(api.submit(bare["id"], target=None), 422, "unknown_column", "label")
+    refused(api.submit(bare["id"], target=None), 422, "invalid_request", "`target`")
 
 
 @pytest.mark.parametrize(
