@@ -1,9 +1,10 @@
 """Requests and replies of the dataset routes."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, NotRequired
 
 from pydantic import Field
+from typing_extensions import TypedDict
 
 from service.schemas import DatasetId
 from svmd_core.notices import Notice
@@ -27,12 +28,13 @@ class TableExport(QueryOptions):
     format: Annotated[str, one_of(TABLE_FORMATS)] = "csv"
 
 
-class ColumnSummary(Reply):
+# As pydantic models, the columns of a wide table would cost more than reading its cells does.
+class ColumnSummary(TypedDict):
     name: str
     type: ColumnType
     missing: int
-    date_order: Omitted[DateOrder] = None
-    unit: Omitted[str] = None
+    date_order: NotRequired[DateOrder]
+    unit: NotRequired[str]
 
 
 class Dataset(Reply):

@@ -1,6 +1,6 @@
 """Datasets in the database."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +20,8 @@ from svmd_core.errors import ProblemError, listed, quoted
 from svmd_core.readers.parsed import Parsed
 from svmd_core.tables.digest import table_sha256
 from svmd_core.tables.storage_format import FORMAT, dump_table, load_table
-from svmd_core.tables.table import Table
+from svmd_core.tables.table import Column, Table
+from svmd_core.tables.threads import in_blocks
 
 
 def create_dataset(
@@ -121,20 +122,12 @@ def _describe(parsed: Parsed, name: str | None) -> Dataset:
     n_features = None
     if table.sparse is not None:
         n_features = int(table.sparse.indices.max(initial=0)) + (0 in table.sparse.indices)
-    return Dataset(
+    # Not validated: for a wide table that would take a fifth of the upload.
+    return Dataset.model_construct(
         id=new_id("ds"),
         name=name,
         n_rows=table.n_rows,
-        columns=[
-            ColumnSummary(
-                name=column.name,
-                type=column.type,
-                missing=int(np.count_nonzero(column.missing)),
-                date_order=column.date_order,
-                unit=column.unit,
-            )
-            for column in table.columns
-        ],
+        columns=list(map(_summary, table.columns, _missing_counts(table))),
         n_features=n_features,
         extends=parsed.extends,
         sha256=table_sha256(table),
@@ -142,3 +135,20 @@ def _describe(parsed: Parsed, name: str | None) -> Dataset:
         warnings=parsed.warnings,
         created_at=now(),
     )
+
+
+def _missing_counts(table: Table) -> Iterator[int]:
+    for block in in_blocks(table.columns, table.n_rows):
+        if len(block) == 1:
+            yield int(np.count_nonzero(block[0].missing))
+        else:
+            yield from np.isnan([column.values for column in block]).sum(axis=1).tolist()
+
+
+def _summary(column: Column, n_missing: int) -> ColumnSummary:
+    summary: ColumnSummary = {"name": column.name, "type": column.type, "missing": n_missing}
+    if column.date_order:
+        summary["date_order"] = column.date_order
+    if column.unit:
+        summary["unit"] = column.unit
+    return summary

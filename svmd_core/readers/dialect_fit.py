@@ -17,7 +17,7 @@ from svmd_core.readers.source import Source
 # On a tie the comma loses, because it also appears in decimals and in unquoted text.
 _DELIMITERS = "\t;|,"
 _SAMPLE_BYTES, _LONGEST_SAMPLE_BYTES = 2**14, 2**22
-_FEWEST_SAMPLE_LINES = 4
+_FEWEST_SAMPLE_LINES = 3
 _JUDGED_RECORDS = 50
 _QUOTED_SHARE = {'"': 0.2, "'": 0.8}
 """From this share of a column's cells, marks around them are quoting and not text."""
@@ -237,6 +237,6 @@ def _sample(data: bytes) -> bytes:
     """Whole lines: enough of them to get past titles, unless they are very long."""
     end = data.find(b"\n", _SAMPLE_BYTES) + 1 or len(data)
     n_lines = data.count(b"\n", 0, end)
-    while end < len(data) and (n_lines < _FEWEST_SAMPLE_LINES or (n_lines < 100 and end < 2**18)):
+    while end < len(data) and (n_lines < _FEWEST_SAMPLE_LINES or (n_lines < 100 and end < 2**17)):
         end, n_lines = data.find(b"\n", end) + 1 or len(data), n_lines + 1
     return data[: min(end, _LONGEST_SAMPLE_BYTES)].decode(errors="ignore").encode()

@@ -24,7 +24,7 @@ _SHORT_COLUMN = 300
 
 def find_decimals(grid: Grid, delimiter: str | None, source: Source) -> Decimals:
     if (flat := grid.flat) is not None:
-        at = np.random.default_rng(0).integers(len(flat), size=_SAMPLE_CELLS)
+        at = np.random.default_rng(0).integers(len(flat), size=_SAMPLE_CELLS // 2)
         sample = flat.gather(at).drop_nulls().str.strip_chars().to_list()
     else:
         step = grid.height // max(5, _SAMPLE_CELLS // grid.width) + 1

@@ -48,10 +48,10 @@ def split_in_bulk(lines: Lines) -> Split | None:
     has_quotes = dialect.quote is not None and dialect.quote.encode() in data
     if dialect.escape or (has_quotes and not _quotes_enclose_cells(data, dialect)):
         return None
-    if is_wide(lines.n_lines, lines.width):
-        return _split_wide(lines, has_quotes)
     if data.startswith(_ZLIB_MAGIC):
         return None
+    if is_wide(lines.n_lines, lines.width):
+        return _split_wide(lines, has_quotes)
     try:
         cells = pl.read_csv(
             data,
@@ -125,7 +125,12 @@ def split_by_line(lines: Lines, *, empties_slipped: bool) -> Split:
 
 def _split_wide(lines: Lines, has_quotes: bool) -> Split | None:
     """For a file in which no quoted cell holds a delimiter, a line end or a quote."""
-    texts = pl.Series(lines.data.decode().rstrip("\n").split("\n"))
+    # Text holds no NUL, so each line is one cell.
+    schema = {"line": pl.String}
+    texts = pl.read_csv(
+        lines.data, has_header=False, separator="\0", quote_char=None, schema=schema
+    )["line"].fill_null("")
+    texts = texts.head((texts != "").arg_true()[-1] + 1)
     rows = texts.str.split(lines.dialect.delimiter)
     if (rows.list.len() != lines.width).any():
         return None

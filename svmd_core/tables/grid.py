@@ -58,7 +58,11 @@ class Grid:
         return self.cells.to_series(at)
 
     def columns(self, positions: Sequence[int]) -> pl.DataFrame:
-        return pl.DataFrame({str(at): self.column(at) for at in positions})
+        if (flat := self.flat) is None:
+            return pl.DataFrame({str(at): self.column(at) for at in positions})
+        cells = flat.gather(np.add.outer(positions, np.arange(0, len(flat), self.stride)).ravel())
+        columns = (cells.slice(n * self.height, self.height) for n in range(len(positions)))
+        return pl.DataFrame(dict(zip(map(str, positions), columns, strict=True)))
 
     def slice(self, start: int, stop: int) -> Self:
         return type(self)(self.cells[start * self.stride : stop * self.stride], self.stride)

@@ -105,7 +105,10 @@ def _divisors(sample: Floats, largest: Floats) -> Floats:
         at = np.flatnonzero((divisors == 0) & (largest < _LARGEST[-1] / divisor))
         if not len(at):
             break
-        divisors[at[(np.rint(sample[at] * divisor) / divisor == sample[at]).all(axis=1)]] = divisor
+        # Two cells rule out most divisors.
+        for cells in (sample[:, :2], sample):
+            at = at[(np.rint(cells[at] * divisor) / divisor == cells[at]).all(axis=1)]
+        divisors[at] = divisor
     return divisors
 
 
