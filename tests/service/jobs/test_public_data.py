@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 
 from tests.service.api import warnings_of
 from tests.service.oracle import decision_values, dual_objective
-from tests.svmd_core.readers.files import read, refusal
+from tests.svmd_core.readers.files import read
 
 
 @pytest.fixture
@@ -94,6 +94,9 @@ TEXT_COLUMNS = {
     "penguins": 3,
     "titanic": 5,
     "de_titanic": 5,
+    "credit-g": 14,
+    **dict.fromkeys(("banking77", "20news", "sms", "promoters"), 2),
+    **dict.fromkeys(("bike_hourly", "beijing_pm25", "golub", "alon"), 1),
 }
 
 
@@ -103,17 +106,18 @@ def test_every_public_file_needs_no_options(data_dir):
         sources = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
     for source in (s for s in sources if not s["file"].startswith("models/")):
         path = data_dir / source["file"]
-        if source["format"] == "arff":
-            assert refusal(path.read_bytes()).status == 415
+        if "vector" in source["features"]:
             continue
         table = read(path.read_bytes()).table
         assert table.n_rows == int(source["rows"]), path
         if source["format"] == "libsvm":
             assert table.sparse.indices.max() == int(source["features"]), path
             continue
-        n_columns = int(source["features"]) + 1 + (" or Y2" in source["target"])
+        n_columns = int(source["features"].split()[0]) + 1 + (" or Y2" in source["target"])
         n_texts = TEXT_COLUMNS.get(path.name.partition(".")[0], 0)
-        types = ["category"] * n_texts + ["number"] * (n_columns - n_texts)
+        n_dates = int(path.name.startswith("bike"))
+        types = ["category"] * n_texts + ["datetime"] * n_dates
+        types += ["number"] * (n_columns - len(types))
         assert sorted(column.type for column in table.columns) == types, path
 
 
