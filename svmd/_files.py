@@ -67,6 +67,9 @@ def replacing(file: File) -> Iterator[IO[bytes]]:
         with part.open("wb") as target:
             yield target
         part.replace(path)
+    except OSError as error:
+        error.filename = error.filename and os.fspath(file)
+        raise
     finally:
         if part != path:
             part.unlink(missing_ok=True)

@@ -11,7 +11,7 @@ _LONGEST_CELL = 2**26
 # The limit is global. Its default of 128 kB is less than a document in a cell may have.
 csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
 
-_SAVED_WITH_COMMAS = re.compile(rb"\A\s*+[^;\n]*+;.*,\n|\n;*+,++\n")
+_SAVED_WITH_COMMAS = rb"\A\s*+[^%(by)b\n]*+%(by)b.*,\n|\n%(by)b*+,++\n"
 _EDGE = 2**14
 """The bytes at each end of a file that are searched for such commas."""
 
@@ -42,8 +42,9 @@ class Dialect:
             line_start = rb"^(?<!\\\n)" if self.escape else b"^"
             runs = rb"(%b)|%b%b+|%b++$|(%b)+" % (self._protected(), line_start, gap, gap, gap)
             return re.sub(runs, lambda m: m[1] or (b" " if m[2] else b""), data, flags=re.M)
-        # A spreadsheet that took a semicolon file for CSV pads its lines with commas.
-        if self.delimiter == ";" and _SAVED_WITH_COMMAS.search(data[:_EDGE] + data[-_EDGE:]):
+        # A spreadsheet that took the file for comma-separated pads its lines with commas.
+        padded = _SAVED_WITH_COMMAS % {b"by": re.escape(self.delimiter.encode())}
+        if self.delimiter in ";\t|" and re.search(padded, data[:_EDGE] + data[-_EDGE:]):
             return re.sub(rb"(?<!,),++$", b"", data, flags=re.M)
         return data
 

@@ -34,6 +34,8 @@ class Fit:
     """The usual number of cells."""
     share: float
     """Of the lines that are not blank, those in records of that width."""
+    swallowed_share: float
+    """The part of `share` that is plainly rows which stray quotes have joined."""
     head: list[Record]
     """The first records of that width."""
     first_width: int
@@ -138,16 +140,16 @@ def _measure(data: bytes, dialect: Dialect, start: int, is_cut: bool) -> Fit:
 
     width = max(lines, key=lambda width: (lines[width], width), default=0)
     head = heads.get(width, [])
+    n_marks += sum(map(_cuts_single_quotes, head))
     swallowing = list(swallowing_rows(spanning, head, width, dialect))
-    # Between commas and with no numbers to check, two lines may well be prose.
+    # With little to check a line by, a few of them may well be prose.
     is_telling = dialect.delimiter != "," or any(map(holds_values, zip(*head, strict=True)))
-    swallowed = (
-        r.n_lines for r in swallowing if len(r.cells) == width and r.n_lines > 2 - is_telling
-    )
-    n_good = lines[width] - (sum(swallowed) if width > 1 else 0)
-    share = n_good / max(1, lines.total() + n_faulty)
+    fewest = 5 if width == 1 else 2 if is_telling else 3
+    swallowed = (r.n_lines for r in swallowing if len(r.cells) == width and r.n_lines >= fewest)
+    n_lines = max(1, lines.total() + n_faulty)
+    shares = lines[width] / n_lines, sum(swallowed) / n_lines
     is_broken = n_faulty > 0 or longest > width
-    return Fit(dialect, width, share, head, next(iter(lines), 0), is_broken, swallowing, n_marks)
+    return Fit(dialect, width, *shares, head, next(iter(lines), 0), is_broken, swallowing, n_marks)
 
 
 def swallowing_rows(
@@ -173,7 +175,7 @@ def swallowing_rows(
 
 
 def _rank(fit: Fit) -> tuple[bool, float, int]:
-    return not fit.leaves_quotes, fit.share, -fit.n_marks
+    return not fit.leaves_quotes, round(fit.share - fit.swallowed_share, 9), -fit.n_marks
 
 
 def _quotings(data: bytes, delimiter: str, source: Source) -> list[Dialect]:
@@ -210,6 +212,11 @@ def _mark(option: str) -> str | None:
 def _marks(dialect: Dialect) -> re.Pattern[str]:
     escaped = "(?!)" if dialect.escape else r"\\[\"']"
     return re.compile(escaped + ("" if dialect.quote == "'" else r"|^'.*''.*'$"))
+
+
+def _cuts_single_quotes(record: Record) -> bool:
+    halves = [cell for cell in record if cell.startswith("'") != cell.endswith("'")]
+    return len(halves) > 1 and halves[0].startswith("'") and halves[1].endswith("'")
 
 
 def _is_quoted(cell: str, quote: str) -> bool:

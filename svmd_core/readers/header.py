@@ -33,7 +33,7 @@ _HEAD_ROWS, _HEAD_CELLS = 50, 2500
 _ROWS_TO_TRUST_REPEATS = 20
 _SAMPLE_ROWS = 1000
 _YEAR = re.compile(r"(?:19|20)\d\d")
-_RULE = re.compile(r":?[-=]{2,}:?|")
+_RULE = re.compile(r":?[-=]{3,}:?|")
 # The second and third rows of Orange's files; other tools write such a row of types too.
 _TYPE = re.compile(
     r"[cdst]|continuous|discrete|string|time|text|numeric|nominal|categorical|real|integer|"
@@ -59,7 +59,10 @@ def find_header(grid: Grid, cells: pl.DataFrame, decimals: Decimals, source: Sou
     head = records_of(cells.head(min(_HEAD_ROWS, max(5, _HEAD_CELLS // cells.width))))
     numeric = [holds_values(column) for column in zip(*head[2:], strict=True)]
     if source.options.header is not False and _is_two_rows(head, numeric):
-        header = Header(_joined(grid.row(0), grid.row(1)), 2)
+        names = _joined(grid.row(0), grid.row(1))
+        # pandas gives the name of the row labels a third row.
+        has_third = not head[1][0] and n_filled(head[2]) == 1 and is_word(head[2][0])
+        header = Header([head[2][0], *names[1:]], 3) if has_third else Header(names, 2)
     else:
         has_names, doubts = _has_names(cells, head, decimals, source)
         if not has_names:
@@ -106,7 +109,7 @@ def distinct_names(names: Sequence[str]) -> tuple[list[str], list[Notice]]:
 
 def _is_two_rows(head: Sequence[Record], numeric: Sequence[bool]) -> bool:
     """Whether the first row names groups of columns, and neither row alone tells them apart."""
-    if len(head) < 3 or any(map(is_value, head[0])):
+    if len(head) < 3 or (any(map(is_value, head[0])) and not has_repeats(head[1])):
         return False
     groups, names = head[:2]
     is_spread = any(name and not group for group, name in zip(groups, names, strict=True))
@@ -180,7 +183,7 @@ def _is_scale(head: Sequence[Record], decimals: Decimals) -> bool | None:
     The numbers of a scale rise or fall throughout. Those of the rows below do not, or lie far away.
     """
     at = [at for at, cell in enumerate(head[0]) if not np.isnan(parse_number(cell, decimals.mark))]
-    if len(at) < 3 or len(head) < 4:
+    if len(at) < 2 or len(head[0]) < 3 or len(head) < 4:
         return None
 
     def numbers(record: Record) -> list[float]:
@@ -196,6 +199,8 @@ def _is_scale(head: Sequence[Record], decimals: Decimals) -> bool | None:
     are_disordered = not any(map(_is_ordered, below))
     steps = np.diff(first)
     is_even = np.allclose(steps, steps[0], rtol=0.05)
+    if len(at) >= 4 and is_far and is_even and len(below) >= 8:
+        return True
     if len(at) >= 8 and (is_far or (are_disordered and (is_even or len(at) >= 12))):
         return True
     return False if is_far and len(below) >= 8 else None

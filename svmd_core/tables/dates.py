@@ -27,9 +27,22 @@ _MONTHS = {
     for number, name in enumerate(_MONTH_NAMES.split(), start=1)
     for length in (3, 4, None)
 }
+_ZONES = {
+    "EDT": -4,
+    "EST": -5,
+    "CDT": -5,
+    "CST": -6,
+    "MDT": -6,
+    "MST": -7,
+    "PDT": -7,
+    "PST": -8,
+    "CET": 1,
+    "CEST": 2,
+}
+"""The North American ones mean what they do in mail headers (RFC 5322)."""
 _CLOCK = (
     r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?P<fraction>[.,]\d+)?)?"
-    r" ?(?P<half>[AP]M)? ?(?:Z|UTC?|GMT)?"
+    r" ?(?P<half>[AP]M)? ?(?:Z|UTC?|GMT|(?P<zone>[ECMP][SD]T|CES?T))?"
     r"(?:(?P<sign>[-+])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?(?: \([a-z ]+\))?)?"
 )
 _TIME = rf"(?:(?:[T:]|,? +(?:at )?){_CLOCK})?"
@@ -185,6 +198,7 @@ def _seconds(parts: Mapping[str, str | None]) -> float:
     except ValueError:
         return math.nan
     offset = 3600 * int(time["hours"] or 0) + 60 * int(time["minutes"] or 0)
-    seconds = moment.timestamp() + (offset if time["sign"] == "-" else -offset)
+    seconds = moment.timestamp() - 3600 * _ZONES.get(time["zone"].upper(), 0)
+    seconds += offset if time["sign"] == "-" else -offset
     fraction = float(f"0.{time['fraction'][1:]}") if time["fraction"] else 0.0
     return seconds + fraction if FIRST_SECOND <= seconds <= LAST_SECOND else math.nan

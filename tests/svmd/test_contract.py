@@ -1,5 +1,6 @@
 """The client against the server's OpenAPI document."""
 
+import io
 import re
 
 import httpx
@@ -47,6 +48,8 @@ def test_the_client_calls_every_route(document, proxy, proxied, penguins, name):
     dataset = client.datasets.create([{"x": 1}])
     assert client.datasets.get(dataset) in client.datasets.list()
     assert list(client.datasets.rows(dataset)) == [{"x": 1}]
+    client.datasets.export(dataset, file := io.BytesIO())
+    assert file.getvalue() == b"x\r\n1\r\n"
     client.datasets.delete(dataset)
     models.delete_alias(name, "old")
     models.delete_version(name, 1)

@@ -40,6 +40,9 @@ def test_stray_quotes_swallow_no_row(delimiter, n_before, changes, codes):
     parsed = read(text)
     assert (values(parsed), list(notes(parsed)), parsed.read_as.quote) == (rows, codes, "none")
     assert read(text, quote="none").warnings == []
+    if codes:
+        joined = read(text, quote='"')
+        assert (joined.table.names, joined.table.n_rows < len(rows)) == (NAMES, True)
 
 
 def test_a_cell_that_spans_rows_is_named_where_the_file_needs_its_quotes():
@@ -72,6 +75,21 @@ def test_backslashes_escape_quotes_and_nothing_else(n_before):
 def test_other_marks_can_be_given():
     parsed = read("a,b\n~x,^~y~,1\n", quote="~", escape="^")
     assert (values(parsed), parsed.read_as.quote) == ([["x,~y", 1]], "~")
+
+
+def test_single_quotes_around_a_delimiter_in_every_row():
+    assert values(read("'a b' 1\n'c d' 2\n")) == [["a b", 1], ["c d", 2]]
+
+
+def test_stray_quotes_in_a_single_column():
+    lines = ["ok", '"open', *"abcde", 'a 2"']
+    assert values(read("\n".join(["text", *lines]))) == [[line] for line in lines]
+
+
+def test_the_header_of_a_pandas_aggregate():
+    text = ",2019,2019,2020,2020\n,min,max,min,max\nkind,,,,\n" + "a,1,2,3,4\nb,5,6,7,8\n" * 3
+    table = read(text).table
+    assert (table.names[:3], table.n_rows) == (["kind", "2019 min", "2019 max"], 6)
 
 
 def test_apostrophes_are_not_quotes():
