@@ -1,6 +1,6 @@
 """Datasets in the database."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,8 +18,10 @@ from service.storage.tables import datasets, new_id, now
 from svmd_core.archive import require_readable
 from svmd_core.errors import ProblemError, listed, quoted
 from svmd_core.readers.parsed import Parsed
+from svmd_core.tables.digest import table_sha256
 from svmd_core.tables.storage_format import FORMAT, dump_table, load_table
-from svmd_core.tables.table import Table
+from svmd_core.tables.table import Column, Table
+from svmd_core.tables.threads import in_blocks
 
 
 def create_dataset(
@@ -63,6 +65,23 @@ def read_table(
     return load_table(data)
 
 
+def sha256_of(database: Database, dataset_id: str) -> str:
+    """A dataset that was stored without its digest gets it on the first call."""
+    with database.read() as connection:
+        description = _row(connection, dataset_id, ServiceCode.UNKNOWN_DATASET).description
+    if "sha256" not in description:
+        description = description | {"sha256": table_sha256(read_table(database, dataset_id))}
+        with database.write() as connection:
+            stored = datasets.update().filter_by(id=dataset_id)
+            connection.execute(stored.values(description=description))
+    return str(description["sha256"])
+
+
+def table_bytes(dataset: Dataset) -> int:
+    """About the most that its values take in memory."""
+    return 8 * dataset.n_rows * (len(dataset.columns) + (dataset.n_features or 0))
+
+
 def hold_dataset(connection: sa.Connection, dataset_id: str) -> None:
     """Keep the dataset from being deleted until this transaction ends."""
     _row(connection, dataset_id, ServiceCode.UNKNOWN_DATASET, lock=True)
@@ -103,22 +122,33 @@ def _describe(parsed: Parsed, name: str | None) -> Dataset:
     n_features = None
     if table.sparse is not None:
         n_features = int(table.sparse.indices.max(initial=0)) + (0 in table.sparse.indices)
-    return Dataset(
+    # Not validated: for a wide table that would take a fifth of the upload.
+    return Dataset.model_construct(
         id=new_id("ds"),
         name=name,
         n_rows=table.n_rows,
-        columns=[
-            ColumnSummary(
-                name=column.name,
-                type=column.type,
-                missing=int(np.count_nonzero(column.missing)),
-                date_order=column.date_order,
-            )
-            for column in table.columns
-        ],
+        columns=list(map(_summary, table.columns, _missing_counts(table))),
         n_features=n_features,
         extends=parsed.extends,
+        sha256=table_sha256(table),
         read_as=parsed.read_as,
         warnings=parsed.warnings,
         created_at=now(),
     )
+
+
+def _missing_counts(table: Table) -> Iterator[int]:
+    for block in in_blocks(table.columns, table.n_rows):
+        if len(block) == 1:
+            yield int(np.count_nonzero(block[0].missing))
+        else:
+            yield from np.isnan([column.values for column in block]).sum(axis=1).tolist()
+
+
+def _summary(column: Column, n_missing: int) -> ColumnSummary:
+    summary: ColumnSummary = {"name": column.name, "type": column.type, "missing": n_missing}
+    if column.date_order:
+        summary["date_order"] = column.date_order
+    if column.unit:
+        summary["unit"] = column.unit
+    return summary

@@ -20,6 +20,7 @@ class Feature(Reply):
     type: ColumnType
     categories: Omitted[list[str]] = None
     date_order: Omitted[DateOrder] = None
+    unit: Omitted[str] = None
     encoder: Omitted[str] = Field(default=None, description="If it is not the default for `type`.")
 
 

@@ -6,6 +6,9 @@ from tests.released.calls import connect, metric_names, replay
 from tests.released.compare import name_differences, openapi_differences, reply_differences
 from tests.released.releases import RELEASES
 
+NOW_ACCEPTED = ("POST /datasets 'a,a\\n1,2\\n3,4\\n':",)
+"""Calls that a release refused. Repeated column names are numbered now."""
+
 
 @pytest.fixture(scope="module", params=RELEASES, ids=str)
 def release(request):
@@ -43,7 +46,7 @@ def http(fresh, session):
     ["datasets", "training", "searching", "importing", "serving", "refusals", "keys", "scopes"],
 )
 def test_a_session_gets_the_recorded_replies(session, topic):
-    differences = session[0][topic]
+    differences = [each for each in session[0][topic] if not each.startswith(NOW_ACCEPTED)]
     assert not differences, "\n".join(differences)
 
 
