@@ -16,14 +16,14 @@ from svmd_core import errors
 from svmd_core.exchange.svmd_file import open_svmd_file
 from svmd_core.json_text import parse_json
 from svmd_core.limits import Limits
-from svmd_core.pipeline.outputs import OutputName
+from svmd_core.pipeline.outputs import OPTIONS, OutputName, OutputOptions
 from svmd_core.pipeline.prediction import Answers, Question, predict_file, predict_rows
 from svmd_core.readers.options import FileOptions
 from svmd_core.schemas import Body, Threshold
 from svmd_core.validation import validated
 
 
-class _Asked(Body):
+class _Asked(OutputOptions, Body):
     keep: list[str] | None = None
     outputs: list[OutputName] | None = None
     threshold: Threshold | None = None
@@ -54,13 +54,16 @@ class LocalModel:
         keep: Sequence[str] | None = None,
         outputs: Sequence[str] | None = None,
         threshold: float | None = None,
-        **read_options: Any,
+        **options: Any,
     ) -> Prediction:
         """As `Client.predict`, for rows, an array, a frame or a file."""
+        read_options = {name: value for name, value in options.items() if name not in OPTIONS}
         with _our_errors():
             given = {"keep": keep, "outputs": outputs, "threshold": threshold}
+            given |= {name: options.get(name) for name in OPTIONS}
             asked = validated(_Asked, self._as_sent(given))
-            question = Question(asked.keep, asked.outputs or (), asked.threshold)
+            outputs = asked.outputs or ()
+            question = Question(asked.keep, outputs, asked.threshold, asked.options_for(outputs))
             if is_file(rows):
                 if columns is not None:
                     raise SvmdError("A file names its own columns; leave out `columns`.")

@@ -31,7 +31,8 @@ def predict(
     as_csv: bool,
 ) -> Rendered:
     """The database is read only for a request that names a dataset."""
-    pipeline, question = loaded.pipeline, Question(request.keep, request.outputs, request.threshold)
+    pipeline, options = loaded.pipeline, request.options_for(request.outputs)
+    question = Question(request.keep, request.outputs, request.threshold, options)
     if request.dataset is None:
         rows, start = request.rows or [], request.first_row
         with numbering_rows(range(start, start + len(rows))):

@@ -30,7 +30,8 @@ def answer_file(
     query: FileQuery,
     as_csv: bool,
 ) -> Rendered:
-    question = Question(query.keep or None, query.outputs, query.threshold)
+    options = query.options_for(query.outputs)
+    question = Question(query.keep or None, query.outputs, query.threshold, options)
     with received.path.open("rb") as file:
         answers = predict_file(loaded.pipeline, file, query, question, settings)
     return render(loaded, answers, as_csv)

@@ -1,17 +1,19 @@
 """The request and reply of `POST /predict`."""
 
-from typing import Annotated, Any, Self, TypeAlias
+import json
+from contextlib import suppress
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, create_model, model_validator
 
 from service.schemas import DatasetId, Name, VersionNumber
 from svmd_core.notices import Notice
-from svmd_core.pipeline.outputs import OUTPUTS, OutputName
+from svmd_core.pipeline.outputs import OPTIONS, OUTPUTS, OutputName, OutputOptions
 from svmd_core.readers.options import FileOptions
 from svmd_core.schemas import Body, Cell, Label, Omitted, Reply, Row, Threshold
 
 
-class PredictRequest(Body):
+class PredictRequest(OutputOptions, Body):
     model: Name
     version: VersionNumber | Name | None = Field(
         default=None, description="By default the alias `production`, else the latest version."
@@ -48,7 +50,7 @@ def _split_commas(given: list[str]) -> list[str]:
     return [name for names in given for name in names.split(",") if name]
 
 
-class FileQuery(FileOptions):
+class FileQuery(OutputOptions, FileOptions):
     """With `model` in the query, the body is a file of rows."""
 
     model: Name
@@ -59,16 +61,26 @@ class FileQuery(FileOptions):
     )
     threshold: Threshold | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _options_are_json(cls, given: dict[str, Any]) -> dict[str, Any]:
+        parsed = dict(given)
+        for name in given.keys() & OPTIONS:
+            with suppress(ValueError, RecursionError):
+                parsed[name] = json.loads(given[name])
+        return parsed
 
-_Numbers: TypeAlias = Omitted[list[list[float]]]
-_OUTPUT_FIELDS: dict[str, Any] = {
-    name: (_Numbers, Field(default=None, description=output.description))
-    for name, output in OUTPUTS.items()
-}
+
+def _output_fields() -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for output in OUTPUTS.values():
+        rows = Annotated[list[output.row_type], Field(description=output.description)]  # type: ignore[name-defined]
+        fields |= {output.name: rows, **output.fields}
+    return {name: (Omitted[annotation], None) for name, annotation in fields.items()}  # type: ignore[valid-type]
 
 
 # Only for the OpenAPI document: validating a reply would cost as much as predicting does.
-class Prediction(create_model("Outputs", __base__=Reply, **_OUTPUT_FIELDS)):  # type: ignore[misc]
+class Prediction(create_model("Outputs", __base__=Reply, **_output_fields())):  # type: ignore[misc]
     model: str
     version: int
     predictions: list[Label]

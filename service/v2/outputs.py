@@ -9,6 +9,8 @@ from service.v2.tensors import Tensor
 from solver.arrays import Floats
 from svmd_core.encoding.table_encoder import Inputs
 from svmd_core.errors import Code, ProblemError, listed
+from svmd_core.limits import Limits
+from svmd_core.pipeline.output import Batch
 from svmd_core.pipeline.outputs import OUTPUTS, PROBABILITY
 from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.pipeline.target import Target
@@ -35,7 +37,11 @@ def describe_outputs(pipeline: Pipeline) -> list[TensorMetadata]:
 
 
 def compute_outputs(
-    pipeline: Pipeline, inputs: Inputs, names: Collection[str], threshold: float | None
+    pipeline: Pipeline,
+    inputs: Inputs,
+    names: Collection[str],
+    threshold: float | None,
+    limits: Limits,
 ) -> list[Tensor]:
     """The named outputs in that order, or all if none is named."""
     offered = _offered(pipeline)
@@ -51,7 +57,7 @@ def compute_outputs(
         if name == PREDICT:
             tensors.append(_labels(pipeline, pipeline.predict(decision, threshold)))
         else:
-            values = TENSORS[name].compute(pipeline, inputs, decision)
+            values = TENSORS[name].compute(Batch(pipeline, inputs, decision, limits)).values
             tensors.append(Tensor(name, "FP64", list(values.shape), values.ravel()))
     return tensors
 

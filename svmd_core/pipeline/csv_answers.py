@@ -20,9 +20,9 @@ def write_csv(answers: Answers) -> str:
     ]
     columns.append(("prediction", answers.predictions))
     for name in sorted(answers.outputs, key=lambda name: not OUTPUTS[name].first_in_csv):
-        if rows := answers.outputs[name]:
+        if len(values := answers.outputs[name].values):
             titles = [name + suffix for suffix in OUTPUTS[name].suffixes(answers.pipeline)]
-            columns += zip(titles, zip(*rows, strict=True), strict=True)
+            columns += zip(titles, values.reshape(len(values), -1).T.tolist(), strict=True)
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(_cell(name) for name, _ in columns)

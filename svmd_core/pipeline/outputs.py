@@ -1,49 +1,27 @@
 """What a prediction can give beside its labels. An entry in `OUTPUTS` defines one."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Annotated, TypeAlias
+from collections.abc import Collection
+from typing import Annotated, Any, TypeAlias
 
-from solver.arrays import Floats
-from svmd_core.encoding.table_encoder import Inputs
-from svmd_core.pipeline.pipeline import Pipeline
+from pydantic import BaseModel, create_model
+
+from svmd_core.errors import Code, ProblemError
+from svmd_core.pipeline.output import Computed, Output, per_machine
 from svmd_core.schemas import one_of
 from svmd_core.tables.cells import as_text
-
-
-@dataclass(frozen=True)
-class Output:
-    name: str
-    description: str
-    compute: Callable[[Pipeline, Inputs, Floats], Floats]
-    """From the rows and their decision values to a row of numbers each. Raises if not offered."""
-    suffixes: Callable[[Pipeline], Sequence[str]]
-    """What follows `name` in the header of each column."""
-    is_offered: Callable[[Pipeline], bool] = lambda pipeline: True
-    tensor: str | None = None
-    """Its name in the inference protocol, if it is served there."""
-    may_be_slow: bool = False
-    """Whether even one row can take too long for an event loop."""
-    first_in_csv: bool = False
-
-
-def _per_machine(pipeline: Pipeline) -> list[str]:
-    n_machines = len(pipeline.model.machines)
-    return [""] if n_machines == 1 else [f"_{number}" for number in range(n_machines)]
-
 
 DECISION = Output(
     name="decision",
     description="One per machine.",
-    compute=lambda pipeline, inputs, decision: decision,
-    suffixes=_per_machine,
+    compute=lambda batch: Computed(batch.decision),
+    suffixes=per_machine,
     tensor="decision_function",
 )
 DISTANCE = Output(
     name="distance",
     description="f(x)/‖w‖, one per machine.",
-    compute=lambda pipeline, inputs, decision: pipeline.model.distance(decision),
-    suffixes=_per_machine,
+    compute=lambda batch: Computed(batch.pipeline.model.distance(batch.decision)),
+    suffixes=per_machine,
     is_offered=lambda pipeline: pipeline.model.has_margin,
     # A model's first distance costs as much as predicting all its support vectors.
     may_be_slow=True,
@@ -51,7 +29,7 @@ DISTANCE = Output(
 PROBABILITY = Output(
     name="probability",
     description="One per class.",
-    compute=lambda pipeline, inputs, decision: pipeline.model.probability(decision),
+    compute=lambda batch: Computed(batch.pipeline.model.probability(batch.decision)),
     suffixes=lambda pipeline: [f"_{as_text(label)}" for label in pipeline.target.classes],
     is_offered=lambda pipeline: pipeline.model.calibrated,
     tensor="predict_proba",
@@ -60,3 +38,23 @@ PROBABILITY = Output(
 
 OUTPUTS = {output.name: output for output in (DECISION, DISTANCE, PROBABILITY)}
 OutputName: TypeAlias = Annotated[str, one_of(OUTPUTS)]
+
+OPTIONS = {option: output for output in OUTPUTS.values() for option in output.options}
+"""Each option's name, and the output that reads it."""
+_OPTION_FIELDS: dict[str, Any] = {
+    option: (output.options[option] | None, None) for option, output in OPTIONS.items()
+}
+
+
+class OutputOptions(create_model("Options", __base__=BaseModel, **_OPTION_FIELDS)):  # type: ignore[misc]
+    """A base of every request for predictions, which gives it the outputs' options as fields."""
+
+    def options_for(self, outputs: Collection[str]) -> dict[str, Any]:
+        given = {name: value for name in OPTIONS if (value := getattr(self, name)) is not None}
+        for name in given:
+            if (output := OPTIONS[name].name) not in outputs:
+                raise ProblemError(
+                    Code.INVALID_REQUEST,
+                    f"`{name}` goes with the output `{output}`; add that to `outputs`.",
+                )
+        return given

@@ -1,12 +1,13 @@
 """Answering for rows, a table or a file, each read by the model's schema."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import IO, Any
 
 from svmd_core.encoding.table_encoder import Inputs
 from svmd_core.limits import Limits, check_prediction_size
 from svmd_core.notices import Notice
+from svmd_core.pipeline.output import Batch, Computed
 from svmd_core.pipeline.outputs import OUTPUTS
 from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.pipeline.rows import Record, as_records, kept_cells, read_rows, unknown_kept
@@ -24,13 +25,15 @@ class Question:
     keep: Sequence[str] | None = None
     outputs: Sequence[str] = ()
     threshold: float | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """The outputs' own, from `OutputOptions.options_for`."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Answers:
     pipeline: Pipeline
     predictions: list[Label]
-    outputs: dict[str, list[list[float]]]
+    outputs: dict[str, Computed]
     kept: list[Record] | None
     warnings: list[Notice]
 
@@ -39,7 +42,9 @@ class Answers:
         fields: dict[str, Any] = {"predictions": self.predictions}
         if self.pipeline.target.task == "classification":
             fields["classes"] = list(self.pipeline.target.classes)
-        fields |= self.outputs
+        for name, computed in self.outputs.items():
+            fields[name] = computed.values.tolist()
+            fields |= computed.fields
         if self.kept is not None:
             fields["kept"] = self.kept
         fields["warnings"] = [warning.model_dump(mode="json") for warning in self.warnings]
@@ -101,9 +106,11 @@ def _answer(
     pipeline.require_room(inputs.n_rows, limits)
     decision = pipeline.decision(inputs)
     predictions = pipeline.target.labels(pipeline.predict(decision, question.threshold))
-    outputs = {
-        name: output.compute(pipeline, inputs, decision).tolist()
-        for name, output in OUTPUTS.items()
-        if name in question.outputs
-    }
-    return Answers(pipeline, predictions, outputs, kept, inputs.warnings)
+    outputs, warnings = {}, list(inputs.warnings)
+    if question.outputs:
+        batch = Batch(pipeline, inputs, decision, limits, question.options)
+        for name, output in OUTPUTS.items():
+            if name in question.outputs:
+                outputs[name] = output.compute(batch)
+                warnings += outputs[name].warnings
+    return Answers(pipeline, predictions, outputs, kept, warnings)

@@ -13,6 +13,7 @@ from svmd_core.inspection.diagnostics import diagnose
 from svmd_core.inspection.diagnostics_report import DiagnosticsQuery
 from svmd_core.inspection.parameters import describe_parameters
 from svmd_core.learners.registry import MODELS
+from svmd_core.pipeline.output import Batch
 from svmd_core.pipeline.outputs import OUTPUTS
 from svmd_core.pipeline.prediction import Question, predict_rows
 from svmd_core.pipeline.storage_format import dump_pipeline, load_pipeline
@@ -57,14 +58,18 @@ def test_it_gives_just_the_outputs_that_it_offers(case):
     pipeline, inputs = new.pipeline, new.pipeline.encoder.read(table)
     decision = pipeline.decision(inputs)
     assert decision.shape == (table.n_rows, len(pipeline.model.machines))
+    batch = Batch(pipeline, inputs, decision, LIMITS)
     for output in OUTPUTS.values():
         if output.is_offered(pipeline):
-            values = output.compute(pipeline, inputs, decision)
-            assert values.shape == (table.n_rows, len(output.suffixes(pipeline)))
+            values = output.compute(batch).values
+            assert values.reshape(len(values), -1).shape == (
+                table.n_rows,
+                len(output.suffixes(pipeline)),
+            )
             assert np.isfinite(values).all()
         else:
             with pytest.raises(ProblemError, match="This version has no"):
-                output.compute(pipeline, inputs, decision)
+                output.compute(batch)
 
 
 def test_its_file_gives_the_same_model(case):
