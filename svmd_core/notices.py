@@ -32,6 +32,7 @@ class WarningCode(StrEnum):
     FAILED_CANDIDATES = auto()
     COLD_START = auto()
     CONSTANT_FEATURES = auto()
+    FEWER_COMPONENTS = auto()
     NO_SUPPORT_VECTORS = auto()
     STALLED = auto()
     TIME_LIMIT = auto()

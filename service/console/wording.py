@@ -88,6 +88,7 @@ WARNINGS: dict[str, str] = {
     "failed_candidates": "Some settings could not be tried",
     "cold_start": "Training could not build on the earlier version",
     "constant_features": "The columns do not vary",
+    "fewer_components": "There are fewer components than were asked for",
     "no_support_vectors": "The model gives every row the same answer",
     "stalled": "Training stopped short of the best fit",
     "time_limit": "Time ran out",

@@ -3,6 +3,7 @@
 An option that is not given is not sent, so the server alone holds the defaults and the rules.
 """
 
+import json
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -34,11 +35,23 @@ class SpecOptions:
     positive: Annotated[
         str | None, _columns(help="The class that binary metrics and thresholds speak of.")
     ] = None
-    scale: Annotated[str | None, _columns(help="standard, minmax, unit, maxabs or none.")] = None
+    encode: Annotated[
+        list[str] | None,
+        _columns(
+            metavar="COLUMN=TYPE", help="Or COLUMN={JSON}, with options. Repeat it for each column."
+        ),
+    ] = None
+    scale: Annotated[
+        str | None, _columns(help="standard, minmax, unit, maxabs or none; or l2, for each row.")
+    ] = None
     scale_target: Annotated[
         bool | None,
         _columns("--scale-target/--no-scale-target", help="Standardise a regression target."),
     ] = None
+    select: Annotated[int | None, _columns(metavar="K", help="Keep the K best columns.")] = None
+    select_method: Annotated[str | None, _columns(help="f_score (default) or rfe.")] = None
+    pca: Annotated[int | None, _columns(metavar="N", help="Keep N principal components.")] = None
+    whiten: Annotated[bool, _columns("--whiten", help="Give each component variance 1.")] = False
 
     learner: Annotated[
         str | None,
@@ -140,6 +153,13 @@ class SpecOptions:
             learn_widths=self.learn_widths or None,
             steps=self.steps,
         )
+        preprocess = _given(
+            encode=dict(map(_encoder, self.encode or ())),
+            scale=self.scale,
+            scale_target=self.scale_target,
+            select=_given(k=self.select, method=self.select_method),
+            pca=_given(components=self.pca, whiten=self.whiten or None),
+        )
         cv = _given(
             grid=_grid((self.grid or []) + ["auto"] * self.tune),
             folds=self.folds and _value(self.folds),
@@ -155,7 +175,7 @@ class SpecOptions:
             weight=self.weight,
             positive=self.positive,
             learner=learner,
-            preprocess=_given(scale=self.scale, scale_target=self.scale_target),
+            preprocess=preprocess,
             cv=cv,
             seed=self.seed,
             time_limit=self.time_limit,
@@ -172,6 +192,21 @@ def _value(text: str) -> Any:
         with suppress(ValueError):
             return parse(text)
     return {"true": True, "false": False, "null": None}.get(text, text)
+
+
+def _encoder(entry: str) -> tuple[str, Any]:
+    # A column's name may hold an =, and so may the JSON, but a type cannot.
+    column, brace, rest = entry.partition("={")
+    if brace:
+        try:
+            return column, json.loads("{" + rest)
+        except ValueError as error:
+            message = f"the options of {column} are not JSON: {error}."
+            raise typer.BadParameter(message, param_hint="--encode") from None
+    column, _, type_ = entry.rpartition("=")
+    if not (column and type_):
+        raise typer.BadParameter("write COLUMN=TYPE or COLUMN={JSON}.", param_hint="--encode")
+    return column, type_
 
 
 def _grid(entries: list[str]) -> dict[str, list[Any]] | str | None:

@@ -16,6 +16,7 @@ class Feature(Result):
     type: str
     categories: list[str] | None = None
     date_order: str | None = None
+    encoder: str | None = None
 
 
 class Training(Result):
@@ -47,6 +48,7 @@ class Version(Result):
     updated_from: int | None = None
     sparse: bool
     features: list[Feature]
+    selected: list[str] | None = None
     classes: list[Label] | None = None
     positive: Label | None = None
     n_rows: int | None = None

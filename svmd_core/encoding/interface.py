@@ -32,6 +32,10 @@ class EncodedColumn(Reply):
         """What tells this column from the others of its feature, beside a linear model's weight."""
         return {}
 
+    def title(self) -> str:
+        """Its name in a version's `selected`, which must not give away anyone's text."""
+        return self.feature
+
 
 class EncoderOptions(Body):
     """One entry of a request's `preprocess.encode`."""

@@ -10,7 +10,7 @@ from solver.arrays import Floats
 from svmd_core.archive import Archive
 from svmd_core.damage import are_floats, require_intact
 from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn, EncoderOptions
-from svmd_core.encoding.scaling import Scale, Scaler, fit_scaler, weighted_median
+from svmd_core.encoding.scaling import Scale, Scaler, fit_scaler, weighted_medians
 from svmd_core.encoding.schema import Feature
 from svmd_core.notices import Notice
 from svmd_core.schemas import Label
@@ -65,7 +65,7 @@ class NumberEncoder(ColumnEncoder[Floats]):
         return numbers
 
     def fit(self, values: Floats, weights: Floats, scale: Scale) -> Self:
-        fill = np.array([weighted_median(column, weights) for column in values.T])
+        fill = weighted_medians(values, weights)
         scaler = fit_scaler(scale, np.where(np.isnan(values), fill, values), weights)
         scaled = np.array([feature.type != "boolean" for feature in self.features])
         center, factor = np.where(scaled, scaler.center, 0.0), np.where(scaled, scaler.factor, 1.0)

@@ -40,6 +40,9 @@ class OneHotColumn(EncodedColumn):
     def qualifiers(self) -> dict[str, Any]:
         return {"missing": True} if self.category is None else {"category": self.category}
 
+    def title(self) -> str:
+        return f"{self.feature}={self.category or ''}"
+
 
 @dataclass(frozen=True, eq=False)
 class OneHotEncoder(ColumnEncoder[Ints]):

@@ -57,6 +57,18 @@ def weighted_median(values: Floats, weights: Floats) -> float:
     return float(values[lower] / 2 + values[upper] / 2)
 
 
+def weighted_medians(x: Floats, weights: Floats) -> Floats:
+    """`weighted_median` of each column."""
+    if np.ptp(weights) > 0 or weights[0] % 1:
+        return np.array([weighted_median(column, weights) for column in x.T])
+    # Equal whole weights need no running sums, so a wide table takes one call.
+    ordered = np.array(x.T, order="C")
+    ordered.sort(axis=1)
+    columns, counts = np.arange(len(ordered)), np.count_nonzero(~np.isnan(ordered), axis=1)
+    medians = ordered[columns, (counts - 1) // 2] / 2 + ordered[columns, counts // 2] / 2
+    return np.where(counts > 0, medians, 0.0)
+
+
 def _moments(x: Matrix, shares: Floats, largest: Floats) -> tuple[Floats, Floats]:
     """Mean and population deviation, worked out in units that keep the squares in range."""
     exponent = np.frexp(largest)[1]

@@ -109,6 +109,11 @@ class TableEncoder:
         return sum(encoder.width for encoder in self.encoders)
 
     @property
+    def knows_width(self) -> bool:
+        """Whether `width` can be trusted before a fit."""
+        return self.schema.all_numbers or self.scaler is not None
+
+    @property
     def n_feature_columns(self) -> int:
         """The width, less the column for unseen indices."""
         return self.width - self.schema.keeps_unseen

@@ -10,6 +10,7 @@ from svmd_core.errors import Code, ProblemError
 from svmd_core.inspection.parameters import WIDEST_SPARSE_ARRAY
 from svmd_core.learners.model import FittedModel
 from svmd_core.limits import Limits, require_class_room
+from svmd_core.pipeline.preprocessing import Preprocessing
 from svmd_core.versions.description import NewVersion
 
 
@@ -17,11 +18,12 @@ def check_version(version: NewVersion, limits: Limits) -> None:
     content, pipeline = version.content, version.pipeline
     target = pipeline.target
     pipeline.encoder.check()
+    _check_transforms(version)
     require_class_room(len(target.classes), limits)
     target.check()
     require_intact(content.learner.task == target.task, "`learner`")
     n_classes = len(target.classes) if target.task == "classification" else 0
-    pipeline.model.check(content.learner, n_classes, pipeline.encoder.width)
+    pipeline.model.check(content.learner, n_classes, pipeline.width)
     for field, value in pipeline.facts().items():
         require_intact(getattr(content, field) == value, f"`{field}`")
     if (cv := content.cv) is not None:
@@ -30,6 +32,15 @@ def check_version(version: NewVersion, limits: Limits) -> None:
         require_intact(is_square and cv.best.scores, "`cv`")
         require_intact(cv.nested is None or cv.nested.scores, "`cv`")
     _check_room(pipeline.model, limits)
+
+
+def _check_transforms(version: NewVersion) -> None:
+    stated, pipeline = version.content.preprocess, version.pipeline
+    pipeline.transforms.check(pipeline.encoder.width)
+    steps = Preprocessing.model_validate(stated.model_dump(include={"scale", "select", "pca"}))
+    types = [step.type for step in pipeline.transforms.steps]
+    require_intact(types == [kind.type for kind, _ in steps.stages], "`preprocess`")
+    require_intact(not (types and pipeline.schema.keeps_unseen), "`preprocess`")
 
 
 def _check_room(model: FittedModel, limits: Limits) -> None:

@@ -24,7 +24,7 @@ _VC_FIGURES = ("vc_dimension", "vc_confidence", "vc_bound")
 
 
 def diagnose(version: Version, pipeline: Pipeline, query: DiagnosticsQuery) -> Diagnostics:
-    width = pipeline.encoder.n_feature_columns
+    width = pipeline.transforms.width(pipeline.encoder.n_feature_columns)
     history = History(
         version.learner, version.training, version.n_rows, bool(version.weight), width
     )
@@ -119,5 +119,7 @@ def _notes(pipeline: Pipeline, analysis: Analysis, machines: list[MachineDiagnos
         **dict.fromkeys(analysis.notes, True),
         "`w` is left out, since it would be too long; `parameters` has all that it is made "
         "of.": pipeline.model.is_linear and not has_room_for_w(pipeline),
+        "There is no `w_original`: with `scale` l2, a column's effect depends on the rest of its "
+        "row.": pipeline.model.is_linear and not pipeline.transforms.is_affine,
     }
     return [note for note, applies in notes.items() if applies]

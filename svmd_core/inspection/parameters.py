@@ -10,12 +10,13 @@ import solver
 from solver.arrays import Matrix
 from svmd_core.encoding.interface import EncodedColumn
 from svmd_core.encoding.registry import AnyEncodedColumn
-from svmd_core.encoding.scaling import Scale
 from svmd_core.learners.kernels import KernelSpec
 from svmd_core.learners.network.model import Basis
 from svmd_core.learners.svm.libsvm import LibsvmRules
 from svmd_core.pipeline.pipeline import Pipeline
+from svmd_core.pipeline.preprocessing import Scaling
 from svmd_core.schemas import Label, Omitted, Reply
+from svmd_core.transforms.chain import AnyDescribedTransform
 from svmd_core.versions.description import VersionContent
 
 WIDEST_SPARSE_ARRAY = 1000
@@ -29,8 +30,11 @@ class TargetScaling(Reply):
 
 
 class FittedPreprocess(Reply):
-    scale: Scale
-    columns: list[AnyEncodedColumn] = Field(description="Of the preprocessed matrix.")
+    scale: Scaling
+    columns: list[AnyEncodedColumn] = Field(description="Of the encoded matrix.")
+    steps: Omitted[list[AnyDescribedTransform]] = Field(
+        default=None, description="Applied to an encoded row in order, they preprocess it."
+    )
     target: Omitted[TargetScaling] = None
 
 
@@ -77,9 +81,10 @@ def describe_parameters(version: VersionContent, pipeline: Pipeline) -> Paramete
         preprocess=FittedPreprocess(
             scale=version.preprocess.scale,
             columns=columns,
+            steps=[step.describe() for step in pipeline.transforms.steps] or None,
             target=scaling if target.task == "regression" else None,
         ),
-        support_vectors=_support_vectors(model.vectors, columns),
+        support_vectors=_support_vectors(model.vectors, pipeline.used_columns()),
         support_rows=None if rows is None else rows.tolist(),
         class_weight=None if class_weight is None else list(class_weight),
         machines=[_machine(machine, target.classes) for machine in model.machines],

@@ -41,7 +41,7 @@ def affordable_rows(pipeline: Pipeline) -> int:
 
 def take_sample(pipeline: Pipeline, table: Table | None) -> Sample:
     model = pipeline.model
-    fitting = _MOST_CELLS // (pipeline.encoder.dense_width + 1)
+    fitting = _MOST_CELLS // (pipeline.dense_width + 1)
     most = max(_LEAST_ROWS, min(_MOST_ROWS, affordable_rows(pipeline), fitting))
     if table is None:
         out_of = model.vectors.shape[0]
@@ -56,7 +56,7 @@ def take_sample(pipeline: Pipeline, table: Table | None) -> Sample:
         )
         strata = truths[usable] if truths is not None and has_classes else np.zeros(out_of)
         rows = usable[_choose(strata, most)]
-        x = pipeline.encoder.encode_unchecked(pipeline.encoder.read(table.take(rows)))
+        x = pipeline.preprocess_unchecked(pipeline.encoder.read(table.take(rows)))
         truth = None if truths is None else truths[rows]
         is_support = np.isin(rows, () if model.vector_rows is None else model.vector_rows)
     predicted = pipeline.predict(model.decision(x))

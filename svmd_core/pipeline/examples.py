@@ -12,6 +12,7 @@ from svmd_core.notices import Notice
 from svmd_core.pipeline.features import require_column
 from svmd_core.pipeline.target_column import missing_target_warning
 from svmd_core.tables.table import Column, Table
+from svmd_core.transforms.chain import Chain
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +29,9 @@ class Examples:
             self.inputs.take(which), self.y[which], self.weights[which], self.rows[which]
         )
 
-    def encoded_by(self, encoder: TableEncoder) -> Matrix:
+    def encoded_by(self, encoder: TableEncoder, transforms: Chain) -> Matrix:
         with numbering_rows(self.rows):
-            return encoder.encode(self.inputs)
+            return transforms.apply(encoder.encode(self.inputs))
 
 
 def usable_rows(weights: Floats, target: Column | None) -> tuple[Ints, list[Notice]]:

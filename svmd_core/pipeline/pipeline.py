@@ -1,17 +1,19 @@
 """A fitted model with all that prediction needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from solver.arrays import Floats
+from solver.arrays import Floats, Matrix
+from svmd_core.encoding.interface import EncodedColumn
 from svmd_core.encoding.schema import InputSchema
 from svmd_core.encoding.table_encoder import Inputs, TableEncoder
 from svmd_core.errors import Code, ProblemError, numbering_rows
 from svmd_core.learners.model import FittedModel
 from svmd_core.limits import Limits
 from svmd_core.pipeline.target import Target
+from svmd_core.transforms.chain import Chain
 
 _CELLS_PER_BATCH = 2**23
 """Bounds the memory that encoding a large request takes."""
@@ -22,19 +24,46 @@ class Pipeline:
     encoder: TableEncoder
     target: Target
     model: FittedModel
+    transforms: Chain = field(default_factory=Chain)
+    """Between the encoder and the model."""
 
     @property
     def schema(self) -> InputSchema:
         return self.encoder.schema
 
+    @property
+    def width(self) -> int:
+        """Of the rows that the model sees."""
+        return self.transforms.width(self.encoder.width)
+
+    @property
+    def dense_width(self) -> int:
+        """The most cells that one row takes on its way to the model, whatever its values are."""
+        return max(self.encoder.dense_width, self.transforms.width(0))
+
+    def used_columns(self) -> list[EncodedColumn]:
+        """The encoded columns that were selected; without selection, all of them."""
+        columns, kept = self.encoder.columns(), self.transforms.kept
+        return columns if kept is None else [columns[at] for at in kept.tolist()]
+
+    def preprocess(self, inputs: Inputs) -> Matrix:
+        """The rows as the model sees them. Refuses one that overflows."""
+        return self.transforms.apply(self.encoder.encode(inputs))
+
+    def preprocess_unchecked(self, inputs: Inputs) -> Matrix:
+        return self.transforms.apply_unchecked(self.encoder.encode_unchecked(inputs))
+
     def facts(self) -> dict[str, Any]:
         """The fields of a version's description that its pipeline determines."""
-        target = self.target
+        target, selected = self.target, None
+        if self.transforms.kept is not None:
+            selected = list(dict.fromkeys(column.title() for column in self.used_columns()))
         return {
             "task": target.task,
             "target": target.name,
             "sparse": self.schema.sparse,
             "features": list(self.schema.features),
+            "selected": selected,
             "classes": list(target.classes) if target.task == "classification" else None,
             "positive": None if target.positive is None else target.classes[target.positive],
             "n_support": self.model.vectors.shape[0],
@@ -53,14 +82,14 @@ class Pipeline:
 
     def decision(self, inputs: Inputs) -> Floats:
         """One value per row and machine."""
-        n_rows, step = inputs.n_rows, _CELLS_PER_BATCH // (self.encoder.dense_width + 1) + 1
+        n_rows, step = inputs.n_rows, _CELLS_PER_BATCH // (self.dense_width + 1) + 1
         if 0 < n_rows <= step:
-            return self.model.decision(self.encoder.encode(inputs))
+            return self.model.decision(self.preprocess(inputs))
         decision = np.empty((n_rows, len(self.model.machines)))
         for start in range(0, n_rows, step):
             rows = np.arange(start, min(start + step, n_rows))
             with numbering_rows(rows):
-                decision[rows] = self.model.decision(self.encoder.encode(inputs.take(rows)))
+                decision[rows] = self.model.decision(self.preprocess(inputs.take(rows)))
         return decision
 
     def predict(self, decision: Floats, threshold: float | None = None) -> Floats:
@@ -79,4 +108,4 @@ class Pipeline:
 
     def lay_out(self) -> int:
         """Prepare for the first prediction, and return about how many bytes are then in use."""
-        return self.encoder.n_bytes + self.model.lay_out()
+        return self.encoder.n_bytes + self.transforms.n_bytes + self.model.lay_out()

@@ -1,19 +1,20 @@
 """A request checked against its table. All that can be refused without training is refused here."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from svmd_core.encoding.interface import EncoderOptions
-from svmd_core.encoding.scaling import Scale
 from svmd_core.encoding.table_encoder import TableEncoder
 from svmd_core.learners.learner import Learner
+from svmd_core.learners.options import Params
 from svmd_core.limits import Limits
 from svmd_core.notices import Notice
 from svmd_core.pipeline import target_column
 from svmd_core.pipeline.examples import Examples, read_weights, usable_rows
 from svmd_core.pipeline.features import choose_features, require_column
+from svmd_core.pipeline.preprocessing import GRID_AXES, Preprocessing
 from svmd_core.pipeline.request import FitRequest
 from svmd_core.pipeline.target import Target
 from svmd_core.schemas import Label
@@ -30,14 +31,34 @@ class TrainingPlan:
     labels: tuple[Label, ...]
     """The target's classes, and those that their rows' weights have removed."""
     encode: dict[str, EncoderOptions] | None
-    scale: Scale
-    scale_target: bool
+    preprocessing: Preprocessing
+    may_scale_target: bool
+    limits: Limits
     seed: int
     warnings: list[Notice]
 
-    def check(self, learner: Learner) -> None:
+    @property
+    def scale_target(self) -> bool:
+        return self.may_scale_target and self.preprocessing.scale != "none"
+
+    def with_params(self, params: Params) -> "TrainingPlan":
+        """The plan of one candidate in a search."""
+        own = {name: value for name, value in params.items() if name not in GRID_AXES}
+        preprocessing = self.preprocessing.with_params(params)
+        return replace(self, learner=self.learner.with_params(own), preprocessing=preprocessing)
+
+    @property
+    def width(self) -> int:
+        """About how many columns the learner will get."""
+        return self.preprocessing.width(self.encoder.width)
+
+    def check_learner(self) -> None:
         """Refuse a learner that does not suit these examples."""
-        learner.check(len(self.examples.rows), self.encoder.width, self.labels)
+        self.learner.check(len(self.examples.rows), self.width, self.labels)
+
+    def check_preprocessing(self) -> None:
+        n_rows = len(self.examples.rows)
+        self.preprocessing.check(self.encoder, n_rows, self.target.task, self.limits)
 
 
 def plan_training(
@@ -65,8 +86,9 @@ def plan_training(
     schema, left_out = choose_features(request, table, rows, taken)
     scale = request.preprocess.scale or ("maxabs" if schema.sparse else "standard")
     encoder = TableEncoder.unfitted(schema, request.preprocess.encode)
-    encoder.check_limits(len(rows), scale, limits)
-    scale_target = request.preprocess.scale_target and scale != "none"
+    steps = {"select": request.preprocess.select, "pca": request.preprocess.pca}
+    preprocessing = Preprocessing.model_validate({"scale": scale, **steps})
+    preprocessing.check(encoder, len(rows), target.task, limits)
     plan = TrainingPlan(
         examples=Examples(encoder.read(table).take(rows), y, weights[rows], rows),
         encoder=encoder,
@@ -74,12 +96,13 @@ def plan_training(
         learner=learner,
         labels=labels,
         encode=request.preprocess.encode,
-        scale=scale,
-        scale_target=scale_target and target.task == "regression",
+        preprocessing=preprocessing,
+        may_scale_target=request.preprocess.scale_target and target.task == "regression",
+        limits=limits,
         seed=request.seed,
         warnings=warnings + left_out,
     )
-    plan.check(learner)
+    plan.check_learner()
     return plan
 
 

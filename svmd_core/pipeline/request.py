@@ -5,23 +5,27 @@ from typing import Self
 from pydantic import Field, PositiveFloat, model_validator
 
 from svmd_core.encoding.registry import RequestedEncoder
-from svmd_core.encoding.scaling import Scale
 from svmd_core.learners.options import Seed
 from svmd_core.learners.registry import RequestedLearner
 from svmd_core.learners.svm.types import UntypedLearner
+from svmd_core.pipeline.preprocessing import Scaling
 from svmd_core.schemas import Body, Label, Omitted
+from svmd_core.transforms.pca import PcaOptions
+from svmd_core.transforms.select import SelectOptions
 
 
 class PreprocessSpec(Body):
     encode: Omitted[dict[str, RequestedEncoder]] = Field(
         default=None, description="An encoder for some columns. Naming one makes it a feature."
     )
-    scale: Scale | None = Field(
+    scale: Scaling | None = Field(
         default=None, description="By default `standard` for tables and `maxabs` for sparse data."
     )
     scale_target: bool = Field(
         default=True, description="Standardise a regression target, unless `scale` is `none`."
     )
+    select: Omitted[SelectOptions] = Field(default=None, description="Follows the scaling.")
+    pca: Omitted[PcaOptions] = Field(default=None, description="Follows the selection.")
 
 
 class FitRequest(Body):

@@ -1,8 +1,8 @@
 """How a pipeline is stored. Released formats stay readable; a change takes a new number.
 
-In format 3 each encoder and the model store their own state, under their type's name. A new type
-needs no new number, because a release that lacks it refuses it by name. Users upload these
-archives inside `svmd` files, so whatever a unit loads it must also check.
+In format 3 each encoder, each transform and the model store their own state, under their type's
+name. A new type needs no new number, because a release that lacks it refuses it by name. Users
+upload these archives inside `svmd` files, so whatever a unit loads it must also check.
 """
 
 from svmd_core.archive import Archive, require_known
@@ -11,6 +11,7 @@ from svmd_core.learners.registry import MODELS
 from svmd_core.pipeline.older_formats import upgrade_to_format_3
 from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.pipeline.target import Target
+from svmd_core.transforms.chain import Chain
 
 FORMAT = 3
 
@@ -19,13 +20,16 @@ _TARGET_FIELDS = ("task", "name", "classes", "positive", "center", "spread")
 
 def dump_pipeline(pipeline: Pipeline) -> bytes:
     encoder, model = pipeline.encoder.dump(), pipeline.model.dump()
+    transforms = pipeline.transforms.dump()
     manifest = {
         "format": FORMAT,
         "encoder": encoder.manifest,
+        "transforms": transforms.manifest,
         "target": {field: getattr(pipeline.target, field) for field in _TARGET_FIELDS},
         "model": {"type": pipeline.model.type, "state": model.manifest},
     }
     arrays = {**encoder.arrays_under("encoder"), **model.arrays_under("model")}
+    arrays |= transforms.arrays_under("transforms")
     return Archive(manifest, arrays).to_bytes()
 
 
@@ -39,4 +43,5 @@ def load_pipeline(data: bytes) -> Pipeline:
         encoder=TableEncoder.load(archive.part("encoder", manifest["encoder"])),
         target=Target(**manifest["target"] | {"classes": tuple(manifest["target"]["classes"])}),
         model=kind.load(archive.part("model", manifest["model"]["state"])),
+        transforms=Chain.load(archive.part("transforms", manifest.get("transforms", {}))),
     )

@@ -1,7 +1,7 @@
 """More rows for a fitted pipeline, whose model goes on learning from them alone."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,12 +31,14 @@ class UpdatePlan:
     warnings: list[Notice]
 
     def run(self, budget: Budget) -> TrainedPipeline:
-        """The encoders stay as they are, since the model's vectors lie in their space."""
+        """The preprocessing stays as it is, since the model's vectors lie in its space."""
         budget.progress(0.0)
-        encoder, target, examples = self.pipeline.encoder, self.pipeline.target, self.examples
-        x, y = examples.encoded_by(encoder), target.encode(examples.y)
-        fit = self.update_model(TrainingData(x, y, examples.weights, self.seed), budget)
-        return TrainedPipeline.of(encoder, target, fit, examples)
+        pipeline, examples = self.pipeline, self.examples
+        x = examples.encoded_by(pipeline.encoder, pipeline.transforms)
+        data = TrainingData(x, pipeline.target.encode(examples.y), examples.weights, self.seed)
+        fit = self.update_model(data, budget)
+        updated = replace(pipeline, model=fit.model.renumbered(examples.rows))
+        return TrainedPipeline(updated, fit.learner, fit.training, fit.warnings)
 
 
 def plan_update(

@@ -53,7 +53,7 @@ def require_warm_start(earlier: Pipeline, plan: TrainingPlan, subject: str) -> N
 
 def warm_start(earlier: Pipeline, table: Table, plan: TrainingPlan) -> WarmStart:
     inputs = earlier.encoder.read(table).take(plan.examples.rows)
-    example_of = _find_rows(earlier.model.vectors, earlier.encoder.encode_unchecked(inputs))
+    example_of = _find_rows(earlier.model.vectors, earlier.preprocess_unchecked(inputs))
     labels = LabelIndex(plan.target.classes)
     codes: dict[int | None, int | None] = {None: None}
     for old, label in enumerate(earlier.target.classes):

@@ -18,7 +18,8 @@ _FIRST_FOLDS_SHARE = 0.4
 
 def search_automatically(search: Search, budget: Budget) -> None:
     learner = search.cv_plan.plan.learner
-    space = learner.search_space(search.training_data, budget.with_share_of_time(0.2))
+    preparing = budget.with_share_of_time(0.2)
+    space = learner.search_space(lambda: search.training_data(preparing), preparing)
     # The defaults run alone and get all the time they need, so that there is always an answer.
     defaults = budget.stretch(0, 0.05, "Trying defaults")
     search.try_out([space.centre], range(len(search.folds)), defaults)

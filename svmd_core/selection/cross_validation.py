@@ -118,9 +118,8 @@ def _warnings(search: Search, best: Contender) -> list[Notice]:
         contender is not best and contender.scores == best.scores for contender in contenders
     )
     if search.cv_plan.grid is not None or not on_plateau:
-        warnings += edge_warnings(
-            best.params, [contender.params for contender in contenders if contender.scores]
-        )
+        tried = [contender.params for contender in contenders if contender.scores]
+        warnings += edge_warnings(best.params, tried, search.cv_plan.plan.encoder.width)
     if failed := [contender.error for contender in contenders if contender.error]:
         message = (
             f"{len(failed)} of {len(contenders)} candidates failed; the first: {failed[0].detail}"

@@ -17,10 +17,10 @@ def search_grid(search: Search, grid: Sequence[Params], budget: Budget) -> None:
 
     # Each batch runs on all folds before the next begins: half-scored candidates cannot win.
     search.enter(grid)
-    waiting = _by_promise(search, grid)
+    waiting = _by_promise(search, grid, budget.with_share_of_time(0.2))
     while waiting and search.leader() is None:
         search.try_out([waiting.pop(0)], folds, budget.stretch(0, 0).with_share_of_time(1 / 2))
-    paths, size, n_done = by_path(search.cv_plan.plan.learner, waiting), 1, 0
+    paths, size, n_done = by_path(search.cv_plan.plan, waiting), 1, 0
     while paths and not budget.expired():
         batch, paths = [params for path in paths[:size] for params in path], paths[size:]
         stretch = budget.stretch(n_done / len(waiting), (n_done + len(batch)) / len(waiting))
@@ -29,10 +29,10 @@ def search_grid(search: Search, grid: Sequence[Params], budget: Budget) -> None:
     search.out_of_time |= bool(paths)
 
 
-def _by_promise(search: Search, grid: Sequence[Params]) -> list[Params]:
+def _by_promise(search: Search, grid: Sequence[Params], budget: Budget) -> list[Params]:
     """The candidates that are nearest to the learner's usual values come first."""
     names = {name for params in grid for name in params}
-    usual = search.cv_plan.plan.learner.usual_values(names, search.training_data)
+    usual = search.cv_plan.plan.learner.usual_values(names, lambda: search.training_data(budget))
 
     def distance(params: Params) -> float:
         values = ((params.get(name), centre) for name, centre in usual.items())

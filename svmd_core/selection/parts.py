@@ -10,16 +10,18 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 import solver
-from solver.arrays import Floats
+from solver.arrays import Floats, Ints
+from solver.model import worst_stop
 from svmd_core.archive import Archive
 from svmd_core.budget import Budget
 from svmd_core.errors import Code, ProblemError, numbering_rows
 from svmd_core.learners.options import Params
 from svmd_core.notices import Notice
-from svmd_core.pipeline.fitting import encode_examples
+from svmd_core.pipeline.fitting import EncodedExamples, Preprocessor
 from svmd_core.pipeline.plan import TrainingPlan
+from svmd_core.pipeline.preprocessing import GRID_AXES
 from svmd_core.selection.folds import Fold
-from svmd_core.selection.grid import by_path
+from svmd_core.selection.grid import by_path, by_preprocessing
 from svmd_core.selection.metrics.outcome import Outcome
 from svmd_core.selection.plan import CrossValidationPlan
 
@@ -95,14 +97,16 @@ def split_into_parts(
     folds: Sequence[int],
     candidates: Sequence[Params],
 ) -> list[Part]:
-    paths = by_path(cv_plan.plan.learner, candidates)
+    paths = by_path(cv_plan.plan, candidates)
     split = cv_plan.folds_within(outer)
     work = math.inf if split.fold_of is None else len(split.rows) * len(candidates)
     n_parts = math.ceil(min(len(paths), work / _ROW_FITS_PER_PART))
-    # Dealt in turn, because neighbours in a grid cost about the same.
-    shares = [
-        [params for path in paths[first::n_parts] for params in path] for first in range(n_parts)
-    ]
+    # Dealt in turn, because neighbours in a grid cost about the same; but if the preprocessing
+    # varies, in runs, because neighbours share it.
+    in_runs = any(axis in params for params in candidates for axis in GRID_AXES)
+    shares: list[list[Params]] = [[] for _ in range(n_parts)]
+    for at, path in enumerate(paths):
+        shares[at * n_parts // len(paths) if in_runs else at % n_parts] += path
     return [Part(outer=outer, fold=fold, candidates=share) for fold in folds for share in shares]
 
 
@@ -113,14 +117,10 @@ def run_part(cv_plan: CrossValidationPlan, part: Part, budget: Budget) -> PartRe
     else:
         assert cv_plan.outer is not None and part.outer is not None
         fold = cv_plan.outer[part.outer]
-    if plan.target.task == "classification" and np.ptp(plan.examples.y[fold.train]) == 0:
-        only = guess(plan, fold)
-        attempt = FoldAnswers(only.predicted, only.decision, "converged")
-        return PartResult([attempt] * len(part.candidates), [])
-    try:
-        return _sweep(plan, fold, part.candidates, budget)
-    except ProblemError as error:
-        return PartResult([error] * len(part.candidates), [])
+    candidates = [plan.with_params(params) for params in part.candidates]
+    if fold.test is None and cv_plan.refits_each_row:
+        return _run_without_each_row(candidates, fold.train, budget)
+    return _run_fold(candidates, fold, budget)
 
 
 def run_in_turn(
@@ -133,12 +133,64 @@ def run_in_turn(
     ]
 
 
-def _sweep(plan: TrainingPlan, fold: Fold, candidates: list[Params], budget: Budget) -> PartResult:
-    encoded = encode_examples(plan, plan.examples.take(fold.train))
-    held_out = None
+def _run_without_each_row(candidates: list[TrainingPlan], rows: Ints, budget: Budget) -> PartResult:
+    answers: dict[int, list[FoldAnswers]] = {at: [] for at in range(len(candidates))}
+    attempts: list[Attempt] = [None] * len(candidates)
+    warnings: dict[Notice, None] = {}
+    for done in range(len(rows)):
+        if not (running := list(answers)):
+            break
+        fold = Fold(np.delete(rows, done), rows[done : done + 1])
+        own = budget.share(done, done + 1, len(rows))
+        result = _run_fold([candidates[at] for at in running], fold, own)
+        warnings |= dict.fromkeys(result.warnings)
+        for at, attempt in zip(running, result.attempts, strict=True):
+            if isinstance(attempt, FoldAnswers):
+                answers[at].append(attempt)
+            else:
+                attempts[at] = attempt
+                del answers[at]
+    for at, by_row in answers.items():
+        attempts[at] = FoldAnswers(
+            np.concatenate([each.predicted for each in by_row]),
+            np.concatenate([each.decision for each in by_row]),
+            worst_stop([each.stop for each in by_row]),
+        )
+    return PartResult(attempts, list(warnings))
+
+
+def _run_fold(candidates: list[TrainingPlan], fold: Fold, budget: Budget) -> PartResult:
+    plan = candidates[0]
+    if plan.target.task == "classification" and np.ptp(plan.examples.y[fold.train]) == 0:
+        only = guess(plan, fold)
+        attempt = FoldAnswers(only.predicted, only.decision, "converged")
+        return PartResult([attempt] * len(candidates), [])
+    groups = by_preprocessing(candidates)
+    expected = (candidates[group[0]].preprocessing for group in groups)
+    preprocessor = Preprocessor(plan.examples.take(fold.train), expected)
+    attempts: dict[int, Attempt] = {}
+    warnings: list[Notice] = []
+    for done, group in enumerate(groups):
+        if done and budget.expired():
+            break
+        alike = [candidates[at] for at in group]
+        try:
+            encoded = preprocessor.encode(alike[0], budget)
+            result = _sweep(alike, encoded, fold, budget.share(done, done + 1, len(groups)))
+        except ProblemError as error:
+            result = PartResult([error] * len(group), [])
+        attempts.update(zip(group, result.attempts, strict=True))
+        warnings += result.warnings
+    return PartResult([attempts.get(at) for at in range(len(candidates))], warnings)
+
+
+def _sweep(
+    candidates: list[TrainingPlan], encoded: EncodedExamples, fold: Fold, budget: Budget
+) -> PartResult:
+    plan, held_out = candidates[0], None
     if fold.test is not None:
-        held_out = plan.examples.take(fold.test).encoded_by(encoded.encoder)
-    learners = [plan.learner.with_params(params) for params in candidates]
+        held_out = plan.examples.take(fold.test).encoded_by(encoded.encoder, encoded.transforms)
+    learners = [each.learner for each in candidates]
     sweep = plan.learner.sweep(learners, encoded.data, held_out, budget)
 
     attempts: list[Attempt] = []
@@ -152,7 +204,7 @@ def _sweep(plan: TrainingPlan, fold: Fold, candidates: list[Params], budget: Bud
             # The fold's model numbers only the classes that it saw.
             predicted = encoded.class_codes[predicted.astype(np.int64)].astype(np.float64)
         attempts.append(FoldAnswers(predicted, trial.decision, trial.stop))
-    return PartResult(attempts, sweep.warnings)
+    return PartResult(attempts, [*encoded.warnings, *sweep.warnings])
 
 
 def guess(plan: TrainingPlan, fold: Fold) -> Outcome:

@@ -32,6 +32,8 @@ class CrossValidationPlan:
     inner: list[Folds]
     """The folds within each outer fold's training rows."""
     warnings: list[Notice]
+    refits_each_row: bool
+    """Leave-one-out may not take its shortcut: selection or PCA would have seen the row."""
 
     def folds_within(self, outer: int | None) -> Folds:
         return self.folds if outer is None else self.inner[outer]
@@ -58,9 +60,7 @@ def plan_cross_validation(
 
     rows, own_folds = np.arange(len(y)), None if cv.fold_column else cv.folds or 5
     folds = _split(plan, groups, rows, own_folds, "folds")
-    if folds.fold_of is None:
-        for params in grid or [{}]:
-            plan.learner.with_params(params).check_leave_one_out()
+    refits_each_row = folds.fold_of is None and _check_leave_one_out(plan, grid)
     outer = (
         None
         if cv.outer_folds is None
@@ -75,8 +75,24 @@ def plan_cross_validation(
     if metric.needs_both_classes:
         _require_both_classes(plan, metric, [folds, *inner, *filter(None, [outer])])
     return CrossValidationPlan(
-        plan, metric, grid, folds, outer, inner, _rare_classes(plan, len(folds))
+        plan, metric, grid, folds, outer, inner, _rare_classes(plan, len(folds)), refits_each_row
     )
+
+
+def _check_leave_one_out(plan: TrainingPlan, grid: list[Params] | None) -> bool:
+    """Refuse what cannot be done, and return whether everything must be refitted for each row."""
+    candidates = [plan.with_params(params) for params in grid or [{}]]
+    if not any(each.preprocessing.reduces for each in candidates):
+        for each in candidates:
+            each.learner.check_leave_one_out()
+        return False
+    if (n_rows := len(plan.examples.rows)) > MAX_FOLDS:
+        raise ProblemError(
+            Code.LIMIT_EXCEEDED,
+            f'`cv.folds` "loo" fits `select` and `pca` anew for each of the {n_rows} rows, and the '
+            f"limit is {MAX_FOLDS}; give a number of folds.",
+        )
+    return True
 
 
 def _groups(cv: CvSpec, table: Table, rows: Ints) -> Floats | None:

@@ -21,7 +21,9 @@ class CvSpec(Body):
     )
     metric: MetricName | None = Field(default=None, description="`accuracy` or `rmse` by default.")
     grid: dict[str, _Values] | Literal["guide", "auto"] | None = Field(
-        default=None, description="A map from learner or kernel fields to the values to try."
+        default=None,
+        description="The values to try for fields of the learner or its kernel, or for `scale`, "
+        "`select.k` and `pca.components`.",
     )
     outer_folds: int | None = Field(
         default=None,
@@ -43,3 +45,16 @@ class CvSpec(Body):
 
 class TrainingRequest(FitRequest):
     cv: CvSpec | None = None
+
+    @model_validator(mode="after")
+    def _steps_have_sizes(self) -> Self:
+        grid = self.cv.grid if self.cv and isinstance(self.cv.grid, dict) else {}
+        select, pca = self.preprocess.select, self.preprocess.pca
+        lacking = {
+            "select.k": select and not select.k,
+            "pca.components": pca and not pca.components,
+        }
+        for axis, is_lacking in lacking.items():
+            if is_lacking and axis not in grid:
+                raise ValueError(f"give `preprocess.{axis}`, or values for `{axis}` in `cv.grid`")
+        return self

@@ -22,7 +22,7 @@ class Metrics(create_model("Scores", __base__=Reply, **_SCORES)):  # type: ignor
 
 
 class Candidate(Reply):
-    params: Params = Field(description="Where it departs from the given learner.")
+    params: Params = Field(description="Where it departs from the request.")
     mean: float | None
     std: float | None
     scores: list[float]

@@ -45,10 +45,10 @@ class Search:
     def enter(self, candidates: Sequence[Params]) -> list[Contender]:
         return [self.contenders.setdefault(key_of(each), Contender(each)) for each in candidates]
 
-    def training_data(self) -> TrainingData:
+    def training_data(self, budget: Budget) -> TrainingData:
         """All of this search's rows. They only suggest where to look, and score nothing."""
         plan = self.cv_plan.plan
-        return encode_examples(plan, plan.examples.take(self.folds.rows)).data
+        return encode_examples(plan, plan.examples.take(self.folds.rows), budget).data
 
     def try_out(
         self, candidates: Sequence[Params], folds: range, budget: Budget
@@ -89,8 +89,13 @@ class Search:
         def rank(contender: Contender) -> tuple[Any, ...]:
             # Rounded, so that the order of a sum does not break a tie.
             mean = float(f"{fmean(contender.scores[fold] for fold in folds):.12e}")
-            learner = self.cv_plan.plan.learner.with_params(contender.params)
-            return contender.stops != {"converged"}, sign * mean, learner.complexity()
+            plan = self.cv_plan.plan.with_params(contender.params)
+            return (
+                contender.stops != {"converged"},
+                sign * mean,
+                plan.learner.complexity(),
+                plan.width,
+            )
 
         scored = (
             each for each in contenders if not each.error and each.scores.keys() >= set(folds)

@@ -7,7 +7,6 @@ from typing import Any, Literal, Self
 from pydantic import Field
 
 from svmd_core.encoding.registry import RequestedEncoder
-from svmd_core.encoding.scaling import Scale
 from svmd_core.encoding.schema import Feature
 from svmd_core.learners.outcomes import Training
 from svmd_core.learners.registry import AnyLearner
@@ -15,14 +14,19 @@ from svmd_core.learners.svm.libsvm import LibsvmLearner
 from svmd_core.learners.tasks import Task
 from svmd_core.notices import Notice
 from svmd_core.pipeline.pipeline import Pipeline
+from svmd_core.pipeline.preprocessing import Scaling
 from svmd_core.schemas import Label, Omitted, Reply
 from svmd_core.selection.results import CvResult
+from svmd_core.transforms.pca import PcaOptions
+from svmd_core.transforms.select import SelectOptions
 
 
 class Preprocess(Reply):
     encode: Omitted[dict[str, RequestedEncoder]] = None
-    scale: Scale
+    scale: Scaling
     scale_target: bool
+    select: Omitted[SelectOptions] = None
+    pca: Omitted[PcaOptions] = None
 
 
 class VersionContent(Reply):
@@ -44,6 +48,9 @@ class VersionContent(Reply):
     )
     sparse: bool = Field(description="The features are LIBSVM indices, and an absent one is 0.")
     features: list[Feature]
+    selected: Omitted[list[str]] = Field(
+        default=None, description="The columns that `preprocess.select` kept; a text counts as one."
+    )
     classes: list[Label] | None
     positive: Label | None
     n_rows: int | None = Field(description="Rows trained on.")

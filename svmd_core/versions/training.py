@@ -68,19 +68,31 @@ def train(
         validation = cross_validate(cv_plan, runner, budget.share(0, n_folds, n_folds + 1))
     final = budget.share(n_folds, n_folds + 1, n_folds + 1, "Training")
 
-    def fit(params: Params) -> TrainedPipeline:
-        return fit_pipeline(plan, plan.learner.with_params(params), final, start.machines)
+    def fit(params: Params) -> tuple[TrainingPlan, TrainedPipeline]:
+        candidate = plan.with_params(params)
+        return candidate, fit_pipeline(candidate, final, start.machines)
 
-    trained = validation.search.refit(fit) if validation else fit({})
+    winner, trained = validation.search.refit(fit) if validation else fit({})
     cv, of_cv = validation.report() if validation else (None, [])
     return NewVersion.of(
         trained.pipeline,
         weight=checked.request.weight,
         learner=trained.learner,
-        preprocess=Preprocess(encode=plan.encode, scale=plan.scale, scale_target=plan.scale_target),
+        preprocess=_describe_preprocessing(winner),
         seed=plan.seed,
         n_rows=len(plan.examples.rows),
         training=trained.training,
         cv=cv,
         warnings=[*plan.warnings, *of_cv, *start.warnings, *trained.warnings],
+    )
+
+
+def _describe_preprocessing(plan: TrainingPlan) -> Preprocess:
+    steps = plan.preprocessing
+    return Preprocess(
+        encode=plan.encode,
+        scale=steps.scale,
+        scale_target=plan.scale_target,
+        select=steps.select if steps.select.k else None,
+        pca=steps.pca if steps.pca.components else None,
     )

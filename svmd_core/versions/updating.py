@@ -6,8 +6,10 @@ from svmd_core.budget import Budget
 from svmd_core.learners.options import UpdateOptions
 from svmd_core.limits import Limits
 from svmd_core.pipeline.pipeline import Pipeline
+from svmd_core.pipeline.preprocessing import column_scale
 from svmd_core.pipeline.updating import UpdatePlan, plan_update
 from svmd_core.tables.table import Table
+from svmd_core.transforms.pca import require_room_for_pca
 from svmd_core.versions.description import NewVersion, VersionContent
 
 
@@ -26,7 +28,10 @@ def check_update(
     limits: Limits,
 ) -> CheckedUpdate:
     plan = plan_update(pipeline, earlier.learner, earlier.weight, options, table)
-    pipeline.encoder.check_limits(len(plan.examples.rows), earlier.preprocess.scale, limits)
+    n_rows = len(plan.examples.rows)
+    pipeline.encoder.check_limits(n_rows, column_scale(earlier.preprocess.scale), limits)
+    if earlier.preprocess.pca:
+        require_room_for_pca(pipeline.width, n_rows, 0, limits)
     return CheckedUpdate(earlier, options, plan)
 
 

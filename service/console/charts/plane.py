@@ -21,7 +21,8 @@ _JITTER = 0.3
 
 def has_plane(pipeline: Pipeline) -> bool:
     """Whether there are two features, and their encoding can be undone."""
-    return len(pipeline.schema.features) == 2 and pipeline.encoder.scaler is not None
+    can_undo = pipeline.encoder.scaler is not None and not pipeline.transforms.steps
+    return len(pipeline.schema.features) == 2 and can_undo
 
 
 class _Dimension:

@@ -41,6 +41,11 @@ def to_libsvm(version: VersionContent, pipeline: Pipeline, limits: Limits) -> Li
     form = pipeline.model.as_libsvm(version.learner)
     schema, model, scaler = pipeline.schema, form.model, _scaler(pipeline)
     columns, indices = _columns_by_index(pipeline)
+    in_vectors = columns
+    if (kept := pipeline.transforms.kept) is not None:
+        is_kept = np.isin(columns, kept)
+        columns, indices = columns[is_kept], indices[is_kept]
+        in_vectors = np.searchsorted(kept, columns)
     order = _class_order(model)
     labels, label_names = _labels(pipeline.target.classes if order else ())
     if order:
@@ -55,7 +60,7 @@ def to_libsvm(version: VersionContent, pipeline: Pipeline, limits: Limits) -> Li
         rho=rho,
         coefficients=coefficients,
         indices=indices,
-        vectors=csr_array(model.support_vectors)[rows][:, columns],
+        vectors=csr_array(model.support_vectors)[rows][:, in_vectors],
         labels=[labels[code] for code in order],
         class_sizes=sizes,
         prob_a=prob_a,
@@ -67,7 +72,7 @@ def to_libsvm(version: VersionContent, pipeline: Pipeline, limits: Limits) -> Li
     if not schema.sparse:
         feature_names = {str(index): name for index, name in enumerate(schema.names, 1)}
     # svm-predict would count excluded indices in a Gaussian's distance; svm-scale drops them.
-    excludes = schema.sparse and any(map(sparse_index, schema.other_columns))
+    excludes = kept is not None or (schema.sparse and any(map(sparse_index, schema.other_columns)))
     scalings = _scalings(scaler, columns, indices, excludes and file.kernel.type == "rbf")
     return LibsvmExport(file, scalings, label_names, feature_names)
 
@@ -81,11 +86,16 @@ def _scaler(pipeline: Pipeline) -> Scaler:
         )
     if pipeline.encoder.scaler is None:
         raise not_exportable("svm-scale can only shift and scale", "train on plain numbers")
+    if not pipeline.transforms.only_selects:
+        raise not_exportable(
+            "svm-scale cannot bring rows to unit length or project them",
+            "train without `preprocess.pca` and `scale` l2",
+        )
     return pipeline.encoder.scaler
 
 
 def _columns_by_index(pipeline: Pipeline) -> tuple[Ints, Ints]:
-    """The preprocessed matrix's columns in order of their LIBSVM indices, and those indices."""
+    """The encoded matrix's columns in order of their LIBSVM indices, and those indices."""
     if not pipeline.schema.sparse:
         columns = np.arange(pipeline.encoder.width)
         return columns, columns + 1

@@ -26,7 +26,7 @@ def plan(request):
 
 @pytest.fixture
 def data(plan):
-    return encode_examples(plan, plan.examples).data
+    return encode_examples(plan, plan.examples, Budget()).data
 
 
 def test_a_fit_resolves_the_defaults_so_that_it_can_be_repeated(plan, data):
