@@ -39,7 +39,7 @@ class Pipeline:
     @property
     def dense_width(self) -> int:
         """The most cells that one row takes on its way to the model, whatever its values are."""
-        return max(self.encoder.dense_width, self.transforms.width(0))
+        return max(each.dense_width for each in (self.encoder, *self.transforms.steps))
 
     def used_columns(self) -> list[EncodedColumn]:
         """The encoded columns that were selected; without selection, all of them."""

@@ -52,6 +52,11 @@ class Transform(ABC, Generic[Options]):
         """Of the result."""
 
     @property
+    def dense_width(self) -> int:
+        """The cells that it makes of a row, however sparse the row is."""
+        return 0
+
+    @property
     def kept(self) -> Ints | None:
         """Set if the result is just these columns, which ascend."""
         return None

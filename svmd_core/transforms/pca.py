@@ -96,6 +96,10 @@ class Pca(Transform[PcaOptions]):
     def width(self) -> int:
         return len(self.factors)
 
+    @property
+    def dense_width(self) -> int:
+        return self.width
+
     def pull_back(self, w: Floats) -> tuple[Floats, float]:
         scaled = w * self.factors
         return np.einsum("ij,j->i", self.axes, scaled), -float(self._projected_mean @ scaled)

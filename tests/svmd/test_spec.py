@@ -62,7 +62,36 @@ def test_names_may_hold_commas_and_equals_signs():
     assert fields["learner"] == {"class_weight": {"<=50K": 2, ">50K": 3}}
 
 
-@pytest.mark.parametrize("options", [{"gamma": "wide"}, {"class_weight": ["yes"]}])
+@pytest.mark.parametrize(
+    "options",
+    [{"gamma": "wide"}, {"class_weight": ["yes"]}, {"encode": ["a"]}, {"encode": ["a={b}"]}],
+)
 def test_unreadable_values_are_usage_errors(options):
     with pytest.raises(typer.BadParameter):
         SpecOptions(**options).fields()
+
+
+def test_preprocessing_is_within_reach(client, penguins, name):
+    options = SpecOptions(
+        target="species",
+        encode=["body_mass_g=log", 'year={"type": "one_hot"}'],
+        select=6,
+        select_method="rfe",
+        whiten=True,
+        grid=["pca.components=3", "scale=l2"],
+    )
+    version = client.train(penguins, model=name, **options.fields())
+    assert version.preprocess == {
+        "encode": {"body_mass_g": {"type": "log"}, "year": {"type": "one_hot"}},
+        "scale": "l2",
+        "scale_target": False,
+        "select": {"k": 6, "method": "rfe"},
+        "pca": {"components": 3, "whiten": True},
+    }
+    assert len(version.selected) == 6
+
+
+def test_an_encoded_column_may_hold_commas_and_equals_signs():
+    fields = SpecOptions(encode=["a=b, c=log", 'd=e={"type": "f=g"}'], pca=2).fields()
+    encode = {"a=b, c": "log", "d=e": {"type": "f=g"}}
+    assert fields["preprocess"] == {"encode": encode, "pca": {"components": 2}}

@@ -227,3 +227,16 @@ def test_the_console_stays_out_of_the_api(api):
         for element in docs.all(tag):
             assert element[attribute].startswith("/console/")
             assert api.get(element[attribute]).status_code == 200
+
+
+def test_selection_and_pca_are_shown_and_drawn_as_a_projection(api):
+    steps = {"scale": "l2", "select": {"k": 2}, "pca": {"components": 1, "whiten": True}}
+    cv = {"grid": {"select.k": [1, 2, None], "scale": ["l2", "none"]}}
+    dataset = api.matrix(*clouds(30))
+    overview, *_, versions = visit(
+        api, api.train(dataset, learner={"kernel": LINEAR}, preprocess=steps)
+    )
+    assert "First kernel feature" in overview.text
+    for page in (overview, versions):
+        assert "The best 2 by F score" in page.text and "1 whitened component" in page.text
+    assert "select.k" in visit(api, api.train(dataset, cv=cv))[0].text
