@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
 
-from solver.arrays import Bools, Floats, Matrix
+from solver.arrays import Bools, Floats, Ints, Matrix
 from svmd_core.archive import Archive
 from svmd_core.encoding.scaling import Scale, Scaler
 from svmd_core.encoding.schema import Feature
@@ -112,6 +112,11 @@ class ColumnEncoder(ABC, Generic[Values]):
     @abstractmethod
     def columns(self) -> Sequence[EncodedColumn]:
         """The block's columns, in order."""
+
+    def columns_at(self, positions: Ints) -> Sequence[EncodedColumn]:
+        """Some of `columns`. A wide encoder can spare itself describing the rest."""
+        columns = self.columns()
+        return [columns[at] for at in positions.tolist()]
 
     @property
     def scaler(self) -> Scaler | None:

@@ -6,7 +6,7 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 
-from solver.arrays import Floats
+from solver.arrays import Floats, Ints
 from svmd_core.archive import Archive
 from svmd_core.damage import are_floats, require_intact
 from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn, EncoderOptions
@@ -66,7 +66,8 @@ class NumberEncoder(ColumnEncoder[Floats]):
 
     def fit(self, values: Floats, weights: Floats, scale: Scale) -> Self:
         fill = weighted_medians(values, weights)
-        scaler = fit_scaler(scale, np.where(np.isnan(values), fill, values), weights)
+        gaps = np.isnan(values)
+        scaler = fit_scaler(scale, np.where(gaps, fill, values) if gaps.any() else values, weights)
         scaled = np.array([feature.type != "boolean" for feature in self.features])
         center, factor = np.where(scaled, scaler.center, 0.0), np.where(scaled, scaler.factor, 1.0)
         return replace(self, fill=fill, center=center, factor=factor)
@@ -90,6 +91,11 @@ class NumberEncoder(ColumnEncoder[Floats]):
             )
             for feature, fill, center, factor in states
         ]
+
+    def columns_at(self, positions: Ints) -> list[EncodedColumn]:
+        features = tuple(self.features[at] for at in positions.tolist())
+        arrays = {name: array[positions] for name, array in self.dump().arrays.items()}
+        return self.load(features, Archive({}, arrays)).columns()
 
     @property
     def scaler(self) -> Scaler | None:

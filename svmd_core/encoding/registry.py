@@ -47,7 +47,7 @@ def describe_feature(column: Column, rows: Ints, options: EncoderOptions | None)
     encoder = ENCODERS[options.type] if options else _DEFAULTS[column.type]
     if column.type not in encoder.accepts:
         column = convert(column, encoder.accepts[0])
-    feature = encoder.feature_of(column.take(rows))
+    feature = encoder.feature_of(column.among(rows))
     is_default = feature.type in encoder.default_for
     return feature if is_default else feature.model_copy(update={"encoder": encoder.type})
 

@@ -62,10 +62,9 @@ def weighted_medians(x: Floats, weights: Floats) -> Floats:
     if np.ptp(weights) > 0 or weights[0] % 1:
         return np.array([weighted_median(column, weights) for column in x.T])
     # Equal whole weights need no running sums, so a wide table takes one call.
-    ordered = np.array(x.T, order="C")
-    ordered.sort(axis=1)
-    columns, counts = np.arange(len(ordered)), np.count_nonzero(~np.isnan(ordered), axis=1)
-    medians = ordered[columns, (counts - 1) // 2] / 2 + ordered[columns, counts // 2] / 2
+    ordered, columns = np.sort(x, axis=0), np.arange(x.shape[1])
+    counts = len(x) - np.isnan(x).sum(axis=0)
+    medians = ordered[(counts - 1) // 2, columns] / 2 + ordered[counts // 2, columns] / 2
     return np.where(counts > 0, medians, 0.0)
 
 

@@ -130,6 +130,16 @@ class TableEncoder:
     def columns(self) -> list[EncodedColumn]:
         return [column for encoder in self.encoders for column in encoder.columns()]
 
+    def columns_at(self, positions: Ints) -> list[EncodedColumn]:
+        """Some of `columns`, by ascending position."""
+        columns, start = list[EncodedColumn](), 0
+        for encoder in self.encoders:
+            first, last = np.searchsorted(positions, (start, start + encoder.width))
+            if first < last:
+                columns += encoder.columns_at(positions[first:last] - start)
+            start += encoder.width
+        return columns
+
     @cached_property
     def scaler(self) -> Scaler | None:
         """Set if every column is just (value − center)·factor."""

@@ -69,7 +69,7 @@ def choose_features(
         left_out = reserved | set(request.exclude or ())
         for column in table.columns:
             undecided = column.name not in left_out and column.name not in encode
-            if undecided and (reason := _why_useless(column.take(rows), table)):
+            if undecided and (reason := _why_useless(column.among(rows), table)):
                 left_out.add(column.name)
                 warnings.append(reason)
         names = [name for name in table.names if name not in left_out]
@@ -116,9 +116,10 @@ def _why_useless(column: Column, table: Table) -> Notice | None:
 
 def _is_index(column: Column, table: Table) -> bool:
     """pandas and R write their row labels first, as the only column without a name."""
+    if column.name != "c1":
+        return _INDEX_NAME.fullmatch(column.name) is not None
     first_two = [other.name for other in table.columns[:2]]
-    unnamed = column.name == first_two[0] == "c1" and first_two[-1] not in ("c1", "c2")
-    return unnamed or _INDEX_NAME.fullmatch(column.name) is not None
+    return first_two[0] == "c1" and first_two[-1] not in ("c1", "c2")
 
 
 def _unknown_columns(table: Table, names: list[str], field: str) -> ProblemError:

@@ -43,8 +43,8 @@ class Pipeline:
 
     def used_columns(self) -> list[EncodedColumn]:
         """The encoded columns that were selected; without selection, all of them."""
-        columns, kept = self.encoder.columns(), self.transforms.kept
-        return columns if kept is None else [columns[at] for at in kept.tolist()]
+        kept = self.transforms.kept
+        return self.encoder.columns() if kept is None else self.encoder.columns_at(kept)
 
     def preprocess(self, inputs: Inputs) -> Matrix:
         """The rows as the model sees them. Refuses one that overflows."""

@@ -90,7 +90,7 @@ def plan_training(
     preprocessing = Preprocessing.model_validate({"scale": scale, **steps})
     preprocessing.check(encoder, len(rows), target.task, limits)
     plan = TrainingPlan(
-        examples=Examples(encoder.read(table).take(rows), y, weights[rows], rows),
+        examples=Examples(encoder.read_matched(table, []).take(rows), y, weights[rows], rows),
         encoder=encoder,
         target=target_column.with_positive(target, request.positive),
         learner=learner,

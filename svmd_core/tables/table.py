@@ -50,6 +50,10 @@ class Column:
     def take(self, rows: Ints | slice) -> "Column":
         return replace(self, values=self.values[rows])
 
+    def among(self, rows: Ints) -> "Column":
+        """`take` for distinct, ascending rows. Taking all is free, as a wide table needs."""
+        return self if len(rows) == len(self.values) else self.take(rows)
+
     def translate(self, per_category: Floats) -> Floats:
         """For each row, its category's entry in `per_category`; NaN where missing."""
         codes = np.where(self.missing, len(per_category), self.values).astype(np.intp)

@@ -34,7 +34,9 @@ def _in_range(x: Matrix, shares: Floats) -> Matrix:
     """The columns within [−1, 1], where their squares neither overflow nor hide their variance."""
     if isinstance(x, np.ndarray):
         scaler = fit_scaler("minmax", x, shares)
-        return (x - scaler.center) * scaler.factor
+        z = x - scaler.center
+        z *= scaler.factor
+        return z
     largest = np.full(x.shape[1], np.finfo(np.float64).tiny)
     np.maximum.at(largest, x.indices, np.abs(x.data))
     return csr_array((x.data / largest[x.indices], x.indices, x.indptr), shape=x.shape)

@@ -63,6 +63,8 @@ def test_a_block_has_the_stated_shape_and_layout(case, scale):
     assert len({column.model_dump_json() for column in columns}) == fitted.width
     assert {column.feature for column in columns} == {each.name for each in encoder.features}
     assert all(isinstance(column, fitted.column_type) for column in columns)
+    some = np.arange(0, len(columns), 2)
+    assert list(fitted.columns_at(some)) == [columns[at] for at in some]
 
 
 def test_only_the_training_rows_are_learnt_from(case, scale):
