@@ -87,8 +87,8 @@ def genes() -> None:
 
 def spectra() -> None:
     """tecator's fat by ε-SVR, tuned within each of five outer folds; means over three shuffles."""
-    print("| Preprocessing | Search | Nested RMSE |")
-    print("|---|---|--:|")
+    print("| Preprocessing | Search | Best candidate's RMSE | Nested RMSE |")
+    print("|---|---|--:|--:|")
     table, whitened = _tecator(), {"pca": {"components": 15, "whiten": True}}
     for name, steps, searched, grid in (
         ("Standardised", {}, "C, gamma, epsilon", _SVR_GRID),
@@ -102,9 +102,10 @@ def spectra() -> None:
         ),
     ):
         cv = {"grid": grid, "outer_folds": 5}
-        results = (_scored(table, preprocess=steps, cv=cv, seed=seed) for seed in range(3))
+        results = [_scored(table, preprocess=steps, cv=cv, seed=seed) for seed in range(3)]
+        best = statistics.fmean(result.best.mean or 0 for result in results)
         mean = statistics.fmean(result.nested.mean for result in results if result.nested)
-        print(f"| {name} | {searched} | {mean:.2f} |", flush=True)
+        print(f"| {name} | {searched} | {best:.2f} | {mean:.2f} |", flush=True)
 
 
 def speed() -> None:
