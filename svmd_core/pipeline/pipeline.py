@@ -39,7 +39,9 @@ class Pipeline:
     @property
     def dense_width(self) -> int:
         """The most cells that one row takes on its way to the model, whatever its values are."""
-        return max(each.dense_width for each in (self.encoder, *self.transforms.steps))
+        return max(
+            [self.encoder.dense_width, *(step.dense_width for step in self.transforms.steps)]
+        )
 
     def used_columns(self) -> list[EncodedColumn]:
         """The encoded columns that were selected; without selection, all of them."""

@@ -73,7 +73,7 @@ def _of_dense(a: Floats, shares: Floats, most: int) -> tuple[Floats, float, Floa
 
 
 def _of_sparse(z: Sparse, shares: Floats, most: int) -> tuple[Floats, float, Floats, Floats]:
-    roots, mean = np.sqrt(shares), z.T @ shares
+    roots, mean = np.sqrt(shares), np.asarray(z.T @ shares, np.float64)
     b = csr_array(z * roots[:, np.newaxis])
     mean_square = float(b.data @ b.data)
     total = mean_square - float(mean @ mean)
