@@ -109,6 +109,11 @@ class TableEncoder:
         return sum(encoder.width for encoder in self.encoders)
 
     @property
+    def knows_width(self) -> bool:
+        """Whether `width` can be trusted before a fit."""
+        return self.schema.all_numbers or self.scaler is not None
+
+    @property
     def n_feature_columns(self) -> int:
         """The width, less the column for unseen indices."""
         return self.width - self.schema.keeps_unseen
@@ -124,6 +129,16 @@ class TableEncoder:
 
     def columns(self) -> list[EncodedColumn]:
         return [column for encoder in self.encoders for column in encoder.columns()]
+
+    def columns_at(self, positions: Ints) -> list[EncodedColumn]:
+        """Some of `columns`, by ascending position."""
+        columns, start = list[EncodedColumn](), 0
+        for encoder in self.encoders:
+            first, last = np.searchsorted(positions, (start, start + encoder.width))
+            if first < last:
+                columns += encoder.columns_at(positions[first:last] - start)
+            start += encoder.width
+        return columns
 
     @cached_property
     def scaler(self) -> Scaler | None:
