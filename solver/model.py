@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from solver.arrays import Floats, Ints, Matrix
+from solver.arrays import Floats, Ints, Matrix, Sparse, csr_array
 from solver.kernels import Gaussian, Kernel
 from solver.libsvm_rules import LibsvmRules
 
@@ -84,6 +84,15 @@ class Model:
     """Set for a model that LIBSVM trained, so that it predicts by LIBSVM's rules."""
     basis: Basis | None = None
     """Set for an RBF network, whose support vectors are its centres, numbered from 0."""
+
+    def coefficients(self) -> Sparse:
+        """alphas·signs: (machines, support vectors)."""
+        parts = (
+            np.concatenate([machine.alphas * machine.signs for machine in self.machines]),
+            np.concatenate([machine.support for machine in self.machines]),
+            np.cumsum([0] + [len(machine.support) for machine in self.machines]),
+        )
+        return csr_array(parts, shape=(len(self.machines), self.support_vectors.shape[0]))
 
 
 @dataclass(frozen=True)

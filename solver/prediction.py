@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit
 
-from solver.arrays import Floats, Ints, Matrix, csr_array
+from solver.arrays import Floats, Ints, Matrix
 from solver.errors import SolverError
 from solver.expansion import Expansion
 from solver.inputs import checked_matrix
@@ -75,16 +75,8 @@ class Predictor(Rule):
             model.scheme, model.n_classes, model.class_weight, calibrations, model.libsvm
         )
         self.model, self._threads = model, threads
-        coefficients = csr_array(
-            (
-                np.concatenate([machine.alphas * machine.signs for machine in machines]),
-                np.concatenate([machine.support for machine in machines]),
-                np.cumsum([0] + [len(machine.support) for machine in machines]),
-            ),
-            shape=(len(machines), model.support_vectors.shape[0]),
-        )
         b = np.array([machine.b for machine in machines])
-        terms = (model.support_vectors, coefficients, b)
+        terms = (model.support_vectors, model.coefficients(), b)
         self._expansion = (
             NetworkExpansion(model.basis, *terms)
             if model.basis

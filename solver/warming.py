@@ -11,6 +11,8 @@ from solver.multiclass import vote
 from solver.networks.learner import Network
 from solver.networks.training import fit_network
 from solver.prediction import Predictor
+from solver.shapley.changes import Changes
+from solver.shapley.gaussian import GaussianProducts
 from solver.sweep import sweep
 from solver.training import fit
 
@@ -30,6 +32,7 @@ def warm_up() -> None:
             predictor = Predictor(fit(learner, x, y, threads=1).model)
             predictor.decision(x[:1])
             decision = predictor.decision(x)
+    GaussianProducts(predictor.model).values(Changes.between(x, x[0], np.arange(x.shape[1])))
     predictor.predict(decision)
 
 

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -105,12 +106,13 @@ def read_local_model(file: File) -> LocalModel:
 
 
 def _limits() -> Limits:
-    """A server's limits, from the same variables, but with any number of rows in one call."""
+    """A server's limits, from the same variables, but for any number of rows and any wait."""
     names = {name: f"SVMD_{name.upper()}" for name in Limits.model_fields}
     given = {
         name: os.environ[variable] for name, variable in names.items() if variable in os.environ
     }
-    limits = validated(Limits, given)
+    patient = {"max_contributions": Limits().max_dense_cells, "max_explain_seconds": sys.maxsize}
+    limits = validated(Limits, patient | given)
     return limits.model_copy(update={"max_predict_rows": limits.max_rows})
 
 

@@ -18,6 +18,8 @@ class Limits(BaseModel):
     max_dense_cells: PositiveInt = 250_000_000
     max_classes: PositiveInt = 256
     max_one_hot_width: PositiveInt = 100_000
+    max_contributions: PositiveInt = 5_000_000
+    max_explain_seconds: PositiveInt = 10
     max_grid_size: PositiveInt = 2000
     max_predict_rows: PositiveInt = 100_000
 

@@ -38,6 +38,9 @@ class WarningCode(StrEnum):
     TIME_LIMIT = auto()
     INDEFINITE_KERNEL = auto()
 
+    SAMPLED_CONTRIBUTIONS = auto()
+    STAND_IN_REFERENCE = auto()
+
     UNKNOWN_COLUMNS = auto()
     UNKNOWN_CATEGORY = auto()
     UNKNOWN_LABELS = auto()

@@ -11,7 +11,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 _SOURCES = ("body", "query", "path", "header")
 _TAGGED_UNIONS = ("learner", "kernel")
-_UNTAGGED_UNIONS = ("positive", "gamma", "class_weight", "version", "folds", "grid")
+_UNTAGGED_UNIONS = ("positive", "gamma", "class_weight", "version", "folds", "grid", "reference")
 
 
 def validated(shape: type[Model], given: object) -> Model:

@@ -1,16 +1,19 @@
 """The request and reply of `POST /predict`."""
 
-import json
 from contextlib import suppress
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, create_model, model_validator
 
 from service.schemas import DatasetId, Name, VersionNumber
+from svmd_core.errors import ProblemError
+from svmd_core.json_text import parse_json
 from svmd_core.notices import Notice
 from svmd_core.pipeline.outputs import OPTIONS, OUTPUTS, OutputName, OutputOptions
 from svmd_core.readers.options import FileOptions
 from svmd_core.schemas import Body, Cell, Label, Omitted, Reply, Row, Threshold
+
+_DEEPEST_OPTION = 4
 
 
 class PredictRequest(OutputOptions, Body):
@@ -66,8 +69,8 @@ class FileQuery(OutputOptions, FileOptions):
     def _options_are_json(cls, given: dict[str, Any]) -> dict[str, Any]:
         parsed = dict(given)
         for name in given.keys() & OPTIONS:
-            with suppress(ValueError, RecursionError):
-                parsed[name] = json.loads(given[name])
+            with suppress(ProblemError):
+                parsed[name] = parse_json(given[name].encode(), _DEEPEST_OPTION)
         return parsed
 
 

@@ -59,7 +59,8 @@ class ColumnEncoder(ABC, Generic[Values]):
     """A column of another type is read as the first of these."""
     default_for: ClassVar[tuple[ColumnType, ...]] = ()
     takes_several: ClassVar[bool] = False
-    """Whether adjacent features share one encoder, so that a wide table costs few calls."""
+    """Whether adjacent features share one encoder, so that a wide table costs few calls.
+    Each feature then gives one column."""
     column_type: ClassVar[builtins.type[EncodedColumn]]
 
     features: tuple[Feature, ...]
@@ -112,6 +113,15 @@ class ColumnEncoder(ABC, Generic[Values]):
     @abstractmethod
     def columns(self) -> Sequence[EncodedColumn]:
         """The block's columns, in order."""
+
+    def column(self, at: int) -> EncodedColumn:
+        """One of `columns`. An encoder with very many need not describe them all for it."""
+        return self.columns()[at]
+
+    @property
+    def knows_typical_row(self) -> bool:
+        """False if the stored state lacks what was typical, and `typical_row` has stand-ins."""
+        return True
 
     def columns_at(self, positions: Ints) -> Sequence[EncodedColumn]:
         """Some of `columns`. A wide encoder can spare itself describing the rest."""

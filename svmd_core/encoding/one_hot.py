@@ -9,7 +9,7 @@ import numpy as np
 
 from solver.arrays import Bools, Floats, Ints
 from svmd_core.archive import Archive
-from svmd_core.damage import are_positions, require_intact
+from svmd_core.damage import are_codes, are_positions, require_intact
 from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn, EncoderOptions
 from svmd_core.encoding.scaling import Scale, Scaler
 from svmd_core.encoding.schema import Feature
@@ -55,6 +55,8 @@ class OneHotEncoder(ColumnEncoder[Ints]):
 
     levels: Ints
     """The position that each column stands for, ascending."""
+    commonest: int | None = None
+    """The position of the category with the most weight. None before storage format 3."""
 
     @classmethod
     def feature_of(cls, column: Column) -> Feature:
@@ -100,7 +102,9 @@ class OneHotEncoder(ColumnEncoder[Ints]):
         return positions[codes]
 
     def fit(self, values: Ints, weights: Floats, scale: Scale) -> Self:
-        return replace(self, levels=np.unique(values))
+        present = values >= 0
+        commonest = np.bincount(values[present], weights[present], minlength=1).argmax()
+        return replace(self, levels=np.unique(values), commonest=int(commonest))
 
     def encode(self, values: Ints) -> Bools:
         block: Bools = values[:, np.newaxis] == self.levels
@@ -132,17 +136,24 @@ class OneHotEncoder(ColumnEncoder[Ints]):
         return Scaler(np.zeros(self.width), np.ones(self.width))
 
     def typical_row(self) -> dict[str, Label | None]:
-        return {self.features[0].name: next(iter(self._categories), None)}
+        categories = self._categories
+        return {self.features[0].name: categories[self.commonest or 0] if categories else None}
+
+    @property
+    def knows_typical_row(self) -> bool:
+        return self.commonest is not None or len(self._categories) < 2
 
     def dump(self) -> Archive:
-        return Archive({}, {"levels": self.levels})
+        return Archive({"commonest": self.commonest}, {"levels": self.levels})
 
     @classmethod
     def load(cls, features: tuple[Feature, ...], state: Archive) -> Self:
-        return cls(features, state.arrays["levels"])
+        return cls(features, state.arrays["levels"], state.manifest.get("commonest"))
 
     def check(self) -> None:
         require_intact(self.features[0].categories is not None, "categories")
+        if self.commonest is not None:
+            require_intact(are_codes([self.commonest], len(self._categories) or 1), "categories")
         require_intact(self.levels.dtype == np.int64 and self.levels.size, "categories")
         in_range = are_positions(self.levels - MISSING, len(self._categories) - MISSING)
         require_intact(in_range, "categories")

@@ -11,7 +11,7 @@ from svmd_core.archive import Archive
 from svmd_core.damage import are_floats, require_intact
 from svmd_core.encoding.interface import ColumnEncoder, EncoderOptions
 from svmd_core.encoding.number import NumberColumn
-from svmd_core.encoding.scaling import Scale, Scaler, fit_scaler
+from svmd_core.encoding.scaling import Scale, Scaler, fit_scaler, weighted_medians
 from svmd_core.encoding.schema import Feature
 from svmd_core.notices import Notice
 from svmd_core.schemas import Label
@@ -33,6 +33,8 @@ class SparseEncoder(ColumnEncoder[Sparse]):
     keeps_unseen: bool = False
     """Whether a last column holds the norm of each row's values at indices that are not features.
     That is all that a Gaussian's distance needs of them."""
+    medians: Floats | None = None
+    """None before storage format 3, and for a model that LIBSVM trained."""
 
     @classmethod
     def unfitted(
@@ -88,7 +90,8 @@ class SparseEncoder(ColumnEncoder[Sparse]):
 
     def fit(self, values: Sparse, weights: Floats, scale: Scale) -> Self:
         scaler = fit_scaler(scale, values, weights)
-        return replace(self, center=scaler.center, factor=scaler.factor)
+        medians = _medians(values, weights)
+        return replace(self, center=scaler.center, factor=scaler.factor, medians=medians)
 
     def encode(self, values: Sparse) -> Matrix:
         if not self.sparse:
@@ -127,18 +130,39 @@ class SparseEncoder(ColumnEncoder[Sparse]):
         return Scaler(self.center, self.factor)
 
     def typical_row(self) -> dict[str, Label | None]:
-        return {}
+        if self.medians is None:
+            return {}
+        used = np.flatnonzero(self.medians[: len(self.features)]).tolist()
+        return {self.features[at].name: float(self.medians[at]) for at in used}
+
+    @property
+    def knows_typical_row(self) -> bool:
+        return self.medians is not None
 
     def dump(self) -> Archive:
         arrays = {"center": self.center, "factor": self.factor}
+        if self.medians is not None:
+            arrays["medians"] = self.medians
         return Archive({"keeps_unseen": self.keeps_unseen}, arrays)
 
     @classmethod
     def load(cls, features: tuple[Feature, ...], state: Archive) -> Self:
-        arrays = state.arrays
-        return cls(features, arrays["center"], arrays["factor"], state.manifest["keeps_unseen"])
+        arrays, unseen = state.arrays, state.manifest["keeps_unseen"]
+        return cls(features, arrays["center"], arrays["factor"], unseen, arrays.get("medians"))
 
     def check(self) -> None:
         require_intact(type(self.keeps_unseen) is bool, "features")
         arrays = (self.center, self.factor)
         require_intact(all(are_floats(array, self.width) for array in arrays), "scaling")
+        require_intact(self.medians is None or are_floats(self.medians, self.width), "medians")
+
+
+def _medians(values: Sparse, weights: Floats) -> Floats:
+    """The median is 0 unless rows with half the weight store a value, so few columns are sorted."""
+    stored = csr_array((np.ones(values.nnz), values.indices, values.indptr), values.shape)
+    # A little under half, since the two sums round differently.
+    full = np.flatnonzero(weights @ stored > 0.49 * weights.sum())
+    medians = np.zeros(values.shape[1])
+    if len(full):
+        medians[full] = weighted_medians(np.nan_to_num(values[:, full].toarray()), weights)
+    return medians

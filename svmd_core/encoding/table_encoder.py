@@ -76,6 +76,16 @@ class TableEncoder:
         ends = accumulate((len(encoder.features) for encoder in self.encoders), initial=0)
         return list(zip(self.encoders, starmap(slice, pairwise(ends)), strict=True))
 
+    @cached_property
+    def column_features(self) -> Ints:
+        """The position of each encoded column's feature; for unseen indices, one past the last."""
+        return np.concatenate(
+            [
+                span.start + np.arange(encoder.width) * encoder.takes_several
+                for encoder, span in self._spans
+            ]
+        )
+
     def fit(self, inputs: Inputs, weights: Floats, scale: Scale) -> Self:
         pairs = zip(self.encoders, inputs.values, strict=True)
         return replace(self, encoders=tuple(each.fit(own, weights, scale) for each, own in pairs))

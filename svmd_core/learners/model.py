@@ -11,6 +11,7 @@ import numpy as np
 import solver
 from solver import KernelOverflowError, SolverError
 from solver.arrays import Floats, Ints, Matrix, csr_array
+from solver.shapley.gaussian import is_sum_of_gaussians
 from svmd_core.archive import Archive
 from svmd_core.budget import Budget
 from svmd_core.errors import Code, ProblemError, RowError
@@ -68,6 +69,11 @@ class FittedModel(ABC):
     def is_linear(self) -> bool:
         """Whether each machine is w·x + b."""
         return isinstance(self.expansion.kernel, solver.Linear)
+
+    @property
+    def is_sum_of_gaussians(self) -> bool:
+        """Whether each machine is a weighted sum of Gaussians around the vectors, plus b."""
+        return is_sum_of_gaussians(self.expansion)
 
     @cached_property
     def geometry(self) -> solver.Geometry:

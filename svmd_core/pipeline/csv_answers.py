@@ -23,6 +23,7 @@ def write_csv(answers: Answers) -> str:
         if len(values := answers.outputs[name].values):
             titles = [name + suffix for suffix in OUTPUTS[name].suffixes(answers.pipeline)]
             columns += zip(titles, values.reshape(len(values), -1).T.tolist(), strict=True)
+            columns += OUTPUTS[name].more_columns(answers.pipeline, answers.outputs[name])
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(_cell(name) for name, _ in columns)

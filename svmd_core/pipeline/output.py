@@ -1,6 +1,6 @@
 """The interface of something that a prediction can give beside its labels."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -20,6 +20,8 @@ class Batch(NamedTuple):
     limits: Limits
     options: Mapping[str, Any] = {}
     """Those that the request gives, already validated."""
+    columns: list[str] | None = None
+    """The request's names for rows that are arrays."""
 
 
 class Computed(NamedTuple):
@@ -49,6 +51,8 @@ class Output:
     may_be_slow: bool = False
     """Whether even one row can take too long for an event loop."""
     first_in_csv: bool = False
+    more_columns: Callable[[Pipeline, Computed], Iterable[tuple[str, list[str]]]] = lambda *_: ()
+    """For CSV, the titles and cells of any of its `fields` that have an entry for each row."""
 
 
 def per_machine(pipeline: Pipeline) -> list[str]:

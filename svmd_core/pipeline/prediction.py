@@ -63,7 +63,7 @@ def predict_rows(
     if question.keep is not None:
         kept = kept_cells(as_records(pipeline.schema, rows, columns), question.keep)
     inputs = read_rows(pipeline.encoder, rows, columns, question.keep or ())
-    return _answer(pipeline, inputs, kept, question, limits)
+    return _answer(pipeline, inputs, kept, question, limits, columns)
 
 
 def predict_table(pipeline: Pipeline, table: Table, question: Question, limits: Limits) -> Answers:
@@ -102,13 +102,14 @@ def _answer(
     kept: list[Record] | None,
     question: Question,
     limits: Limits,
+    columns: list[str] | None = None,
 ) -> Answers:
     pipeline.require_room(inputs.n_rows, limits)
     decision = pipeline.decision(inputs)
     predictions = pipeline.target.labels(pipeline.predict(decision, question.threshold))
     outputs, warnings = {}, list(inputs.warnings)
     if question.outputs:
-        batch = Batch(pipeline, inputs, decision, limits, question.options)
+        batch = Batch(pipeline, inputs, decision, limits, question.options, columns)
         for name, output in OUTPUTS.items():
             if name in question.outputs:
                 outputs[name] = output.compute(batch)
