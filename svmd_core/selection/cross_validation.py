@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from solver.arrays import Ints
 from svmd_core.budget import Budget
 from svmd_core.errors import ProblemError
 from svmd_core.learners.options import Params
@@ -21,10 +22,40 @@ from svmd_core.selection.search import Contender, Runner, Search
 
 
 @dataclass(frozen=True, eq=False)
+class OutOfFold:
+    """Answers for held-out rows, in the dataset's order. A row that no fold holds out is absent."""
+
+    rows: Ints
+    """Positions in the dataset."""
+    fold: Ints
+    """The fold that held each row out, counted from 0."""
+    outcome: Outcome
+
+
+@dataclass(frozen=True, eq=False)
 class CrossValidation:
     search: Search
     nested: Nested | None
     nested_warnings: list[Notice]
+
+    @property
+    def n_repeats(self) -> int:
+        return 1
+
+    def out_of_fold(self, repeat: int = 0) -> OutOfFold:
+        """The winner's answers in one of the `n_repeats` shuffles."""
+        folds, outcomes = self.search.folds, self.search.best().outcomes
+        scored = [folds[k].scored for k in range(len(folds))]
+        held_out = np.concatenate(scored)
+        fold = np.repeat(np.arange(len(folds)), list(map(len, scored)))
+        if folds.fold_of is None:
+            fold = np.arange(len(held_out))
+        pooled, order = Outcome.pooled([outcomes[k] for k in range(len(folds))]), held_out.argsort()
+        return OutOfFold(
+            self.search.cv_plan.plan.examples.rows[held_out[order]],
+            fold[order],
+            Outcome(pooled.truth[order], pooled.predicted[order], pooled.decision[order]),
+        )
 
     def report(self) -> tuple[CvResult, list[Notice]]:
         search, cv_plan = self.search, self.search.cv_plan
