@@ -24,6 +24,7 @@ class ServiceCode(StrEnum):
     KEY_NOT_FOUND = auto()
     DATASET_IN_USE = auto()
     JOB_ENDED = auto()
+    NO_PREDICTIONS = auto()
     VERSION_ALIASED = auto()
     ALIAS_MOVED = auto()
     VERSION_UNCONVERGED = auto()
@@ -57,6 +58,7 @@ _STATUS_UNLESS_422: dict[str, int] = {
     ServiceCode.METHOD_NOT_ALLOWED: 405,
     ServiceCode.DATASET_IN_USE: 409,
     ServiceCode.JOB_ENDED: 409,
+    ServiceCode.NO_PREDICTIONS: 409,
     ServiceCode.VERSION_ALIASED: 409,
     ServiceCode.ALIAS_MOVED: 409,
     ServiceCode.VERSION_UNCONVERGED: 409,

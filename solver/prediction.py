@@ -37,15 +37,25 @@ class Rule:
             return decision[:, 0]
         if self._scheme == "one_class":
             return np.where(decision[:, 0] > 0 if self._libsvm else decision[:, 0] >= 0, 1, -1)
-        if self._libsvm and len(self._sigmoids):
-            return self._libsvm.first_largest(self.probability(decision))
+        if len(self._sigmoids):
+            return self._most_probable(self.probability(decision))
         if self._libsvm:
             return self._libsvm.vote(decision)
-        if len(self._sigmoids):
-            return np.asarray((self.probability(decision) * self._class_weight).argmax(axis=1))
         if self._scheme == "ovr":
             return np.asarray(decision.argmax(axis=1))
         return vote(np.require(decision, np.float64, ["C", "W"]), self._n_classes)
+
+    def answer(self, decision: Floats) -> tuple[Floats, Floats | None]:
+        """The predictions and, if the model has them, the probabilities that they follow from."""
+        if not len(self._sigmoids):
+            return self.predict(decision).astype(np.float64), None
+        probability = self.probability(decision)
+        return self._most_probable(probability).astype(np.float64), probability
+
+    def _most_probable(self, probability: Floats) -> Ints:
+        if self._libsvm:
+            return self._libsvm.first_largest(probability)
+        return np.asarray((probability * self._class_weight).argmax(axis=1))
 
     def probability(self, decision: Floats) -> Floats:
         """Each class's probability under the training rows' priors: (rows, classes)."""

@@ -34,6 +34,8 @@ class Trial:
     decision: Floats
     """The first machine's values."""
     stop: Stop
+    probability: Floats | None = None
+    """For a learner with `probability`: (rows, classes)."""
 
 
 Attempt: TypeAlias = Trial | SolverError | None
@@ -120,8 +122,8 @@ class _Run:
 def _leave_one_out(path: Path, step: int, watch: Watch) -> Trial:
     stop = path.solve(step, replace(watch, progress=lambda _: watch.progress(0.0)))
     decision, refits_stop = left_out_decisions(path, step, watch)
-    predicted = path.rule(step).predict(decision).astype(np.float64)
-    return Trial(predicted, decision[:, 0].copy(), worst_stop([stop, refits_stop]))
+    predicted, probability = path.rule(step).answer(decision)
+    return Trial(predicted, decision[:, 0].copy(), worst_stop([stop, refits_stop]), probability)
 
 
 def _predict(path: Path, stops: dict[int, Stop], queries: Matrix) -> dict[int, Trial]:
@@ -132,12 +134,17 @@ def _predict(path: Path, stops: dict[int, Stop], queries: Matrix) -> dict[int, T
         step: Trial(np.empty(queries.shape[0]), np.empty(queries.shape[0]), stop)
         for step, stop in stops.items()
     }
+    probabilities: dict[int, list[Floats]] = {}
     batch = max(64, _BATCH_CELLS // (len(steps) * n_machines))
     for start in range(0, queries.shape[0], batch):
         rows = slice(start, start + batch)
         decision = expansion.at(queries[rows], path.task.source.team)
         for k, step in enumerate(steps):
             own = decision[:, k :: len(steps)]
-            trials[step].predicted[rows] = path.rule(step).predict(own)
+            trials[step].predicted[rows], probability = path.rule(step).answer(own)
             trials[step].decision[rows] = own[:, 0]
+            if probability is not None:
+                probabilities.setdefault(step, []).append(probability)
+    for step, batches in probabilities.items():
+        trials[step] = replace(trials[step], probability=np.concatenate(batches))
     return trials

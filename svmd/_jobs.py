@@ -8,7 +8,7 @@ from typing import Any
 from svmd._connection import Connection, route
 from svmd._datasets import dataset_id
 from svmd._errors import JobError, WaitTimeoutError
-from svmd.results import Dataset, Job
+from svmd.results import Dataset, HeldOutPrediction, Job
 
 # The server answers as soon as the job ends, so these intervals only pace progress updates.
 _PROGRESS_SECONDS = 0.25
@@ -77,6 +77,14 @@ class Jobs:
                 raise JobError(job)
             if time.monotonic() >= deadline:
                 raise WaitTimeoutError(job)
+
+    def predictions(self, job: Job | str) -> Iterator[HeldOutPrediction]:
+        """List the winner's out-of-fold predictions, of a job that has cross-validated."""
+        return self._connection.items(HeldOutPrediction, _path(job, "predictions"))
+
+    def predictions_csv(self, job: Job | str) -> str:
+        """Return all of `predictions` as CSV."""
+        return self._connection.send("GET", _path(job, "predictions"), accept="text/csv").text
 
     def cancel(self, job: Job | str) -> Job:
         """Stop a queued or running job. A cancelled job stores nothing."""

@@ -38,6 +38,14 @@ class WarningCode(StrEnum):
     TIME_LIMIT = auto()
     INDEFINITE_KERNEL = auto()
 
+    NO_BETTER_THAN_BASELINE = auto()
+    CLASS_NEVER_PREDICTED = auto()
+    CONSTANT_MODEL = auto()
+    POSITIVE_IS_MAJORITY = auto()
+    METRIC_IGNORES_RARE_CLASS = auto()
+    TIME_ORDERED = auto()
+    SUSPECTED_LEAK = auto()
+
     UNKNOWN_COLUMNS = auto()
     UNKNOWN_CATEGORY = auto()
     UNKNOWN_LABELS = auto()

@@ -2,6 +2,7 @@
 
 from service.errors import ServiceCode
 from svmd_core.notices import WarningCode
+from svmd_core.selection.metrics import registry
 
 
 class _Titles(dict[str, str]):
@@ -17,6 +18,9 @@ METRICS = _Titles(
         "balanced_accuracy": "Balanced accuracy",
         "f1": "F1",
         "f1_macro": "Macro F1",
+        "mcc": "Matthews correlation",
+        "log_loss": "Log loss",
+        "brier": "Brier score",
         "precision": "Precision",
         "recall": "Recall",
         "roc_auc": "ROC AUC",
@@ -27,12 +31,12 @@ METRICS = _Titles(
         "outlier_share": "Share of outliers",
     }
 )
-STANDINGS = {
-    "far": "Far better than guessing",
-    "clear": "Clearly better than guessing",
-    "slight": "A little better than guessing",
-    "unsure": "Not reliably better than guessing",
-    "none": "No better than guessing",
+ERRORS = {name for name, metric in registry.METRICS.items() if metric.minimised}
+"""The metrics for which less is better."""
+VERDICTS = {
+    "better_than_baseline": "Better than guessing",
+    "unclear": "Not clearly better than guessing",
+    "no_better_than_baseline": "No better than guessing",
 }
 LEARNERS = _Titles(
     {
@@ -84,6 +88,13 @@ WARNINGS: dict[str, str] = {
     "class_dropped": "A class will never be predicted",
     "imbalanced_classes": "One class is much rarer than another",
     "rare_class": "A class has too few rows to be scored well",
+    "no_better_than_baseline": "The model is no better than guessing",
+    "class_never_predicted": "A class is never predicted",
+    "constant_model": "The model's answer hardly varies",
+    "positive_is_majority": "Some scores speak of the common class",
+    "metric_ignores_rare_class": "The search overlooks the rare class",
+    "time_ordered": "The score may not hold for later rows",
+    "suspected_leak": "The score may be too good to be true",
     "grid_edge": "A wider search might do a little better",
     "failed_candidates": "Some settings could not be tried",
     "cold_start": "Training could not build on the earlier version",
@@ -100,6 +111,7 @@ WARNINGS: dict[str, str] = {
 REMEDIES: dict[str, str] = {
     WarningCode.TASK_GUESSED: "set “The answer is” to “An amount”",
     WarningCode.IMBALANCED_CLASSES: "tick “Rare classes matter as much as common ones”",
+    WarningCode.METRIC_IGNORES_RARE_CLASS: "tick “Rare classes matter as much as common ones”",
     WarningCode.TIME_LIMIT: "choose a longer time limit",
 }
 """What to do under the Train form's “More options”."""

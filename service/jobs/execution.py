@@ -9,6 +9,7 @@ from service.jobs import transitions
 from service.jobs.kinds.interface import Report, Work
 from service.jobs.lease import Lease
 from service.jobs.outages import outlast_outages
+from service.jobs.prediction_store import add_predictions
 from service.jobs.sharing import LeaseLostError, assist
 from service.jobs.store import get_task
 from service.models.store import add_version
@@ -17,6 +18,7 @@ from svmd_core.errors import ProblemError
 from svmd_core.notices import Notice
 from svmd_core.pipeline.storage_format import dump_pipeline
 from svmd_core.schemas import Reply
+from svmd_core.selection.predictions import HeldOutPredictions
 from svmd_core.versions.description import NewVersion
 
 logger = logging.getLogger(__name__)
@@ -60,7 +62,8 @@ def _run(work: Work) -> None:
     made = kind.run(work, spec)
     if isinstance(made, Report):
         with database.write() as connection:
-            _succeed(connection, lease, made.result, made.warnings)
+            if transitions.holds(connection, lease):
+                _succeed(connection, lease, made.result, made.warnings, made.held_out)
         return
     model, version = kind.model_of(spec), made.noting(job=lease.job_id, dataset=spec.dataset)
     assert model is not None
@@ -73,11 +76,17 @@ def _publish(database: Database, lease: Lease, model: str, new: NewVersion) -> N
     with database.write() as connection:
         if transitions.holds(connection, lease):
             version = add_version(connection, model, new.content, stored)
-            _succeed(connection, lease, version, version.warnings)
+            _succeed(connection, lease, version, version.warnings, new.held_out)
 
 
 def _succeed(
-    connection: sa.Connection, lease: Lease, result: Reply, warnings: list[Notice]
+    connection: sa.Connection,
+    lease: Lease,
+    result: Reply,
+    warnings: list[Notice],
+    held_out: HeldOutPredictions | None,
 ) -> None:
+    if held_out is not None:
+        add_predictions(connection, lease.job_id, held_out)
     notices = [warning.model_dump(mode="json") for warning in warnings]
     transitions.succeed(connection, lease, result.model_dump(mode="json"), notices)

@@ -1,19 +1,22 @@
 from typing import Annotated, Any, TypeAlias
 
-from fastapi import Body, Depends, Path, Query, Response
+from fastapi import Body, Depends, Header, Path, Query, Response
 from fastapi.openapi.models import Example
+from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
 from service.access.routing import needs, new_router
-from service.jobs import store
+from service.jobs import prediction_store, store
 from service.jobs.kinds.interface import JobKind, JobSpec
 from service.jobs.kinds.registry import KINDS
-from service.jobs.schemas import Job, JobsQuery, WaitQuery
+from service.jobs.schemas import Job, JobsQuery, PredictionsQuery, WaitQuery
 from service.jobs.submission import AppJobs
 from service.jobs.transitions import UNFINISHED
 from service.schemas import NAME_PATTERN, Page
+from service.serving.replies import wants_csv
 from service.web.dependencies import AppDatabase
 from service.web.parameters import IdempotencyHeader, Reference
+from svmd_core.selection.predictions import HeldOutPrediction
 
 router = new_router("jobs")
 
@@ -82,6 +85,25 @@ def list_jobs(database: AppDatabase, query: Annotated[JobsQuery, Query()]) -> Pa
 @needs("train")
 async def get_job(jobs: AppJobs, id: str, query: Wait) -> Job:
     return await jobs.wait_for(id, query.wait)
+
+
+@router.get(
+    "/jobs/{id}/predictions",
+    response_model=Page[HeldOutPrediction],
+    responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
+)
+@needs("train")
+def list_held_out_predictions(
+    database: AppDatabase,
+    id: str,
+    query: Annotated[PredictionsQuery, Query()],
+    accept: Annotated[str | None, Header(include_in_schema=False)] = None,
+) -> Page[HeldOutPrediction] | Response:
+    """The winner's prediction for each held-out row of a job that has cross-validated."""
+    prediction_store.require_predictions(database, id)
+    if query.format == "csv" or (query.format is None and wants_csv(accept)):
+        return StreamingResponse(prediction_store.read_csv(database, id), media_type="text/csv")
+    return prediction_store.read_page(database, id, int(query.cursor or 0), query.limit)
 
 
 @router.post("/jobs/{id}/cancel")

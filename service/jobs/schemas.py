@@ -7,7 +7,7 @@ from pydantic import Field
 
 from service.errors import AnyCode
 from service.jobs.kinds.registry import KINDS
-from service.schemas import PRINTABLE_PATTERN, PageQuery
+from service.schemas import PRINTABLE_PATTERN, NumberedPageQuery, PageQuery
 from svmd_core.notices import Notice
 from svmd_core.schemas import Omitted, QueryOptions, Reply, one_of, union_of
 
@@ -52,3 +52,9 @@ class WaitQuery(QueryOptions):
 class JobsQuery(PageQuery):
     status: Status | None = None
     model: str | None = Field(default=None, pattern=PRINTABLE_PATTERN)
+
+
+class PredictionsQuery(NumberedPageQuery):
+    format: Literal["json", "csv"] | None = Field(
+        default=None, description="By default as `Accept` says. CSV has all the rows at once."
+    )

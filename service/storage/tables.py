@@ -124,6 +124,18 @@ search_parts = sa.Table(
     sa.Column("result", sa.LargeBinary),
 )
 
+held_out_predictions = sa.Table(
+    "held_out_predictions",
+    metadata,
+    sa.Column("job_id", sa.String(64), primary_key=True),
+    # The position of this chunk's first prediction among the job's.
+    sa.Column("start", sa.Integer, primary_key=True),
+    sa.Column("data", sa.LargeBinary, nullable=False),
+    sa.ForeignKeyConstraint(
+        ["job_id"], ["jobs.id"], name="fk_held_out_predictions_job", ondelete="CASCADE"
+    ),
+)
+
 idempotency_keys = sa.Table(
     "idempotency_keys",
     metadata,

@@ -1,5 +1,6 @@
 """`svmd jobs`."""
 
+import sys
 from contextlib import suppress
 from itertools import islice
 from typing import Annotated, TypeAlias
@@ -41,12 +42,20 @@ def wait(job: JobId, remote: Remote) -> None:
     show_result(remote, follow(remote.client, job))
 
 
+def predictions(job: JobId, remote: Remote) -> None:
+    """Print the out-of-fold predictions of a job that has cross-validated, as CSV."""
+    if remote.json:
+        remote.show(list(remote.client.jobs.predictions(job)), print)
+    else:
+        sys.stdout.write(remote.client.jobs.predictions_csv(job))
+
+
 def cancel(job: JobId, remote: Remote) -> None:
     """Stop a queued or running job."""
     remote.show(remote.client.jobs.cancel(job), views.job)
 
 
-COMMANDS = (list_, show, wait, cancel)
+COMMANDS = (list_, show, wait, predictions, cancel)
 
 
 def follow(client: Client, job_id: str) -> Job:

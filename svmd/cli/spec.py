@@ -33,7 +33,10 @@ class SpecOptions:
     ] = None
     weight: Annotated[str | None, _columns(help="A column of row weights.")] = None
     positive: Annotated[
-        str | None, _columns(help="The class that binary metrics and thresholds speak of.")
+        str | None,
+        _columns(
+            help="The class that metrics and thresholds speak of; for one_class, the anomaly."
+        ),
     ] = None
     encode: Annotated[
         list[str] | None,
@@ -108,14 +111,24 @@ class SpecOptions:
     group_column: Annotated[
         str | None, _validation(help="Rows with the same value stay in one fold.")
     ] = None
+    time_column: Annotated[
+        str | None, _validation(help="Train on the past and score on the period after it.")
+    ] = None
+    holdout: Annotated[
+        float | None, _validation(metavar="SHARE", help="Instead of folds: hold out this share.")
+    ] = None
+    repeats: Annotated[int | None, _validation(help="Repeat the folds with other shuffles.")] = None
+    permutations: Annotated[
+        int | None, _validation(help="Refit on so many shuffled targets, for a p-value.")
+    ] = None
     outer_folds: Annotated[
         int | None, _validation(help="Also score the search itself, on this many folds.")
     ] = None
     metric: Annotated[
         str | None,
         _validation(
-            help="accuracy, balanced_accuracy, f1, f1_macro, roc_auc or average_precision; "
-            "rmse, mae or r2."
+            help="accuracy, balanced_accuracy, f1, f1_macro, mcc, roc_auc, average_precision, "
+            "log_loss or brier; rmse, mae or r2."
         ),
     ] = None
     seed: Annotated[int | None, _validation(help="For folds and calibration.")] = None
@@ -165,6 +178,10 @@ class SpecOptions:
             folds=self.folds and _value(self.folds),
             fold_column=self.fold_column,
             group_column=self.group_column,
+            time_column=self.time_column,
+            holdout=self.holdout,
+            repeats=self.repeats,
+            permutations=self.permutations,
             outer_folds=self.outer_folds,
             metric=self.metric,
         )

@@ -17,6 +17,7 @@ from svmd.results import (
     Model,
     Nested,
     Training,
+    Verdict,
     Version,
 )
 
@@ -123,6 +124,7 @@ def version(found: Version) -> None:
             "imported from": found.imported_from,
             "target": found.target,
             "classes": _first_few(found.classes or []),
+            "positive": _positive(found),
             "features": _first_few([feature.name for feature in found.features]),
             "weight": found.weight,
             "learner": _call(learner),
@@ -141,6 +143,24 @@ def version(found: Version) -> None:
     if found.cv is not None:
         print()
         cross_validation(found.cv)
+    elif found.job is not None:
+        _close("It was not cross-validated, so there is no verdict; use --folds 5 or --tune.")
+
+
+def _positive(found: Version) -> Label | None:
+    if found.task != "one_class":
+        return found.positive
+    return f"{printable(found.positive)} (the model answers -1 for an anomaly, 1 for a normal row)"
+
+
+def _close(sentence: str) -> None:
+    print(f"\n{printable(sentence)}")
+
+
+def _verdict(verdict: Verdict | None, positive: Label | None) -> None:
+    if verdict is not None:
+        named = "" if positive is None else f" The positive class is {printable(positive)}."
+        _close(verdict.message + named)
 
 
 def alias(moved: Alias) -> None:
@@ -166,13 +186,17 @@ def cross_validation(result: CrossValidation) -> None:
             "parameters": best.params,
             "folds": _first_few(best.scores),
             "baseline": result.baseline,
+            "p-value": result.p_value,
             "out of fold": result.metrics,
         }
     )
     _confusion(result.classes, result.confusion)
+    _verdict(result.verdict, result.positive)
 
 
 def _summary(scored: Candidate | Nested) -> str:
+    if len(scored.scores) == 1:
+        return printable(scored.mean)
     return f"{printable(scored.mean)} ± {printable(scored.std)} over {len(scored.scores)} folds"
 
 
@@ -199,6 +223,7 @@ def evaluation(result: Evaluation) -> None:
         {"model": result.model, "version": result.version, "rows": result.n_rows, **result.metrics}
     )
     _confusion(result.classes, result.confusion)
+    _verdict(result.verdict, result.positive)
 
 
 def _confusion(classes: list[Label] | None, counts: list[list[int]] | None) -> None:

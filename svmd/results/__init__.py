@@ -15,8 +15,11 @@ from svmd.results._scores import (
     ClassFigures,
     ConfusionMatrix,
     CrossValidation,
+    Curves,
     Evaluation,
+    HeldOutPrediction,
     Nested,
+    Verdict,
 )
 from svmd.results._server import Health, Key
 from svmd.results._theory import (
@@ -40,12 +43,14 @@ __all__ = [
     "ConfusionMatrix",
     "CrossValidation",
     "CsvPrediction",
+    "Curves",
     "Dataset",
     "Diagnostics",
     "Evaluation",
     "Failure",
     "Feature",
     "Health",
+    "HeldOutPrediction",
     "Job",
     "Key",
     "Label",
@@ -67,5 +72,6 @@ __all__ = [
     "Slack",
     "Training",
     "VcBound",
+    "Verdict",
     "Version",
 ]

@@ -31,6 +31,33 @@ class Nested(Result):
     params: list[dict[str, Any]]
 
 
+class Verdict(Result):
+    code: str
+    message: str
+    metric: str
+    score: float
+    baseline: float
+
+
+class Curves(Result):
+    """Each curve is a list of points, ready for a data frame."""
+
+    roc: list[dict[str, float | None]]
+    precision_recall: list[dict[str, float]]
+    calibration: list[dict[str, int | float]] | None = None
+
+
+class HeldOutPrediction(Result):
+    row: int
+    repeat: int | None = None
+    fold: int
+    actual: Label
+    prediction: Label
+    decision: float | None = None
+    probability: list[float] | None = None
+    probability_of_actual: float | None = None
+
+
 @dataclass(frozen=True)
 class ConfusionMatrix(Tabular):
     """`counts[i][j]` rows of `classes[i]` were predicted as `classes[j]`."""
@@ -57,6 +84,12 @@ class CrossValidation(Result, Tabular):
     per_class: list[ClassFigures] | None = None
     nested: Nested | None = None
     baseline: float
+    positive: Label | None = None
+    curves: Curves | None = None
+    p_value: float | None = None
+    permutation_scores: list[float] | None = None
+    request: dict[str, Any] | None = None
+    verdict: Verdict | None = None
 
     @property
     def confusion_matrix(self) -> ConfusionMatrix | None:
@@ -87,6 +120,9 @@ class Evaluation(Result, Tabular):
     metrics: dict[str, float]
     classes: list[Label] | None = None
     confusion: list[list[int]] | None = None
+    positive: Label | None = None
+    curves: Curves | None = None
+    verdict: Verdict | None = None
     warnings: list[Notice]
 
     @property

@@ -1,5 +1,7 @@
 """Scoring a version on a labelled dataset."""
 
+from dataclasses import replace
+
 import numpy as np
 from pydantic import Field
 
@@ -11,8 +13,11 @@ from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.pipeline.target import Target
 from svmd_core.pipeline.target_column import missing_target_warning
 from svmd_core.schemas import Label, Omitted, Reply
-from svmd_core.selection.metrics.outcome import Outcome, confusion
+from svmd_core.selection.curves import Curves, trace_curves
+from svmd_core.selection.judging import judge_rows
+from svmd_core.selection.metrics.outcome import Forecast, Outcome, confusion
 from svmd_core.selection.results import Metrics, measure
+from svmd_core.selection.verdict import Verdict
 from svmd_core.tables.cells import convert
 from svmd_core.tables.table import Column, Table
 
@@ -26,6 +31,9 @@ class Scores(Reply):
     confusion: Omitted[list[list[int]]] = Field(
         default=None, description="Rows are true classes and columns predicted, as in `classes`."
     )
+    positive: Omitted[Label] = Field(default=None, description="With two classes.")
+    curves: Omitted[Curves] = Field(default=None, description="If the rows have both of them.")
+    verdict: Omitted[Verdict] = Field(default=None, description="If the rows have labels.")
     warnings: list[Notice]
 
 
@@ -37,11 +45,14 @@ def evaluate(pipeline: Pipeline, table: Table, threshold: float | None, limits: 
     inputs = pipeline.encoder.read(table)
     decision = pipeline.decision(inputs)
     predicted = pipeline.predict(decision, threshold)
-    if column is None:
+    unusable: list[Notice] = []
+    if column is not None and target.task == "one_class":
+        target, unusable = _as_labelled(target, column)
+    if column is None or unusable:
         return Scores(
             n_rows=table.n_rows,
             metrics=Metrics(outlier_share=float(np.mean(predicted == 0))),
-            warnings=inputs.warnings,
+            warnings=inputs.warnings + unusable,
         )
 
     truth, unknown = _truth(target, column, limits.max_classes)
@@ -52,23 +63,43 @@ def evaluate(pipeline: Pipeline, table: Table, threshold: float | None, limits: 
             f"its classes are {listed(target.classes)}."
         )
         warnings.append(notice(WarningCode.UNKNOWN_LABELS, message))
-    scored = ~np.isnan(truth)
-    outcome = Outcome(truth[scored], predicted[scored], decision[scored, 0])
+    scored = np.flatnonzero(~np.isnan(truth))
+    forecast = None
+    if target.task == "classification" and pipeline.model.calibrated:
+        probability = pipeline.model.probability(decision)
+        forecast = Forecast.of(probability, np.arange(len(target.classes)), truth)
+    outcome = Outcome(truth, predicted, decision[:, 0], forecast).take(scored)
+    verdict = judge_rows(target, outcome)
     return Scores(
         n_rows=len(outcome.truth),
         metrics=measure(target, outcome),
-        classes=[*target.classes, *unknown] or None,
+        classes=[*target.scored_classes, *unknown] or None,
         confusion=confusion(target, outcome).tolist() if target.classes else None,
-        warnings=warnings,
+        positive=target.positive_label,
+        curves=trace_curves(target, outcome),
+        verdict=verdict,
+        warnings=verdict.warnings() + warnings,
     )
 
 
+def _as_labelled(target: Target, column: Column) -> tuple[Target, list[Notice]]:
+    """A one-class target that can read the column: by the labels of training, or by 1 and -1."""
+    for spelt in (target, replace(target, truth_labels=())):
+        if not spelt.read_labels(column)[1]:
+            return spelt, []
+    anomaly, normal = map(quoted, target.scored_classes)
+    message = (
+        f"The rows are not scored, since {quoted(column.name)} has labels other than {anomaly} "
+        f"for an anomaly and {normal} for a normal row; use those, or train with `positive`."
+    )
+    return target, [notice(WarningCode.UNKNOWN_LABELS, message)]
+
+
 def _target_column(target: Target, table: Table) -> Column | None:
-    """None for a one-class model, unless the data labels inliers 1 and outliers -1."""
+    """None for a one-class model, if the data has no labels."""
     column = None if target.name is None else table.find(target.name)
     if target.task == "one_class":
-        labelled = column and not column.missing.all() and not target.read_labels(column)[1]
-        return column if labelled else None
+        return None if column is None or column.missing.all() else column
     if column is not None and target.task == "regression":
         column = convert(column, "number")
     if column is None or column.missing.all():

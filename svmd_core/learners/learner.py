@@ -49,6 +49,15 @@ class Learner(LearnerRequest):
     def imbalance_remedy(self) -> str | None:
         """What to try if one class is rare; None if there is nothing, or it has been done."""
 
+    @property
+    def weights_classes(self) -> bool:
+        return False
+
+    @property
+    def calibrates(self) -> bool:
+        """Whether its models and trials have probabilities."""
+        return False
+
     @abstractmethod
     def train(
         self, data: TrainingData, budget: Budget, start: Sequence[solver.Machine] = ()

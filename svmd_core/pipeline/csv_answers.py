@@ -23,9 +23,14 @@ def write_csv(answers: Answers) -> str:
         if rows := answers.outputs[name]:
             titles = [name + suffix for suffix in OUTPUTS[name].suffixes(answers.pipeline)]
             columns += zip(titles, zip(*rows, strict=True), strict=True)
+    return write_columns(columns)
+
+
+def write_columns(columns: Sequence[tuple[str, Sequence[object]]], with_header: bool = True) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(_cell(name) for name, _ in columns)
+    if with_header:
+        writer.writerow(_cell(name) for name, _ in columns)
     writer.writerows(zip(*(map(_cell, cells) for _, cells in columns), strict=True))
     return text.getvalue()
 

@@ -65,7 +65,7 @@ class Pipeline:
             "features": list(self.schema.features),
             "selected": selected,
             "classes": list(target.classes) if target.task == "classification" else None,
-            "positive": None if target.positive is None else target.classes[target.positive],
+            "positive": target.positive_label,
             "n_support": self.model.vectors.shape[0],
         }
 

@@ -12,6 +12,7 @@ from svmd_core.learners.options import Params
 from svmd_core.limits import Limits
 from svmd_core.notices import Notice
 from svmd_core.pipeline import target_column
+from svmd_core.pipeline.anomalies import one_class_target
 from svmd_core.pipeline.examples import Examples, read_weights, usable_rows
 from svmd_core.pipeline.features import choose_features, require_column
 from svmd_core.pipeline.preprocessing import GRID_AXES, Preprocessing
@@ -73,7 +74,7 @@ def plan_training(
 
     labels: tuple[Label, ...] = ()
     if column is None or learner.task == "one_class":
-        target, y = target_column.one_class_target(column, rows)
+        target, y = one_class_target(column, rows, request.positive)
     elif learner.task == "regression":
         target, y = target_column.regression_target(column, learner), column.values[rows]
     else:
@@ -81,6 +82,10 @@ def plan_training(
         warnings += found + target_column.warn_of_imbalance(learner, target, codes, weights[rows])
         labels = tuple(map(column.label, np.unique(column.values[~column.missing]).tolist()))
         y = codes.astype(np.float64)
+    if request.positive is None:
+        warnings += target_column.warn_of_default_positive(target, y)
+    elif target.task != "one_class":
+        target = target_column.with_positive(target, request.positive)
 
     taken = {name for name in (target.name, request.weight, *reserved) if name is not None}
     schema, left_out = choose_features(request, table, rows, taken)
@@ -92,7 +97,7 @@ def plan_training(
     plan = TrainingPlan(
         examples=Examples(encoder.read(table).take(rows), y, weights[rows], rows),
         encoder=encoder,
-        target=target_column.with_positive(target, request.positive),
+        target=target,
         learner=learner,
         labels=labels,
         encode=request.preprocess.encode,

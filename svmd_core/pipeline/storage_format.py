@@ -15,7 +15,7 @@ from svmd_core.transforms.chain import Chain
 
 FORMAT = 3
 
-_TARGET_FIELDS = ("task", "name", "classes", "positive", "center", "spread")
+_TARGET_FIELDS = ("task", "name", "classes", "positive", "center", "spread", "truth_labels")
 
 
 def dump_pipeline(pipeline: Pipeline) -> bytes:
@@ -39,9 +39,11 @@ def load_pipeline(data: bytes) -> Pipeline:
         archive = upgrade_to_format_3(archive)
     manifest = archive.manifest
     kind = require_known("kind of model", manifest["model"]["type"], MODELS)
+    target = manifest["target"]
+    target |= {field: tuple(target.get(field, ())) for field in ("classes", "truth_labels")}
     return Pipeline(
         encoder=TableEncoder.load(archive.part("encoder", manifest["encoder"])),
-        target=Target(**manifest["target"] | {"classes": tuple(manifest["target"]["classes"])}),
+        target=Target(**target),
         model=kind.load(archive.part("model", manifest["model"]["state"])),
         transforms=Chain.load(archive.part("transforms", manifest.get("transforms", {}))),
     )

@@ -27,6 +27,17 @@ class Target:
     center: float = 0.0
     spread: float = 1.0
     """A regression prediction is center + spread·f(x)."""
+    truth_labels: tuple[Label, ...] = ()
+    """What a one-class model's target column calls outlier and inlier, if not −1 and 1."""
+
+    @property
+    def scored_classes(self) -> tuple[Label, ...]:
+        """The classes as the target column spells them."""
+        return self.truth_labels or self.classes
+
+    @property
+    def positive_label(self) -> Label | None:
+        return None if self.positive is None else self.scored_classes[self.positive]
 
     def encode(self, values: Floats) -> Floats:
         """Regression values as the solver takes them. Class codes stay as they are."""
@@ -54,7 +65,7 @@ class Target:
         """Each row's class code, NaN if missing, and the unknown labels, coded after the known."""
         present = ~column.missing
         values, inverse = np.unique(column.values[present], return_inverse=True)
-        index = LabelIndex(self.classes)
+        index = LabelIndex(self.scored_classes)
         unknown: list[Label] = []
         codes = []
         for label in map(column.label, values.tolist()):
@@ -69,8 +80,14 @@ class Target:
     def check(self) -> None:
         classes = self.classes
         require_intact(
-            all(isinstance(label, bool | int | float | str) for label in classes), "classes"
+            all(
+                isinstance(label, bool | int | float | str) for label in classes + self.truth_labels
+            ),
+            "classes",
         )
+        if self.truth_labels:
+            is_pair = len(self.truth_labels) == len(set(self.truth_labels)) == 2
+            require_intact(self.task == "one_class" and is_pair, "classes")
         if self.task == "classification":
             require_intact(2 <= len(set(classes)) == len(classes), "classes")
         else:

@@ -10,7 +10,7 @@ from svmd_core.learners.analysis import DescribedLearner
 from svmd_core.learners.learner import Learner
 from svmd_core.learners.options import LARGEST_MAGNITUDE
 from svmd_core.notices import Notice, WarningCode, notice
-from svmd_core.pipeline.target import OUTLIER_AND_INLIER, Target
+from svmd_core.pipeline.target import Target
 from svmd_core.schemas import Label
 from svmd_core.tables.cells import UPLOAD_MISSING_MARKERS
 from svmd_core.tables.labels import LabelIndex
@@ -64,25 +64,38 @@ def with_positive(target: Target, positive: Label | None) -> Target:
     return replace(target, positive=LabelIndex(target.classes).require(positive, "positive"))
 
 
+def is_imbalanced(sizes: Floats) -> bool:
+    return bool(sizes.max() >= _IMBALANCE_RATIO * sizes.min())
+
+
+def warn_of_default_positive(target: Target, y: Floats) -> list[Notice]:
+    """For a request that names no `positive`."""
+    if target.positive is None:
+        return []
+    n_positive, n_other = (y == target.positive).sum(), (y == 1 - target.positive).sum()
+    if not 0 < _IMBALANCE_RATIO * n_other <= n_positive:
+        return []
+    other = quoted(target.scored_classes[1 - target.positive])
+    message = (
+        f"The positive class is {quoted(target.positive_label)} by default, and has "
+        f"{n_positive / (n_positive + n_other):.1%} of the rows. Precision, recall, F1 and "
+        f"thresholds speak of it, and look good even if every {other} is missed; set `positive` "
+        f"to {other} if that is the class to find."
+    )
+    return [notice(WarningCode.POSITIVE_IS_MAJORITY, message)]
+
+
 def warn_of_imbalance(learner: Learner, target: Target, y: Ints, weights: Floats) -> list[Notice]:
     if (remedy := learner.imbalance_remedy) is None:
         return []
     sizes = np.bincount(y, weights)
-    if sizes.max() < _IMBALANCE_RATIO * sizes.min():
+    if not is_imbalanced(sizes):
         return []
     message = (
         f"Class {quoted(target.classes[sizes.argmin()])} has only {sizes.min() / sizes.sum():.2%} "
         f"of the rows and may seldom be predicted; consider {remedy}."
     )
     return [notice(WarningCode.IMBALANCED_CLASSES, message)]
-
-
-def one_class_target(column: Column | None, rows: Ints) -> tuple[Target, Floats]:
-    target = Target("one_class", None, OUTLIER_AND_INLIER, positive=1)
-    if column is None:
-        return target, np.full(len(rows), np.nan)
-    codes, _ = target.read_labels(column.take(rows))
-    return replace(target, name=column.name), np.where(codes < len(target.classes), codes, np.nan)
 
 
 def regression_target(column: Column, learner: DescribedLearner) -> Target:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -12,13 +13,21 @@ from svmd_core.learners.options import Params
 from svmd_core.learners.outcomes import stop_warnings
 from svmd_core.notices import Notice, WarningCode, notice
 from svmd_core.selection.auto import search_automatically
+from svmd_core.selection.baseline import guess
+from svmd_core.selection.curves import trace_curves
+from svmd_core.selection.folds import Folds
 from svmd_core.selection.grid import edge_warnings
 from svmd_core.selection.grid_search import search_grid
+from svmd_core.selection.judging import judge_folds
 from svmd_core.selection.metrics.outcome import Outcome, confusion
-from svmd_core.selection.parts import FoldAnswers, Part, guess
+from svmd_core.selection.parts import FoldAnswers, Part, run_in_turn
+from svmd_core.selection.permutations import PermutationTest, permutation_test
 from svmd_core.selection.plan import CrossValidationPlan
 from svmd_core.selection.results import Candidate, CvResult, Nested, measure, per_class
 from svmd_core.selection.search import Contender, Runner, Search
+from svmd_core.selection.verdict import Verdict
+
+_SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,67 +42,111 @@ class OutOfFold:
 
 
 @dataclass(frozen=True, eq=False)
+class _OuterFolds:
+    nested: Nested
+    outcomes: list[Outcome]
+    warnings: list[Notice]
+
+
+@dataclass(frozen=True, eq=False)
 class CrossValidation:
     search: Search
-    nested: Nested | None
-    nested_warnings: list[Notice]
+    outer: _OuterFolds | None
+    permutations: PermutationTest | None
 
     @property
     def n_repeats(self) -> int:
-        return 1
+        return self.search.folds.n_repeats
 
     def out_of_fold(self, repeat: int = 0) -> OutOfFold:
         """The winner's answers in one of the `n_repeats` shuffles."""
         folds, outcomes = self.search.folds, self.search.best().outcomes
-        scored = [folds[k].scored for k in range(len(folds))]
-        held_out = np.concatenate(scored)
-        fold = np.repeat(np.arange(len(folds)), list(map(len, scored)))
-        if folds.fold_of is None:
-            fold = np.arange(len(held_out))
-        pooled, order = Outcome.pooled([outcomes[k] for k in range(len(folds))]), held_out.argsort()
+        own = range(repeat * folds.per_repeat, (repeat + 1) * folds.per_repeat)
+        held_out = np.concatenate([folds[k].scored for k in own])
+        # Folds are made over all the examples, so a row's position is its place in `fold_of`.
+        fold = held_out if folds.fold_of is None else folds.fold_of[repeat, held_out]
+        order = held_out.argsort()
         return OutOfFold(
             self.search.cv_plan.plan.examples.rows[held_out[order]],
             fold[order],
-            Outcome(pooled.truth[order], pooled.predicted[order], pooled.decision[order]),
+            Outcome.pooled([outcomes[k] for k in own]).take(order),
         )
 
     def report(self) -> tuple[CvResult, list[Notice]]:
         search, cv_plan = self.search, self.search.cv_plan
-        best, target = search.best(), cv_plan.plan.target
-        pooled = Outcome.pooled([best.outcomes[fold] for fold in sorted(best.outcomes)])
+        best, target = self.search.best(), cv_plan.plan.target
+        repeats = [self.out_of_fold(repeat).outcome for repeat in range(self.n_repeats)]
         guesses = (guess(cv_plan.plan, search.folds[fold]) for fold in range(len(search.folds)))
+        test = self.permutations
+        p_value = test.p_value(best.mean, cv_plan.metric.minimised) if test else None
         result = CvResult(
             metric=cv_plan.metric.name,
             best=_candidate(search, best),
             candidates=[_candidate(search, contender) for contender in search.contenders.values()],
-            metrics=measure(target, pooled),
-            classes=list(target.classes) or None,
-            confusion=confusion(target, pooled).tolist() if target.classes else None,
-            per_class=per_class(target, pooled) if target.classes else None,
+            metrics=measure(target, *repeats),
+            classes=list(target.scored_classes) or None,
+            confusion=confusion(target, repeats[0]).tolist() if target.classes else None,
+            per_class=per_class(target, repeats[0]) if target.classes else None,
             baseline=float(np.mean([cv_plan.metric.of(target, each) for each in guesses])),
-            nested=self.nested,
+            nested=self.outer.nested if self.outer else None,
+            positive=target.positive_label,
+            curves=trace_curves(target, repeats[0]),
+            p_value=p_value,
+            permutation_scores=test.scores if test else None,
+            request=cv_plan.splitter.cv.model_dump(mode="json", exclude_none=True),
+            verdict=self._verdict(p_value),
         )
-        warnings = cv_plan.warnings + _warnings(search, best) + self.nested_warnings
+        warnings = result.verdict.warnings() + cv_plan.warnings + _warnings(search, best)
+        warnings += self.outer.warnings if self.outer else []
+        if test and test.out_of_time:
+            message = f"Only {len(test.scores)} of the `cv.permutations` fitted in `time_limit`."
+            warnings.append(notice(WarningCode.TIME_LIMIT, message))
         return result, list(dict.fromkeys(warnings))
+
+    def _verdict(self, p_value: float | None) -> Verdict:
+        search, cv_plan, doubt = self.search, self.search.cv_plan, None
+        # With under 19 shuffles p cannot reach 0.05, so it counts only if one of them did as well.
+        n_shuffles = len(self.permutations.scores) if self.permutations else 0
+        if p_value is not None and p_value > max(_SIGNIFICANCE, 1 / (1 + n_shuffles)):
+            doubt = f"shuffled targets can score as well (p = {p_value:.2g})"
+        if self.outer and cv_plan.outer:
+            return judge_folds(cv_plan, cv_plan.outer, self.outer.outcomes, 1, doubt)
+        outcomes = [self.search.best().outcomes[fold] for fold in range(len(search.folds))]
+        n_scored = sum(bool(contender.scores) for contender in search.contenders.values())
+        return judge_folds(cv_plan, search.folds, outcomes, n_scored, doubt)
 
 
 def cross_validate(cv_plan: CrossValidationPlan, runner: Runner, budget: Budget) -> CrossValidation:
-    n_searches = 1 + len(cv_plan.inner)
-    search = _search(cv_plan, None, runner, budget.share(0, 1, n_searches, "Cross-validating"))
-    if cv_plan.outer is None:
-        return CrossValidation(search, None, [])
-    scores, winners, warnings = [], [], []
-    for k in range(len(cv_plan.outer)):
-        own = budget.share(1 + k, 2 + k, n_searches, f"Outer fold {k + 1} of {len(cv_plan.outer)}")
+    """The permutations come last, and cannot take more than half of the time from the searches."""
+    n_searches, n_shuffles = 1 + len(cv_plan.inner), cv_plan.splitter.cv.permutations or 0
+    share = n_searches / (n_searches + n_shuffles)
+    own = budget.stretch(0, share).with_share_of_time(max(share, 1 / 2))
+    search = _search(cv_plan, None, runner, own.share(0, 1, n_searches, "Cross-validating"))
+    outer = _nest(cv_plan, cv_plan.outer, runner, own) if cv_plan.outer else None
+    if not n_shuffles or search.leader() is None:
+        return CrossValidation(search, outer, None)
+
+    def search_here(other: CrossValidationPlan, budget: Budget) -> Search:
+        return _search(other, None, partial(run_in_turn, other), budget)
+
+    test = permutation_test(cv_plan, n_shuffles, search_here, budget.stretch(share, 1))
+    return CrossValidation(search, outer, test)
+
+
+def _nest(
+    cv_plan: CrossValidationPlan, outer: Folds, runner: Runner, budget: Budget
+) -> _OuterFolds:
+    outcomes, winners, warnings = [], [], []
+    for k in range(len(outer)):
+        own = budget.share(1 + k, 2 + k, 1 + len(outer), f"Outer fold {k + 1} of {len(outer)}")
         params, answers = _outer_fold(cv_plan, k, runner, own)
-        truth = cv_plan.plan.examples.y[cv_plan.outer[k].scored]
-        outcome = Outcome(truth, answers.predicted, answers.decision)
-        scores.append(cv_plan.metric.of(cv_plan.plan.target, outcome))
+        outcomes.append(answers.against(cv_plan.plan.examples.y[outer[k].scored]))
         winners.append(params)
         warnings += stop_warnings(answers.stop)
+    scores = [cv_plan.metric.of(cv_plan.plan.target, outcome) for outcome in outcomes]
     mean, std = float(np.mean(scores)), float(np.std(scores))
     nested = Nested(mean=mean, std=std, scores=scores, params=winners)
-    return CrossValidation(search, nested, _in_folds(warnings))
+    return _OuterFolds(nested, outcomes, _in_folds(warnings))
 
 
 def _search(

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
@@ -20,12 +20,13 @@ from svmd_core.notices import Notice
 from svmd_core.pipeline.fitting import EncodedExamples, Preprocessor
 from svmd_core.pipeline.plan import TrainingPlan
 from svmd_core.pipeline.preprocessing import GRID_AXES
+from svmd_core.selection.baseline import guess
 from svmd_core.selection.folds import Fold
 from svmd_core.selection.grid import by_path, by_preprocessing
-from svmd_core.selection.metrics.outcome import Outcome
+from svmd_core.selection.metrics.outcome import Forecast, Outcome
 from svmd_core.selection.plan import CrossValidationPlan
 
-_FORMAT = 1
+_FORMAT = 2
 """The format of a stored result. It is in the part's key, so a new format is computed anew."""
 _ROW_FITS_PER_PART = 300_000
 """Rows × candidates: enough to repay preparing the fold, and little to lose in a crash."""
@@ -51,6 +52,10 @@ class FoldAnswers:
     predicted: Floats
     decision: Floats
     stop: solver.Stop
+    forecast: Forecast | None = None
+
+    def against(self, truth: Floats) -> Outcome:
+        return Outcome(truth, self.predicted, self.decision, self.forecast)
 
 
 Attempt = FoldAnswers | ProblemError | None
@@ -68,7 +73,8 @@ class PartResult:
         for position, attempt in enumerate(self.attempts):
             if isinstance(attempt, FoldAnswers):
                 entries.append({"stop": attempt.stop})
-                arrays[str(position)] = np.stack((attempt.predicted, attempt.decision))
+                forecast = astuple(attempt.forecast) if attempt.forecast else ()
+                arrays[str(position)] = np.stack((attempt.predicted, attempt.decision, *forecast))
             else:
                 entries.append(
                     {"code": attempt.code, "detail": attempt.detail, **attempt.place()}
@@ -84,8 +90,9 @@ class PartResult:
         attempts: list[Attempt] = []
         for position, entry in enumerate(archive.manifest["attempts"]):
             if entry and "stop" in entry:
-                predicted, decision = archive.arrays[str(position)]
-                attempts.append(FoldAnswers(predicted, decision, entry["stop"]))
+                predicted, decision, *rest = archive.arrays[str(position)]
+                forecast = Forecast(*rest) if rest else None
+                attempts.append(FoldAnswers(predicted, decision, entry["stop"], forecast))
             else:
                 attempts.append(entry and ProblemError(Code(entry.pop("code")), **entry))
         return cls(attempts, list(map(Notice.model_validate, archive.manifest["warnings"])))
@@ -155,6 +162,7 @@ def _run_without_each_row(candidates: list[TrainingPlan], rows: Ints, budget: Bu
             np.concatenate([each.predicted for each in by_row]),
             np.concatenate([each.decision for each in by_row]),
             worst_stop([each.stop for each in by_row]),
+            Forecast.pooled([each.forecast for each in by_row]),
         )
     return PartResult(attempts, list(warnings))
 
@@ -163,8 +171,10 @@ def _run_fold(candidates: list[TrainingPlan], fold: Fold, budget: Budget) -> Par
     plan = candidates[0]
     if plan.target.task == "classification" and np.ptp(plan.examples.y[fold.train]) == 0:
         only = guess(plan, fold)
-        attempt = FoldAnswers(only.predicted, only.decision, "converged")
-        return PartResult([attempt] * len(candidates), [])
+        forecasts = (only.forecast if each.learner.calibrates else None for each in candidates)
+        return PartResult(
+            [FoldAnswers(only.predicted, only.decision, "converged", own) for own in forecasts], []
+        )
     groups = by_preprocessing(candidates)
     expected = (candidates[group[0]].preprocessing for group in groups)
     preprocessor = Preprocessor(plan.examples.take(fold.train), expected)
@@ -203,25 +213,9 @@ def _sweep(
         if plan.target.task == "classification":
             # The fold's model numbers only the classes that it saw.
             predicted = encoded.class_codes[predicted.astype(np.int64)].astype(np.float64)
-        attempts.append(FoldAnswers(predicted, trial.decision, trial.stop))
+        forecast = None
+        if trial.probability is not None:
+            truth = plan.examples.y[fold.scored]
+            forecast = Forecast.of(trial.probability, encoded.class_codes, truth)
+        attempts.append(FoldAnswers(predicted, trial.decision, trial.stop, forecast))
     return PartResult(attempts, [*encoded.warnings, *sweep.warnings])
-
-
-def guess(plan: TrainingPlan, fold: Fold) -> Outcome:
-    """Answer every held-out row with the training rows' majority class, or their mean."""
-    y, weights = plan.examples.y[fold.train], plan.examples.weights[fold.train]
-    truth = plan.examples.y[fold.scored]
-    if plan.target.task == "regression":
-        shares = weights / weights.sum()
-        answers = np.full(len(truth), (shares * y).sum())
-        if fold.test is None:
-            answers = (answers - shares * y) / np.maximum(1 - shares, 1e-16)
-    else:
-        sizes = np.bincount(y.astype(np.int64), weights, minlength=2)
-        first, second = np.argsort(-sizes, kind="stable")[:2]
-        answers = np.full(len(truth), float(first))
-        if fold.test is None:
-            # Without the row itself, its class may no longer be the largest.
-            left = sizes[first] - weights * (y == first)
-            answers[(left < sizes[second]) | ((left == sizes[second]) & (second < first))] = second
-    return Outcome(truth, answers, np.zeros(len(truth)))

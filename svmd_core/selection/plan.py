@@ -4,19 +4,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from solver.arrays import Floats, Ints
 from svmd_core.errors import Code, ProblemError, listed, quoted
+from svmd_core.learners.learner import Learner
 from svmd_core.learners.options import Params
 from svmd_core.limits import Limits
 from svmd_core.notices import Notice, WarningCode, notice
-from svmd_core.pipeline.features import require_column
 from svmd_core.pipeline.plan import TrainingPlan
-from svmd_core.selection.folds import Folds, deal_groups, deal_rows
+from svmd_core.pipeline.target_column import is_imbalanced
+from svmd_core.schemas import Label
+from svmd_core.selection.folds import Folds
 from svmd_core.selection.grid import expand_grid
+from svmd_core.selection.metrics.classification import ACCURACY, BALANCED_ACCURACY
 from svmd_core.selection.metrics.interface import Metric
+from svmd_core.selection.metrics.ranking import ROC_AUC
 from svmd_core.selection.metrics.registry import METRICS
 from svmd_core.selection.request import MAX_FOLDS, CvSpec
+from svmd_core.selection.splitting import Splitter
 from svmd_core.tables.table import Table
+
+_AUTOMATIC_CANDIDATES = 30
+"""About as many as the automatic search tries."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +31,9 @@ class CrossValidationPlan:
     """The same request and table give the same folds and candidates, in any process."""
 
     plan: TrainingPlan
+    splitter: Splitter
     metric: Metric
+    verdict_metric: Metric
     grid: list[Params] | None
     """None for the automatic search."""
     folds: Folds
@@ -42,41 +51,72 @@ class CrossValidationPlan:
 def plan_cross_validation(
     cv: CvSpec, plan: TrainingPlan, table: Table, limits: Limits
 ) -> CrossValidationPlan:
-    y, groups = plan.examples.y, _groups(cv, table, plan.examples.rows)
-    metrics = [name for name, each in METRICS.items() if each.ranks and each.suits(plan.target)]
-    if cv.metric not in (None, *metrics):
+    y, splitter = plan.examples.y, Splitter.of(cv, plan, table)
+    _check_metric(cv.metric, plan)
+    _require_labels(plan)
+    grid = None if cv.grid == "auto" else expand_grid(cv.grid, plan, limits.max_grid_size)
+    n_candidates = len(grid) if grid else _AUTOMATIC_CANDIDATES if cv.repeats else 0
+    _check_size(n_candidates, len(y) * (cv.repeats or 1), limits.max_dense_cells)
+
+    rows = np.arange(len(y))
+    folds = splitter.split(plan, rows)
+    refits_each_row = folds.fold_of is None and _check_leave_one_out(plan, grid)
+    outer = splitter.split_outer(plan, rows)
+    inner = [splitter.split(plan, outer[k].train) for k in range(len(outer))] if outer else []
+    splits = [folds, *inner, *filter(None, [outer])]
+    candidates = [plan.with_params(params).learner for params in grid or [{}]]
+    searches, weighted = grid is None or len(grid) > 1, any(c.weights_classes for c in candidates)
+    metric, verdict_metric = _metrics(cv, plan, splits, searches, weighted)
+    _require_what_it_reads(metric, plan, splits, candidates)
+    warnings = _rare_classes(plan, folds)
+    if searches and metric is ACCURACY:
+        warnings += _warn_of_accuracy(plan, weighted)
+    return CrossValidationPlan(
+        plan, splitter, metric, verdict_metric, grid, folds, outer, inner, warnings, refits_each_row
+    )
+
+
+def lacking_class(plan: TrainingPlan, splits: list[Folds]) -> Label | None:
+    """Of two classes, one that some fold has no held-out row of."""
+    for fold in (folds[k] for folds in splits for k in range(len(folds))):
+        if np.ptp(y := plan.examples.y[fold.scored]) == 0:
+            return plan.target.scored_classes[1 - int(y[0])]
+    return None
+
+
+def _check_metric(name: str | None, plan: TrainingPlan) -> None:
+    suited = [each.name for each in METRICS.values() if each.ranks and each.suits(plan.target)]
+    if name not in (None, *suited):
         raise ProblemError(
             Code.INVALID_REQUEST,
-            f"`cv.metric` {cv.metric} does not suit this target; use one of {', '.join(metrics)}.",
+            f"`cv.metric` {name} does not suit this target; use one of {', '.join(suited)}.",
         )
-    if np.isnan(y).any():
+
+
+def _require_labels(plan: TrainingPlan) -> None:
+    if (unlabelled := np.isnan(plan.examples.y)).any():
         raise ProblemError(
             Code.INVALID_TARGET,
-            "Scoring one_class needs labels; name a `target` that is 1 for every inlier "
-            "and -1 for every outlier.",
+            "Scoring one_class needs a label in every row; name a `target` with two labels, and "
+            "the anomalies' as `positive`, or one that is 1 for inliers and -1 for outliers.",
+            row=None if unlabelled.all() else int(plan.examples.rows[unlabelled.argmax()]),
+            column=plan.target.name,
         )
-    grid = None if cv.grid == "auto" else expand_grid(cv.grid, plan, limits.max_grid_size)
-    _check_size(len(grid or ()), len(y), limits.max_dense_cells)
 
-    rows, own_folds = np.arange(len(y)), None if cv.fold_column else cv.folds or 5
-    folds = _split(plan, groups, rows, own_folds, "folds")
-    refits_each_row = folds.fold_of is None and _check_leave_one_out(plan, grid)
-    outer = (
-        None
-        if cv.outer_folds is None
-        else _split(plan, groups, rows, cv.outer_folds, "outer_folds")
-    )
-    inner = (
-        [_split(plan, groups, outer[k].train, own_folds, "folds") for k in range(len(outer))]
-        if outer
-        else []
-    )
-    metric = METRICS[cv.metric or metrics[0]]
-    if metric.needs_both_classes:
-        _require_both_classes(plan, metric, [folds, *inner, *filter(None, [outer])])
-    return CrossValidationPlan(
-        plan, metric, grid, folds, outer, inner, _rare_classes(plan, len(folds)), refits_each_row
-    )
+
+def _metrics(
+    cv: CvSpec, plan: TrainingPlan, splits: list[Folds], searches: bool, weighted: bool
+) -> tuple[Metric, Metric]:
+    """The metric that ranks the candidates, and the one that the winner is judged by."""
+    if cv.metric is not None:
+        return METRICS[cv.metric], METRICS[cv.metric]
+    default = next(each for each in METRICS.values() if each.ranks and each.suits(plan.target))
+    if plan.target.task == "one_class":
+        # Accuracy rewards flagging nothing, and says more about ν than about the model.
+        fair = ROC_AUC if lacking_class(plan, splits) is None else BALANCED_ACCURACY
+        return fair if searches or plan.target.truth_labels else default, fair
+    # Class weights give up accuracy on purpose.
+    return default, BALANCED_ACCURACY if weighted and not searches else default
 
 
 def _check_leave_one_out(plan: TrainingPlan, grid: list[Params] | None) -> bool:
@@ -95,70 +135,52 @@ def _check_leave_one_out(plan: TrainingPlan, grid: list[Params] | None) -> bool:
     return True
 
 
-def _groups(cv: CvSpec, table: Table, rows: Ints) -> Floats | None:
-    """Each example's value in the fold or group column."""
-    for field, name in cv.grouping_columns().items():
-        column = require_column(table, name, f"cv.{field}")
-        if (missing := column.missing[rows]).any():
-            row = int(rows[missing.argmax()])
-            raise ProblemError(
-                Code.INVALID_VALUE,
-                f"Row {row} has no value in {quoted(name)}, the `cv.{field}`; give every row one.",
-                row=row,
-                column=name,
-            )
-        return column.values[rows]
-    return None
-
-
-def _split(
-    plan: TrainingPlan, values: Floats | None, rows: Ints, wanted: int | str | None, field: str
-) -> Folds:
-    """`wanted` is a count, "loo", or None for one fold per value of the fold column."""
-    groups = None if values is None else np.unique(values[rows], return_inverse=True)[1]
-    units, available = ("rows", len(rows)) if groups is None else ("groups", int(groups.max()) + 1)
-    if available < (wanted if isinstance(wanted, int) else 2):
-        raise ProblemError(
-            Code.INVALID_REQUEST,
-            f"`cv.{field}` needs more than the {available} {units} that there are to split; "
-            f"ask for fewer folds, or add {units}.",
-        )
-    if not isinstance(wanted, int):
-        if groups is not None and available > MAX_FOLDS:
-            raise ProblemError(
-                Code.LIMIT_EXCEEDED,
-                f"The column gives {available} folds and the limit is {MAX_FOLDS}; "
-                "use it as `cv.group_column`, with a number of `cv.folds`.",
-            )
-        return Folds(rows, groups)
-    strata = plan.examples.y[rows] if plan.target.classes else np.zeros(len(rows))
-    if groups is None:
-        return Folds(rows, deal_rows(strata, wanted, plan.seed))
-    return Folds(rows, deal_groups(groups, strata, wanted, plan.seed))
-
-
 def _check_size(n_candidates: int, n_rows: int, limit: int) -> None:
     if 2 * n_candidates * n_rows > limit:
         raise ProblemError(
             Code.LIMIT_EXCEEDED,
             f"{n_candidates} candidates × {n_rows} rows × 2 held-out values exceed the limit of "
-            f"{limit}; use a smaller `cv.grid`, or raise SVMD_MAX_DENSE_CELLS.",
+            f"{limit}; use a smaller `cv.grid` or fewer `cv.repeats`, or raise "
+            " SVMD_MAX_DENSE_CELLS.",
         )
 
 
-def _require_both_classes(plan: TrainingPlan, metric: Metric, splits: list[Folds]) -> None:
-    for fold in (folds[k] for folds in splits for k in range(len(folds))):
-        if np.ptp(y := plan.examples.y[fold.scored]) == 0:
-            raise ProblemError(
-                Code.INVALID_REQUEST,
-                f"A fold has no row of class {quoted(plan.target.classes[1 - int(y[0])])}, so "
-                f"{metric.name} is undefined there; use fewer or other folds, or change the "
-                "metric.",
-            )
+def _require_what_it_reads(
+    metric: Metric, plan: TrainingPlan, splits: list[Folds], candidates: list[Learner]
+) -> None:
+    if metric.needs_both_classes and (label := lacking_class(plan, splits)) is not None:
+        raise ProblemError(
+            Code.INVALID_REQUEST,
+            f"A fold has no row of class {quoted(label)}, so {metric.name} is undefined there; "
+            "use fewer or other folds, or change the metric.",
+        )
+    if metric.reads == "probability" and not all(each.calibrates for each in candidates):
+        raise ProblemError(
+            Code.INVALID_REQUEST,
+            f"`cv.metric` {metric.name} scores probabilities; use c_svc or nu_svc with "
+            "`learner.probability` true, or change the metric.",
+        )
 
 
-def _rare_classes(plan: TrainingPlan, n_folds: int) -> list[Notice]:
-    classes, needed = plan.target.classes, max(2, n_folds)
+def _warn_of_accuracy(plan: TrainingPlan, weighted: bool) -> list[Notice]:
+    sizes = np.bincount(plan.examples.y.astype(np.int64))
+    if weighted:
+        harm = "counts every row alike and so undoes the class weights"
+    elif sizes.min() and is_imbalanced(sizes.astype(np.float64)):
+        rarest = quoted(plan.target.scored_classes[sizes.argmin()])
+        harm = f"hardly notices class {rarest}, with {sizes.min() / sizes.sum():.2%} of the rows"
+    else:
+        return []
+    others = "average_precision" if plan.target.positive is not None else "f1_macro"
+    message = (
+        f"The search ranks by accuracy, which {harm}; set `cv.metric` to balanced_accuracy, "
+        f"{others} or mcc."
+    )
+    return [notice(WarningCode.METRIC_IGNORES_RARE_CLASS, message)]
+
+
+def _rare_classes(plan: TrainingPlan, folds: Folds) -> list[Notice]:
+    classes, needed = plan.target.scored_classes, max(2, folds.per_repeat)
     if not classes:
         return []
     sizes = np.bincount(plan.examples.y.astype(np.int64), minlength=len(classes))

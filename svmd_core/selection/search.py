@@ -33,6 +33,10 @@ class Contender:
     stops: set[Stop] = field(default_factory=set)
     error: ProblemError | None = None
 
+    @property
+    def mean(self) -> float:
+        return fmean(self.scores.values())
+
 
 class Search:
     def __init__(self, cv_plan: CrossValidationPlan, outer: int | None, runner: Runner) -> None:
@@ -63,7 +67,7 @@ class Search:
             for params, attempt in zip(part.candidates, result.attempts, strict=True):
                 contender = self.contenders[key_of(params)]
                 if isinstance(attempt, FoldAnswers):
-                    outcome = Outcome(truth, attempt.predicted, attempt.decision)
+                    outcome = attempt.against(truth)
                     contender.outcomes[part.fold] = outcome
                     contender.scores[part.fold] = self.cv_plan.metric.of(
                         self.cv_plan.plan.target, outcome

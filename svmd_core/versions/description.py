@@ -16,6 +16,7 @@ from svmd_core.notices import Notice
 from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.pipeline.preprocessing import Scaling
 from svmd_core.schemas import Label, Omitted, Reply
+from svmd_core.selection.predictions import HeldOutPredictions
 from svmd_core.selection.results import CvResult
 from svmd_core.transforms.pca import PcaOptions
 from svmd_core.transforms.select import SelectOptions
@@ -78,6 +79,8 @@ class NewVersion:
 
     content: VersionContent
     pipeline: Pipeline
+    held_out: HeldOutPredictions | None = None
+    """They belong to the job, and are no part of a stored version."""
 
     @classmethod
     def of(cls, pipeline: Pipeline, **fields: Any) -> Self:

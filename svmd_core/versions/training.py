@@ -1,6 +1,6 @@
 """From a request and a table to scores, or to a described model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from svmd_core.budget import Budget
@@ -10,9 +10,11 @@ from svmd_core.notices import Notice
 from svmd_core.pipeline.fitting import TrainedPipeline, fit_pipeline
 from svmd_core.pipeline.plan import TrainingPlan, plan_training
 from svmd_core.pipeline.warm_start import WarmStart
+from svmd_core.selection.checks.review import review
 from svmd_core.selection.cross_validation import cross_validate
 from svmd_core.selection.parts import run_in_turn
 from svmd_core.selection.plan import CrossValidationPlan, plan_cross_validation
+from svmd_core.selection.predictions import HeldOutPredictions
 from svmd_core.selection.request import TrainingRequest
 from svmd_core.selection.results import CvResult
 from svmd_core.selection.search import Runner
@@ -25,6 +27,7 @@ class CheckedRequest:
     """A request that has passed every check that needs no training."""
 
     request: TrainingRequest
+    table: Table
     plan: TrainingPlan
     cv_plan: CrossValidationPlan | None
 
@@ -35,20 +38,32 @@ class CheckedRequest:
 
 def check_request(request: TrainingRequest, table: Table, limits: Limits) -> CheckedRequest:
     if request.cv is None:
-        return CheckedRequest(request, plan_training(request, table, limits), None)
+        return CheckedRequest(request, table, plan_training(request, table, limits), None)
     plan = plan_training(request, table, limits, request.cv.grouping_columns().values())
-    return CheckedRequest(request, plan, plan_cross_validation(request.cv, plan, table, limits))
+    cv_plan = plan_cross_validation(request.cv, plan, table, limits)
+    return CheckedRequest(request, table, plan, cv_plan)
 
 
 def score(
     checked: CheckedRequest, budget: Budget, runner: Runner | None = None
 ) -> tuple[CvResult, list[Notice]]:
+    """`validate`, for a caller that does not need each row's answer."""
+    result, warnings, _ = validate(checked, budget, runner)
+    return result, warnings
+
+
+def validate(
+    checked: CheckedRequest, budget: Budget, runner: Runner | None = None
+) -> tuple[CvResult, list[Notice], HeldOutPredictions]:
     """Cross-validate a request that has `cv`. By default every part runs in this process."""
     assert checked.cv_plan is not None
     runner = runner or partial(run_in_turn, checked.cv_plan)
     budget = budget.limited_to(checked.request.time_limit)
-    result, warnings = cross_validate(checked.cv_plan, runner, budget).report()
-    return result, checked.plan.warnings + warnings
+    validation = cross_validate(checked.cv_plan, runner, budget)
+    result, warnings = validation.report()
+    winner = checked.plan.with_params(result.best.params)
+    warnings += review(winner, checked.table, validation, None)
+    return result, checked.plan.warnings + warnings, HeldOutPredictions.of(validation)
 
 
 def train(
@@ -74,7 +89,8 @@ def train(
 
     winner, trained = validation.search.refit(fit) if validation else fit({})
     cv, of_cv = validation.report() if validation else (None, [])
-    return NewVersion.of(
+    of_cv += review(winner, checked.table, validation, trained.pipeline)
+    version = NewVersion.of(
         trained.pipeline,
         weight=checked.request.weight,
         learner=trained.learner,
@@ -85,6 +101,7 @@ def train(
         cv=cv,
         warnings=[*plan.warnings, *of_cv, *start.warnings, *trained.warnings],
     )
+    return replace(version, held_out=HeldOutPredictions.of(validation) if validation else None)
 
 
 def _describe_preprocessing(plan: TrainingPlan) -> Preprocess:

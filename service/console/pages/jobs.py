@@ -6,7 +6,6 @@ from service.console.charts.heat_map import heat_map
 from service.console.charts.mistakes import held_out_confusion
 from service.console.rendering import PAGE_SIZE, redirect, render
 from service.console.routing import new_router
-from service.console.verdict import judge
 from service.errors import ServiceCode
 from service.jobs import store
 from service.jobs.schemas import JobsQuery, Progress, Status
@@ -49,7 +48,6 @@ def job_page(request: Request, database: AppDatabase, id: str, follow: bool = Fa
         job=job,
         unfinished=job.status in UNFINISHED,
         cv=cv,
-        verdict=judge(cv),
         confusion=held_out_confusion(cv),
         heat_map=heat_map(cv),
     )

@@ -9,7 +9,6 @@ from fastapi import Query, Request, Response
 from service.console.rendering import PAGE_SIZE, redirect, render
 from service.console.routing import ADMIN_ONLY, REFUSALS, Fields, Form, new_router, refusal
 from service.console.uploads import chosen_file, required
-from service.console.verdict import judge
 from service.errors import ServiceCode
 from service.models import aliases, store
 from service.models.importing import import_version
@@ -55,7 +54,7 @@ def list_page(request: Request, database: AppDatabase, cursor: str | None = None
             )
             for model in page.items
         }
-    return render(request, "models", page=page, answering=answering, judge=judge)
+    return render(request, "models", page=page, answering=answering)
 
 
 @router.get("/console/import")
@@ -111,7 +110,6 @@ def versions_page(
         versions=shown,
         numbers=numbers,
         next=shown[-1].version if len(found) > len(shown) else None,
-        judge=judge,
     )
 
 

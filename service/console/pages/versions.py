@@ -13,7 +13,6 @@ from service.console.charts.picture import picture
 from service.console.rendering import PAGE_SIZE, render
 from service.console.routing import REFUSALS, Fields, new_router, refusal
 from service.console.row_form import RowForm, curl_line, example_row
-from service.console.verdict import judge
 from service.datasets.store import read_table
 from service.errors import ServiceCode
 from service.models import store
@@ -106,7 +105,6 @@ def overview(subject: Subject) -> Response:
     return subject.render(
         "overview",
         cv=cv,
-        verdict=judge(cv),
         confusion=confusion,
         scatter=scatter,
         heat_map=heat_map(cv),

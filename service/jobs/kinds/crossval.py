@@ -11,7 +11,7 @@ from svmd_core.notices import Notice
 from svmd_core.selection.plan import CrossValidationPlan
 from svmd_core.selection.request import CvSpec
 from svmd_core.selection.results import CvResult
-from svmd_core.versions.training import CheckedRequest, check_request, score
+from svmd_core.versions.training import CheckedRequest, check_request, validate
 
 _EXAMPLES: dict[str, Any] = {
     "fruit": EXAMPLE_DATA | {"cv": {"folds": 4, "metric": "f1"}, "positive": "plum"},
@@ -36,7 +36,7 @@ class CrossValidate(JobKind[Spec]):
 
     def run(self, work: Work, spec: Spec) -> Report:
         checked = _checked(work.database, work.settings, spec)
-        return Report(*score(checked, work.budget, shared_runner(work, checked)))
+        return Report(*validate(checked, work.budget, shared_runner(work, checked)))
 
     def search_of(self, work: Work, spec: Spec) -> CrossValidationPlan | None:
         return _checked(work.database, work.settings, spec).cv_plan

@@ -13,6 +13,7 @@ from svmd_core.budget import Budget
 from svmd_core.notices import Notice
 from svmd_core.schemas import Body, Reply
 from svmd_core.selection.plan import CrossValidationPlan
+from svmd_core.selection.predictions import HeldOutPredictions
 from svmd_core.versions.description import NewVersion
 
 
@@ -51,6 +52,7 @@ class Report:
 
     result: Reply
     warnings: list[Notice]
+    held_out: HeldOutPredictions | None = None
 
 
 class JobKind(ABC, Generic[S]):

@@ -168,7 +168,7 @@ class Svm(SvmRequest, Learner):
         if "C" in own:
             # Without a kernel width to trade against, a large C only takes longer.
             axes.append(Axis("C", own["C"], (1, 8, 64, 512) if gamma else (1 / 64, 1 / 8, 1, 8)))
-        elif "nu" in own:
+        elif "nu" in own and self.task != "one_class":  # There, ν is the share of rows to flag.
             axes.append(Axis("nu", own["nu"], (1 / 64, 1 / 16, 1 / 4, 1), SMALLEST_NU, 1))
         if gamma is None:
             return SearchSpace.of(axes)

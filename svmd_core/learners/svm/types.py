@@ -47,6 +47,14 @@ class _SoftClassifier(_Classifier):
     def imbalance_remedy(self) -> str | None:
         return '`class_weight`: "balanced"' if self.class_weight is None else None
 
+    @property
+    def weights_classes(self) -> bool:
+        return bool(self.class_weight)
+
+    @property
+    def calibrates(self) -> bool:
+        return self.probability
+
     def check(self, n_rows: int, width: int, labels: Sequence[Label]) -> None:
         self._factors_by_label(labels)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import SupportsFloat
+from typing import Literal, SupportsFloat
 
 from solver.arrays import Floats
 from svmd_core.pipeline.target import Target
@@ -18,9 +18,14 @@ class Metric:
     minimised: bool = False
     ranks: bool = True
     """Whether a search may choose by it. Recall, for one, is perfect for a useless model."""
-    needs_both_classes: bool = False
+    reads: Literal["label", "value", "decision", "probability"] = "label"
+    """What it takes from the answers."""
     row_scores: Callable[[Outcome], Floats] | None = None
     """Each row's own score, if the metric is their mean."""
+
+    @property
+    def needs_both_classes(self) -> bool:
+        return self.reads == "decision"
 
     def of(self, target: Target, outcome: Outcome) -> float:
         """The score of rows for which it is known to be defined."""

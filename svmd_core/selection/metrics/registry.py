@@ -3,7 +3,7 @@
 from typing import Annotated, TypeAlias
 
 from svmd_core.schemas import one_of
-from svmd_core.selection.metrics import classification, ranking, regression
+from svmd_core.selection.metrics import classification, probability, ranking, regression
 
 METRICS = {
     metric.name: metric
@@ -12,10 +12,13 @@ METRICS = {
         classification.BALANCED_ACCURACY,
         classification.F1,
         classification.F1_MACRO,
+        classification.MCC,
         classification.PRECISION,
         classification.RECALL,
         ranking.ROC_AUC,
         ranking.AVERAGE_PRECISION,
+        probability.LOG_LOSS,
+        probability.BRIER,
         regression.RMSE,
         regression.MAE,
         regression.R2,

@@ -46,12 +46,13 @@ def _r2(rows: ScoredRows) -> float:
     return max(1 - ratio * ratio, -_LARGEST)
 
 
-RMSE = Metric("rmse", _is_regression, _rmse, minimised=True)
+RMSE = Metric("rmse", _is_regression, _rmse, minimised=True, reads="value")
 MAE = Metric(
     "mae",
     _is_regression,
     _mae,
     minimised=True,
+    reads="value",
     row_scores=lambda outcome: np.abs(outcome.predicted - outcome.truth),
 )
-R2 = Metric("r2", _is_regression, _r2)
+R2 = Metric("r2", _is_regression, _r2, reads="value")

@@ -2,12 +2,12 @@ import re
 
 import numpy as np
 import pytest
+from service.console.verdict import Verdict
 
 from service.console.charts.heat_map import heat_map
 from service.console.charts.picture import picture
 from service.console.charts.regions import outlines
 from service.console.formats import percent, prose
-from service.console.verdict import Verdict
 from svmd_core.inspection.sample import take_sample
 from svmd_core.pipeline.storage_format import load_pipeline
 from svmd_core.selection.results import Candidate, CvResult, Metrics
