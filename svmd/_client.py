@@ -13,8 +13,18 @@ from svmd._keys import Keys
 from svmd._models import Models
 from svmd._prediction import CSV, DEFAULT_PAGE_SIZE, JSON, Data, Predictor, Question
 from svmd._retries import DEFAULT_RETRIES
+from svmd._tables import OneRow
 from svmd._theory import Theory
-from svmd.results import CrossValidation, CsvPrediction, Dataset, Health, Job, Prediction, Version
+from svmd.results import (
+    CrossValidation,
+    CsvPrediction,
+    Dataset,
+    Health,
+    Importance,
+    Job,
+    Prediction,
+    Version,
+)
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -93,6 +103,22 @@ class Client:
         job = self.jobs.update(dataset, model=model, version=version, **spec)
         return cast(Version, self.jobs.wait(job, on_progress=on_progress).result)
 
+    def importance(
+        self,
+        dataset: Dataset | str,
+        *,
+        model: str,
+        version: int | str = "latest",
+        on_progress: Callable[[Job], object] | None = None,
+        **spec: Any,
+    ) -> Importance:
+        """Shuffle each feature in turn, and wait to learn how much worse the version scores.
+
+        `spec` may give `metric`, `repeats`, `max_rows` and `seed`.
+        """
+        job = self.jobs.importance(dataset, model=model, version=version, **spec)
+        return cast(Importance, self.jobs.wait(job, on_progress=on_progress).result)
+
     def predict(
         self,
         model: str,
@@ -103,6 +129,8 @@ class Client:
         keep: Sequence[str] | None = None,
         outputs: Sequence[str] | None = None,
         threshold: float | None = None,
+        reference: OneRow | None = None,
+        permutations: int | None = None,
         page_size: int = DEFAULT_PAGE_SIZE,
         **read_options: Any,
     ) -> Prediction:
@@ -113,6 +141,7 @@ class Client:
         any size is answered by one version, in requests of at most `page_size` rows.
         """
         question = Question(model, version, keep, outputs, threshold)
+        question = question.explained_by(reference, permutations)
         predictor = Predictor(self._connection, JSON)
         return predictor.whole(question, rows, columns, page_size, read_options)
 
@@ -126,11 +155,14 @@ class Client:
         keep: Sequence[str] | None = None,
         outputs: Sequence[str] | None = None,
         threshold: float | None = None,
+        reference: OneRow | None = None,
+        permutations: int | None = None,
         page_size: int = DEFAULT_PAGE_SIZE,
         **read_options: Any,
     ) -> CsvPrediction:
         """As `predict`, but answered as CSV that is safe to open in a spreadsheet."""
         question = Question(model, version, keep, outputs, threshold)
+        question = question.explained_by(reference, permutations)
         predictor = Predictor(self._connection, CSV)
         return predictor.whole(question, rows, columns, page_size, read_options)
 
@@ -143,6 +175,8 @@ class Client:
         keep: Sequence[str] | None = None,
         outputs: Sequence[str] | None = None,
         threshold: float | None = None,
+        reference: OneRow | None = None,
+        permutations: int | None = None,
         page_size: int = DEFAULT_PAGE_SIZE,
     ) -> Iterator[Prediction]:
         """Predict for a stored dataset, a page at a time.
@@ -150,6 +184,7 @@ class Client:
         The version that answers the first page answers them all, even if an alias moves meanwhile.
         """
         question = Question(model, version, keep, outputs, threshold)
+        question = question.explained_by(reference, permutations)
         return Predictor(self._connection, JSON).pages(question, dataset_id(dataset), page_size)
 
     def health(self) -> Health:

@@ -44,6 +44,19 @@ class Jobs:
         path = route("models", model, "versions", version, "update")
         return self._submit(path, dataset, spec, idempotency_key)
 
+    def importance(
+        self,
+        dataset: Dataset | str,
+        *,
+        model: str,
+        version: int | str = "latest",
+        idempotency_key: str | None = None,
+        **spec: Any,
+    ) -> Job:
+        """Queue a job that measures how much the version's score depends on each feature."""
+        path = route("models", model, "versions", version, "importance")
+        return self._submit(path, dataset, spec, idempotency_key)
+
     def list(self, *, status: str | None = None, model: str | None = None) -> Iterator[Job]:
         """List the jobs, newest first."""
         return self._connection.items(Job, "/jobs", status=status, model=model)

@@ -11,7 +11,7 @@ from typing import Any
 from svmd._errors import ProblemError, SvmdError
 from svmd._files import File, file_body, is_file, read_query
 from svmd._prediction import JSON, rows_per_page, with_kept_types
-from svmd._tables import Rows, Table, table_of
+from svmd._tables import OneRow, Rows, Table, one_row, table_of
 from svmd.results import Prediction, Version
 from svmd_core import errors
 from svmd_core.exchange.svmd_file import open_svmd_file
@@ -55,6 +55,7 @@ class LocalModel:
         keep: Sequence[str] | None = None,
         outputs: Sequence[str] | None = None,
         threshold: float | None = None,
+        reference: OneRow | None = None,
         **options: Any,
     ) -> Prediction:
         """As `Client.predict`, for rows, an array, a frame or a file."""
@@ -62,6 +63,7 @@ class LocalModel:
         with _our_errors():
             given = {"keep": keep, "outputs": outputs, "threshold": threshold}
             given |= {name: options.get(name) for name in OPTIONS}
+            given["reference"] = one_row(reference)
             asked = validated(_Asked, self._as_sent(given))
             outputs = asked.outputs or ()
             question = Question(asked.keep, outputs, asked.threshold, asked.options_for(outputs))

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Generic, TypeAlias, TypeVar
 
 import httpx
@@ -13,7 +13,7 @@ from svmd._datasets import Datasets, discard, upload_body
 from svmd._errors import APIError, SvmdError
 from svmd._files import File, FileBody, file_body, is_file, read_query, with_text
 from svmd._models import Models, text_columns
-from svmd._tables import Rows, Table, table_of
+from svmd._tables import OneRow, PlainRow, Rows, Table, one_row, table_of
 from svmd.results import CsvPrediction, Dataset, Notice, Prediction, Version
 
 DEFAULT_PAGE_SIZE = 50_000
@@ -22,6 +22,7 @@ Data: TypeAlias = Rows | File | Dataset
 Answer = TypeVar("Answer", Prediction, CsvPrediction)
 
 _MOST_CELLS_IN_A_PAGE = 1_000_000
+_LONGEST_IN_A_QUERY = 2000
 _TOO_MUCH = ("limit_exceeded", "body_too_large")
 _NOT_PER_ROW = ("classes", "warnings")
 _CSV_LINE = re.compile(r'((?:"[^"]*+"|[^"\r\n]++)*+)\r?\n')
@@ -36,6 +37,12 @@ class Question:
     keep: Sequence[str] | None = None
     outputs: Sequence[str] | None = None
     threshold: float | None = None
+    _: KW_ONLY
+    reference: PlainRow | None = None
+    permutations: int | None = None
+
+    def explained_by(self, reference: OneRow | None, permutations: int | None) -> "Question":
+        return replace(self, reference=one_row(reference), permutations=permutations)
 
 
 @dataclass(frozen=True)
@@ -109,9 +116,12 @@ class Predictor(Generic[Answer]):
         A dataset may be of any length, and its few stray cells become missing, with a warning.
         """
         # In a query, a comma would split the name.
-        if any("," in name for name in question.keep or ()) or read_options.get("extends"):
+        has_comma = any("," in name for name in question.keep or ())
+        reference = None if question.reference is None else json.dumps(question.reference)
+        if has_comma or read_options.get("extends") or len(reference or "") > _LONGEST_IN_A_QUERY:
             return self._of_upload(question, body, page_size, read_options)
-        query = vars(question) | read_query(**self._with_kept_types(question, read_options))
+        query = vars(question) | {"reference": reference}
+        query |= read_query(**self._with_kept_types(question, read_options))
         try:
             return self._ask(query=query, content=body)
         except APIError as error:

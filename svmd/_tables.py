@@ -22,6 +22,8 @@ class ArrayOrFrame(Protocol):
 
 
 Rows: TypeAlias = Iterable[Mapping[Any, Any] | Sequence[Any]] | Mapping[Any, Any] | ArrayOrFrame
+OneRow: TypeAlias = Any
+"""A mapping, a list, an array, a pandas series or a frame of one row."""
 PlainRow: TypeAlias = dict[str, Any] | list[Any]
 
 
@@ -73,6 +75,19 @@ def table_of(data: Any, columns: Iterable[object] | None) -> Table:
     if table.columns is not None:
         raise SvmdError("The data names its own columns; leave out `columns`.")
     return Table(table.rows, _names(columns))
+
+
+def one_row(row: OneRow | None) -> PlainRow | None:
+    """As plain values, with their names if the row has any."""
+    if row is None:
+        return None
+    if isinstance(row, _loaded("pandas", "Series")):
+        row = row.to_dict()
+    table = table_of(row if len(getattr(row, "shape", ())) == 2 else [row], None)
+    if len(table.rows) != 1:
+        raise SvmdError(f"`reference` has {len(table.rows)} rows; give just one.")
+    (cells,) = table.plain_rows()
+    return cells if table.columns is None else dict(zip(table.columns, cells, strict=True))
 
 
 def _of_pandas(frame: Any) -> Table:

@@ -105,6 +105,8 @@ WARNINGS: dict[str, str] = {
     "time_limit": "Time ran out",
     "indefinite_kernel": "This kernel does not suit these rows",
     "unknown_columns": "Some columns were ignored",
+    "sampled_contributions": "The contributions are estimates",
+    "stand_in_reference": "The reference row is not the typical one",
     "unknown_category": "A value is new to the model",
     "unknown_labels": "Some answers are new to the model",
 }

@@ -72,7 +72,7 @@ class Changes:
         return np.diff(self.cell_starts[self.row_starts]) + float(np.count_nonzero(self.reference))
 
     def by_row(self, sparse: bool) -> Iterator[tuple[slice, RowChange]]:
-        """Each row that differs, with the place of its changes. Unless `sparse`, over all columns."""
+        """Each row that differs, and where its changes are. Over all columns unless `sparse`."""
         always = np.flatnonzero(self.reference) if sparse else np.arange(len(self.reference))
         own_numbers = np.arange(len(self)) - self.row_starts[self.rows]
         cell_slots = np.repeat(own_numbers, np.diff(self.cell_starts))

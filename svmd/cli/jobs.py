@@ -11,7 +11,7 @@ from svmd import APIError, Client, TransportError
 from svmd.cli import views
 from svmd.cli.remote import Limit, Remote
 from svmd.cli.terminal import progress_bar, say, warn
-from svmd.results import CrossValidation, Job, Version
+from svmd.results import CrossValidation, Importance, Job, Version
 
 JobId: TypeAlias = Annotated[str, typer.Argument(metavar="JOB", help="The job's id.")]
 Detach: TypeAlias = Annotated[bool, typer.Option("--detach", help="Queue the job; do not wait.")]
@@ -90,5 +90,7 @@ def show_result(remote: Remote, job: Job) -> None:
             remote.show(job.result, views.version)
         case CrossValidation():
             remote.show(job.result, views.cross_validation)
+        case Importance():
+            remote.show(job.result, views.importance)
         case _:
             remote.show(job, views.job)

@@ -1,6 +1,6 @@
 """`svmd models`."""
 
-from typing import Annotated, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import typer
 
@@ -65,6 +65,32 @@ def evaluate(
         scores = client.models.evaluate(model, dataset, version=pinned.version, threshold=threshold)
     warn(scores.warnings)
     remote.show(scores, views.evaluation)
+
+
+def importance(
+    model: ModelName,
+    data: Data,
+    reading: ReadOptions,
+    remote: Remote,
+    version: Reference = "latest",
+    metric: Annotated[str | None, typer.Option(help="By default one that suits the rows.")] = None,
+    repeats: Annotated[int | None, typer.Option(help="Shuffles of each feature (5).")] = None,
+    max_rows: Annotated[int | None, typer.Option(help="Score only a random sample.")] = None,
+    seed: Annotated[int | None, typer.Option(help="For the shuffles and the sample.")] = None,
+) -> None:
+    """Rank the features by how much worse a version scores when each is shuffled."""
+    client = remote.client
+    pinned = client.models.version(model, version)
+    spec: dict[str, Any] = {
+        "metric": metric,
+        "repeats": repeats,
+        "max_rows": max_rows,
+        "seed": seed,
+    }
+    with dataset_from(client, data, reading, text_columns=_labelled_text(pinned)) as dataset:
+        job = client.jobs.importance(dataset, model=model, version=pinned.version, **spec)
+        job = finish(client, job)
+    show_result(remote, job)
 
 
 def update(
@@ -148,7 +174,7 @@ def delete(
     say(f"Deleted {what}.")
 
 
-COMMANDS = (list_, show, versions, parameters, evaluate, update, alias, unalias, delete)
+COMMANDS = (list_, show, versions, parameters, evaluate, importance, update, alias, unalias, delete)
 
 
 def _labelled_text(version: Version) -> list[str]:

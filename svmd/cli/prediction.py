@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import sys
 from contextlib import suppress
 from itertools import islice
@@ -41,6 +42,16 @@ def predict(
         bool, typer.Option("--distance", help="Add the signed distance to each hyperplane.")
     ] = False,
     threshold: Threshold = None,
+    contributions: Annotated[
+        bool, typer.Option("--contributions", help="Add each feature's share of the decision.")
+    ] = False,
+    reference: Annotated[
+        str | None,
+        typer.Option(metavar="JSON", help="The row to compare with. Implies --contributions."),
+    ] = None,
+    permutations: Annotated[
+        int | None, typer.Option(help="How many, where contributions must be sampled (128).")
+    ] = None,
     page_size: Annotated[
         int,
         typer.Option(min=1, help="Rows per request, for a dataset or a file too large for one."),
@@ -58,6 +69,9 @@ def predict(
         "threshold": threshold,
         "page_size": page_size,
     }
+    if contributions or reference is not None or permutations is not None:
+        options["outputs"].append("contributions")
+        options |= {"reference": _row(reference), "permutations": permutations}
     if dataset := stored_dataset(client, data, reading):
         with progress_bar("Predicting"):
             result = ask(model, dataset, **options)
@@ -72,6 +86,15 @@ def predict(
         _print_head(result)
     else:
         sys.stdout.write(result.text)
+
+
+def _row(text: str | None) -> Any:
+    if text is None:
+        return None
+    with suppress(ValueError):
+        if isinstance(row := json.loads(text), dict | list):
+            return row
+    raise typer.BadParameter('give a row as JSON, such as {"age": 40}.', param_hint="--reference")
 
 
 def _print_head(result: CsvPrediction) -> None:

@@ -11,6 +11,7 @@ from svmd.results import (
     CrossValidation,
     Dataset,
     Evaluation,
+    Importance,
     Job,
     Key,
     Label,
@@ -23,6 +24,7 @@ from svmd.results import (
 
 _MOST_NAMES = 12
 _MOST_CANDIDATES = 8
+_MOST_IMPORTANCES = 40
 _MOST_CLASSES_IN_A_MATRIX = 12
 
 
@@ -79,6 +81,9 @@ def job(found: Job) -> None:
         case CrossValidation():
             print()
             cross_validation(found.result)
+        case Importance():
+            print()
+            importance(found.result)
 
 
 def keys(found: Sequence[Key]) -> None:
@@ -224,6 +229,16 @@ def evaluation(result: Evaluation) -> None:
     )
     _confusion(result.classes, result.confusion)
     _verdict(result.verdict, result.positive)
+
+
+def importance(result: Importance) -> None:
+    about = {"model": result.model, "version": result.version, "rows": result.n_rows}
+    print_fields(about | {result.metric: result.score})
+    print()
+    shown = result.features[:_MOST_IMPORTANCES]
+    print_table(["feature", "worse by", "std"], [[f.name, f.mean, f.std] for f in shown])
+    if more := len(result.features) - len(shown):
+        print(f"… and {more} more; --json has them all.")
 
 
 def _confusion(classes: list[Label] | None, counts: list[list[int]] | None) -> None:

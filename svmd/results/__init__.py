@@ -6,6 +6,7 @@ fields whose values may grow in number (types, codes, statuses, metrics) are pla
 
 from svmd.results._base import Failure, Label, Notice, Result
 from svmd.results._datasets import Column, Dataset, ReadAs
+from svmd.results._explanations import Explanation, FeatureImportance, Importance, Term
 from svmd.results._jobs import Job, Progress
 from svmd.results._models import Alias, Feature, Model, ModelFile, Training, Version
 from svmd.results._parameters import Basis, LibsvmRules, Machine, Parameters
@@ -47,10 +48,13 @@ __all__ = [
     "Dataset",
     "Diagnostics",
     "Evaluation",
+    "Explanation",
     "Failure",
     "Feature",
+    "FeatureImportance",
     "Health",
     "HeldOutPrediction",
+    "Importance",
     "Job",
     "Key",
     "Label",
@@ -70,6 +74,7 @@ __all__ = [
     "Result",
     "Shattering",
     "Slack",
+    "Term",
     "Training",
     "VcBound",
     "Verdict",

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from svmd.results._base import Failure, Notice, Result
+from svmd.results._explanations import Importance
 from svmd.results._models import Version
 from svmd.results._scores import CrossValidation
 
@@ -23,7 +24,8 @@ class Job(Result):
     model: str | None
     progress: Progress
     result: Annotated[
-        Version | CrossValidation | dict[str, Any] | None, Field(union_mode="left_to_right")
+        Version | CrossValidation | Importance | dict[str, Any] | None,
+        Field(union_mode="left_to_right"),
     ]
     """The result is a dict only for a kind of job that this client does not know."""
     error: Failure | None

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from svmd.results._base import Label, Notice, Result
+from svmd.results._explanations import Explanation, Term, explanation_columns
 from svmd.results._frames import FrameColumn, Tabular, label_text, record_columns
 
 _OUTLIER_AND_INLIER = (-1, 1)
@@ -23,6 +24,10 @@ class Prediction(Result, Tabular):
     distance: list[list[float]] | None = None
     probability: list[list[float]] | None = None
     kept: list[dict[str, Label | None]] | None = None
+    contributions: list[list[list[float]]] | None = None
+    terms: list[list[list[Term]]] | None = None
+    reference: dict[str, Any] | None = None
+    explanation: Explanation | None = None
     next_offset: int | None = None
     warnings: list[Notice]
 
@@ -49,6 +54,8 @@ class Prediction(Result, Tabular):
         for name, rows in others.items():
             if isinstance(rows, list) and rows and len(rows) == len(self.predictions):
                 yield from _spread(name, rows)
+        if self.explanation is not None and self.contributions:
+            yield from explanation_columns(self.explanation, self.contributions, self.terms)
 
 
 class CsvPrediction(Result):

@@ -1,11 +1,11 @@
 """Scoring a version on a labelled dataset."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pydantic import Field
 
-from solver.arrays import Floats
+from solver.arrays import Floats, Ints
 from svmd_core.errors import Code, ProblemError, listed, quoted
 from svmd_core.limits import Limits
 from svmd_core.notices import Notice, WarningCode, notice
@@ -37,43 +37,64 @@ class Scores(Reply):
     warnings: list[Notice]
 
 
-def evaluate(pipeline: Pipeline, table: Table, threshold: float | None, limits: Limits) -> Scores:
-    target = pipeline.target
-    table = pipeline.schema.match_names(table)
-    column = _target_column(target, table)
-    pipeline.require_room(table.n_rows, limits)
-    inputs = pipeline.encoder.read(table)
-    decision = pipeline.decision(inputs)
-    predicted = pipeline.predict(decision, threshold)
-    unusable: list[Notice] = []
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """A dataset's target column, as a version's class codes or amounts. NaN is a missing one."""
+
+    target: Target
+    values: Floats
+    unknown: list[Label]
+    """Labels that the version never saw, which are coded after its classes."""
+
+    def take(self, rows: Ints) -> "Truth":
+        return replace(self, values=self.values[rows])
+
+    def beside(self, pipeline: Pipeline, decision: Floats, predicted: Floats) -> Outcome:
+        """The answers for the rows that have a value."""
+        forecast = None
+        if self.target.task == "classification" and pipeline.model.calibrated:
+            probability = pipeline.model.probability(decision)
+            forecast = Forecast.of(probability, np.arange(len(self.target.classes)), self.values)
+        outcome = Outcome(self.values, predicted, decision[:, 0], forecast)
+        return outcome.take(np.flatnonzero(~np.isnan(self.values)))
+
+
+def read_truth(target: Target, table: Table, limits: Limits) -> tuple[Truth | None, list[Notice]]:
+    """None for a one-class model, if the table has no labels that it can use."""
+    column, unusable = _target_column(target, table), list[Notice]()
     if column is not None and target.task == "one_class":
         target, unusable = _as_labelled(target, column)
     if column is None or unusable:
-        return Scores(
-            n_rows=table.n_rows,
-            metrics=Metrics(outlier_share=float(np.mean(predicted == 0))),
-            warnings=inputs.warnings + unusable,
-        )
-
-    truth, unknown = _truth(target, column, limits.max_classes)
-    warnings = inputs.warnings + missing_target_warning(column)
+        return None, unusable
+    values, unknown = _truth(target, column, limits.max_classes)
+    warnings = missing_target_warning(column)
     if unknown:
         message = (
             f"The model never saw the labels {listed(unknown)}, so those rows count as wrong; "
             f"its classes are {listed(target.classes)}."
         )
         warnings.append(notice(WarningCode.UNKNOWN_LABELS, message))
-    scored = np.flatnonzero(~np.isnan(truth))
-    forecast = None
-    if target.task == "classification" and pipeline.model.calibrated:
-        probability = pipeline.model.probability(decision)
-        forecast = Forecast.of(probability, np.arange(len(target.classes)), truth)
-    outcome = Outcome(truth, predicted, decision[:, 0], forecast).take(scored)
+    return Truth(target, values, unknown), warnings
+
+
+def evaluate(pipeline: Pipeline, table: Table, threshold: float | None, limits: Limits) -> Scores:
+    table = pipeline.schema.match_names(table)
+    truth, of_labels = read_truth(pipeline.target, table, limits)
+    pipeline.require_room(table.n_rows, limits)
+    inputs = pipeline.encoder.read(table)
+    decision = pipeline.decision(inputs)
+    predicted = pipeline.predict(decision, threshold)
+    warnings = inputs.warnings + of_labels
+    if truth is None:
+        metrics = Metrics(outlier_share=float(np.mean(predicted == 0)))
+        return Scores(n_rows=table.n_rows, metrics=metrics, warnings=warnings)
+
+    target, outcome = truth.target, truth.beside(pipeline, decision, predicted)
     verdict = judge_rows(target, outcome)
     return Scores(
         n_rows=len(outcome.truth),
         metrics=measure(target, outcome),
-        classes=[*target.scored_classes, *unknown] or None,
+        classes=[*target.scored_classes, *truth.unknown] or None,
         confusion=confusion(target, outcome).tolist() if target.classes else None,
         positive=target.positive_label,
         curves=trace_curves(target, outcome),

@@ -57,12 +57,12 @@ def judge_folds(
 def judge_rows(target: Target, outcome: Outcome) -> Verdict:
     """The baseline knows these rows' own commonest class or mean, so no constant can beat it."""
     truth = outcome.truth
-    metric, guessed = _metric_for(target, truth), guess_from(target, truth, None, truth)
+    metric, guessed = metric_for(target, truth), guess_from(target, truth, None, truth)
     evidence = Evidence(metric, metric.of(target, outcome), metric.of(target, guessed))
     return Comparison(target, outcome, guessed, random_blocks(len(truth))).judge(evidence)
 
 
-def _metric_for(target: Target, truth: Floats) -> Metric:
+def metric_for(target: Target, truth: Floats) -> Metric:
     if target.task == "regression":
         return RMSE
     sizes = np.unique(truth, return_counts=True)[1]

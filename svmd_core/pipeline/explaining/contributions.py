@@ -76,8 +76,8 @@ def _caveats(n_sampled: int | None, unseen_indices_count: bool) -> Iterator[Noti
     if n_sampled:
         yield notice(
             WarningCode.SAMPLED_CONTRIBUTIONS,
-            f"No formula gives this version's contributions, so they are estimated from {n_sampled} "
-            "sampled permutations; their sum is exact, and more `permutations` bring each closer.",
+            f"This version's contributions are estimated from {n_sampled} sampled permutations, "
+            "since no formula gives them; their sum is exact, and more `permutations` refine them.",
         )
     if unseen_indices_count:
         yield notice(
@@ -139,7 +139,7 @@ CONTRIBUTIONS = Output(
                 ge=2,
                 le=10_000,
                 multiple_of=2,
-                description=f"For `contributions` that must be sampled; {_PERMUTATIONS} by default.",
+                description=f"For `contributions` that are sampled; {_PERMUTATIONS} by default.",
             ),
         ],
     },

@@ -1,0 +1,63 @@
+"""Measuring how much a stored version's score depends on each feature."""
+
+from service.datasets.store import read_table
+from service.jobs.kinds.interface import JobKind, JobSpec, Report, Route, Work
+from service.models.store import read_version
+from service.schemas import EXAMPLE_DATASET_ID, Name, VersionNumber
+from service.settings import Settings
+from service.storage.database import Database
+from svmd_core.inspection.importance import (
+    Importance,
+    ImportanceOptions,
+    ImportancePlan,
+    measure_importance,
+    plan_importance,
+)
+from svmd_core.notices import Notice
+from svmd_core.pipeline.storage_format import load_pipeline
+
+
+class ImportanceRequest(ImportanceOptions, JobSpec):
+    """Labelled rows, best ones that the version was not trained on."""
+
+
+class ImportanceSpec(ImportanceRequest):
+    model: Name
+    version: VersionNumber
+
+
+class VersionImportance(Importance):
+    model: str
+    version: int
+
+
+class MeasureImportance(JobKind[ImportanceSpec]):
+    name = "importance"
+    route = Route(
+        "/models/{name}/versions/{version}/importance",
+        "measure_importance",
+        "Measure how much worse the version scores when each feature in turn is shuffled.",
+        ImportanceRequest,
+        {"fruit": {"dataset": EXAMPLE_DATASET_ID}},
+    )
+    spec = ImportanceSpec
+    result = VersionImportance
+
+    def model_of(self, spec: ImportanceSpec) -> str:
+        return spec.model
+
+    def check(self, database: Database, settings: Settings, spec: ImportanceSpec) -> list[Notice]:
+        return _planned(database, settings, spec).warnings
+
+    def run(self, work: Work, spec: ImportanceSpec) -> Report:
+        plan = _planned(work.database, work.settings, spec)
+        found = dict(measure_importance(plan, work.budget))
+        return Report(
+            VersionImportance(model=spec.model, version=spec.version, **found), plan.warnings
+        )
+
+
+def _planned(database: Database, settings: Settings, spec: ImportanceSpec) -> ImportancePlan:
+    table = read_table(database, spec.dataset)
+    _, stored = read_version(database, spec.model, spec.version)
+    return plan_importance(load_pipeline(stored), table, spec, settings)
