@@ -47,7 +47,7 @@ class Jobs:
             if about:
                 number = resolve(connection, about["model"], about["version"])
                 spec = kind.spec(model=about["model"], version=number, **dict(request))
-        warnings = kind.check(self.database, self.settings, spec)
+        accepted = kind.check(self.database, self.settings, spec)
 
         job_id = new_id("job")
         with self.database.write() as connection:
@@ -55,7 +55,7 @@ class Jobs:
                 return earlier
             store.require_room_in_queue(connection, self.settings.max_queued_jobs)
             hold_dataset(connection, spec.dataset)
-            store.add_job(connection, self.queue, job_id, kind, spec, warnings)
+            store.add_job(connection, self.queue, job_id, kind, accepted.spec, accepted.warnings)
         return job_id
 
     async def wait_for(self, job_id: str, seconds: float) -> Job:

@@ -56,6 +56,8 @@ class ColumnEncoder(ABC, Generic[Values]):
     default_for: ClassVar[tuple[ColumnType, ...]] = ()
     takes_several: ClassVar[bool] = False
     """Whether adjacent features share one encoder, so that a wide table costs few calls."""
+    is_text: ClassVar[bool] = False
+    """Whether the block is many rare terms in rows of unit length, which no scale changes."""
     column_type: ClassVar[builtins.type[EncodedColumn]]
 
     features: tuple[Feature, ...]
@@ -117,6 +119,10 @@ class ColumnEncoder(ABC, Generic[Values]):
     @abstractmethod
     def typical_row(self) -> dict[str, Label | None]:
         """An unremarkable value for each feature, as a request would give it."""
+
+    def lay_out(self) -> int:
+        """Prepare for the first prediction, and return the bytes held beside the stored arrays."""
+        return 0
 
     @abstractmethod
     def dump(self) -> Archive:

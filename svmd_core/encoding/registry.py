@@ -13,12 +13,14 @@ from svmd_core.encoding.number import NumberEncoder
 from svmd_core.encoding.one_hot import OneHotEncoder
 from svmd_core.encoding.schema import Feature, InputSchema
 from svmd_core.encoding.sparse import SparseEncoder
+from svmd_core.encoding.text import TextEncoder
 from svmd_core.schemas import by_type, one_of, union_of
 from svmd_core.tables.cells import convert
 from svmd_core.tables.table import Column
 
 ENCODERS: dict[str, type[ColumnEncoder[Any]]] = {
-    encoder.type: encoder for encoder in (NumberEncoder, OneHotEncoder, SparseEncoder, LogEncoder)
+    encoder.type: encoder
+    for encoder in (NumberEncoder, OneHotEncoder, SparseEncoder, LogEncoder, TextEncoder)
 }
 
 AnyEncodedColumn: TypeAlias = Annotated[

@@ -122,6 +122,10 @@ class TableEncoder:
         """The cells that one encoded row takes whatever its values are."""
         return sum(encoder.width for encoder in self.encoders if not encoder.sparse)
 
+    @property
+    def has_text(self) -> bool:
+        return any(encoder.is_text for encoder in self.encoders)
+
     def columns(self) -> list[EncodedColumn]:
         return [column for encoder in self.encoders for column in encoder.columns()]
 

@@ -32,6 +32,10 @@ class LearnerRequest(Body):
     def for_target(self, column: Column | None) -> tuple["Learner", list[Notice]]:
         """The learner with its type and task settled, and a warning if that was a guess."""
 
+    def for_text(self) -> Self:
+        """The request with the defaults that suit text."""
+        return self
+
 
 class Learner(LearnerRequest):
     type: str

@@ -9,6 +9,7 @@ from svmd_core.encoding.registry import describe_feature
 from svmd_core.encoding.schema import Feature, InputSchema
 from svmd_core.errors import Code, ProblemError, listed, quoted
 from svmd_core.notices import Notice, WarningCode, notice
+from svmd_core.pipeline import free_text
 from svmd_core.pipeline.request import FitRequest
 from svmd_core.tables.names import require_distinct
 from svmd_core.tables.table import LIBSVM_LABEL, Column, Table
@@ -19,8 +20,6 @@ _RUN_TOGETHER_ID = re.compile(r"[a-z]{4,}(?<!pa)(?<!val)(?<!ac)id", re.IGNORECAS
 _INDEX_NAME = re.compile(r"Unnamed: 0(?:\.\d+)?|__index_level_0__")
 """What pandas calls its index, once it has been through a file."""
 _SIZEABLE_ROWS = 20
-_FREE_TEXT_SHARE = 0.75
-"""A text column with more distinct values than this share of its cells has little to teach."""
 
 
 def require_column(table: Table, name: str, field: str) -> Column:
@@ -65,18 +64,27 @@ def choose_features(
                 f"`features` lists {listed(clash)}, the target, weight, fold or group; remove it.",
                 column=clash[0],
             )
+        warnings += free_text.one_hot_coded(table, rows, set(names) - encode.keys())
     else:
-        left_out = reserved | set(request.exclude or ())
+        left_out, texts = reserved | set(request.exclude or ()), list[Column]()
         for column in table.columns:
             undecided = column.name not in left_out and column.name not in encode
             if undecided and (reason := _why_useless(column.take(rows), table)):
                 left_out.add(column.name)
                 warnings.append(reason)
+                if reason.code == WarningCode.TEXT_COLUMN:
+                    texts.append(column.take(rows))
         names = [name for name in table.names if name not in left_out]
+        if texts and not names:
+            chosen = free_text.worth_encoding(texts)
+            names = [column.name for column in chosen]
+            encode = dict.fromkeys(names, free_text.AS_TEXT)
+            withdrawn = list(map(free_text.left_out, chosen))
+            warnings = [warning for warning in warnings if warning not in withdrawn]
     if not names:
         raise ProblemError(
             Code.NO_FEATURES,
-            "No column is left to train on, apart from the target, weights, ids and free text; "
+            "No column is left to train on, apart from the target, weights and ids; "
             "add one, or name one in `features`.",
         )
 
@@ -87,6 +95,8 @@ def choose_features(
             describe_feature(require_column(table, name, "features"), rows, encode.get(name))
             for name in names
         ]
+    for name, options in encode.items():
+        warnings += free_text.useless_words(require_column(table, name, "features"), rows, options)
     schema = InputSchema(tuple(features), table.sparse is not None, frozenset(known - set(names)))
     return schema, warnings
 
@@ -104,14 +114,7 @@ def _why_useless(column: Column, table: Table) -> Notice | None:
     if unique_and_whole and (named_like_id or counts):
         message = f"Column {quoted(column.name)} looks like a row id, {remedy}."
         return notice(WarningCode.ID_COLUMN, message)
-    sizeable_text = column.type == "category" and len(values) >= _SIZEABLE_ROWS
-    if sizeable_text and distinct > _FREE_TEXT_SHARE * len(values):
-        message = (
-            f"Column {quoted(column.name)} has {distinct} different texts in {len(values)} rows, "
-            f"{remedy}."
-        )
-        return notice(WarningCode.TEXT_COLUMN, message)
-    return None
+    return free_text.left_out(column) if free_text.is_free_text(column) else None
 
 
 def _is_index(column: Column, table: Table) -> bool:

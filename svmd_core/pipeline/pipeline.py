@@ -79,4 +79,5 @@ class Pipeline:
 
     def lay_out(self) -> int:
         """Prepare for the first prediction, and return about how many bytes are then in use."""
-        return self.encoder.n_bytes + self.model.lay_out()
+        of_encoders = sum(encoder.lay_out() for encoder in self.encoder.encoders)
+        return self.encoder.n_bytes + of_encoders + self.model.lay_out()

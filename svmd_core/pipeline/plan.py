@@ -11,7 +11,7 @@ from svmd_core.encoding.table_encoder import TableEncoder
 from svmd_core.learners.learner import Learner
 from svmd_core.limits import Limits
 from svmd_core.notices import Notice
-from svmd_core.pipeline import target_column
+from svmd_core.pipeline import free_text, target_column
 from svmd_core.pipeline.examples import Examples, read_weights, usable_rows
 from svmd_core.pipeline.features import choose_features, require_column
 from svmd_core.pipeline.request import FitRequest
@@ -64,7 +64,10 @@ def plan_training(
     taken = {name for name in (target.name, request.weight, *reserved) if name is not None}
     schema, left_out = choose_features(request, table, rows, taken)
     scale = request.preprocess.scale or ("maxabs" if schema.sparse else "standard")
-    encoder = TableEncoder.unfitted(schema, request.preprocess.encode)
+    encode = free_text.with_chosen(request.preprocess.encode, schema)
+    encoder = TableEncoder.unfitted(schema, encode)
+    if encoder.has_text and (linear := request.learner.for_text()) != request.learner:
+        learner, _ = linear.for_target(column)
     encoder.check_limits(len(rows), scale, limits)
     scale_target = request.preprocess.scale_target and scale != "none"
     plan = TrainingPlan(
@@ -73,7 +76,7 @@ def plan_training(
         target=target_column.with_positive(target, request.positive),
         learner=learner,
         labels=labels,
-        encode=request.preprocess.encode,
+        encode=encode,
         scale=scale,
         scale_target=scale_target and target.task == "regression",
         seed=request.seed,

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
 from svmd_core.budget import Budget
 from svmd_core.learners.options import Params
@@ -19,6 +20,8 @@ from svmd_core.selection.search import Runner
 from svmd_core.tables.table import Table
 from svmd_core.versions.description import NewVersion, Preprocess
 
+R = TypeVar("R", bound=TrainingRequest)
+
 
 @dataclass(frozen=True, eq=False)
 class CheckedRequest:
@@ -31,6 +34,11 @@ class CheckedRequest:
     @property
     def warnings(self) -> list[Notice]:
         return self.plan.warnings + (self.cv_plan.warnings if self.cv_plan else [])
+
+    def settled(self, request: R) -> R:
+        """The request as it must be stored, since a stored one spells out every default."""
+        learner = request.learner.for_text() if self.plan.encoder.has_text else request.learner
+        return request.model_copy(update={"learner": learner})
 
 
 def check_request(request: TrainingRequest, table: Table, limits: Limits) -> CheckedRequest:

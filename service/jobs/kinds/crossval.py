@@ -3,11 +3,10 @@
 from typing import Any
 
 from service.datasets.store import read_table
-from service.jobs.kinds.interface import JobKind, Report, Route, Work
+from service.jobs.kinds.interface import Accepted, JobKind, Report, Route, Work
 from service.jobs.kinds.searching import EXAMPLE_DATA, Spec, shared_runner
 from service.settings import Settings
 from service.storage.database import Database
-from svmd_core.notices import Notice
 from svmd_core.selection.plan import CrossValidationPlan
 from svmd_core.selection.request import CvSpec
 from svmd_core.selection.results import CvResult
@@ -31,8 +30,9 @@ class CrossValidate(JobKind[Spec]):
     spec = Spec
     result = CvResult
 
-    def check(self, database: Database, settings: Settings, spec: Spec) -> list[Notice]:
-        return _checked(database, settings, spec).warnings
+    def check(self, database: Database, settings: Settings, spec: Spec) -> Accepted[Spec]:
+        checked = _checked(database, settings, spec)
+        return Accepted(checked.settled(spec), checked.warnings)
 
     def run(self, work: Work, spec: Spec) -> Report:
         checked = _checked(work.database, work.settings, spec)

@@ -36,6 +36,13 @@ class Route:
 
 
 @dataclass(frozen=True)
+class Accepted(Generic[S]):
+    spec: S
+    """With the defaults that depend on the dataset."""
+    warnings: list[Notice]
+
+
+@dataclass(frozen=True)
 class Work:
     """What a job runs with."""
 
@@ -66,8 +73,8 @@ class JobKind(ABC, Generic[S]):
         return None
 
     @abstractmethod
-    def check(self, database: Database, settings: Settings, spec: S) -> list[Notice]:
-        """Refuse all that can be refused without doing the work, and give the first warnings."""
+    def check(self, database: Database, settings: Settings, spec: S) -> Accepted[S]:
+        """Refuse all that can be refused without doing the work."""
 
     @abstractmethod
     def run(self, work: Work, spec: S) -> NewVersion | Report:

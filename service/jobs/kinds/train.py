@@ -6,14 +6,13 @@ from pydantic import Field, model_validator
 
 from service.datasets.store import read_table
 from service.errors import ServiceCode
-from service.jobs.kinds.interface import JobKind, Route, Work
+from service.jobs.kinds.interface import Accepted, JobKind, Route, Work
 from service.jobs.kinds.searching import EXAMPLE_DATA, Spec, shared_runner
 from service.models.store import read_version
 from service.schemas import Name, VersionNumber
 from service.settings import Settings
 from service.storage.database import Database
 from svmd_core.errors import Code, ProblemError, quoted
-from svmd_core.notices import Notice
 from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.pipeline.plan import TrainingPlan
 from svmd_core.pipeline.storage_format import load_pipeline
@@ -55,10 +54,10 @@ class Train(JobKind[TrainSpec]):
     def model_of(self, spec: TrainSpec) -> str:
         return spec.model
 
-    def check(self, database: Database, settings: Settings, spec: TrainSpec) -> list[Notice]:
+    def check(self, database: Database, settings: Settings, spec: TrainSpec) -> Accepted[TrainSpec]:
         checked = check_request(spec, read_table(database, spec.dataset), settings)
         _earlier_pipeline(database, spec, checked.plan)
-        return checked.warnings
+        return Accepted(checked.settled(spec), checked.warnings)
 
     def run(self, work: Work, spec: TrainSpec) -> NewVersion:
         table = read_table(work.database, spec.dataset)

@@ -1,13 +1,12 @@
 """Letting a stored network go on learning from new rows."""
 
 from service.datasets.store import read_table
-from service.jobs.kinds.interface import JobKind, JobSpec, Route, Work
+from service.jobs.kinds.interface import Accepted, JobKind, JobSpec, Route, Work
 from service.models.store import read_version
 from service.schemas import EXAMPLE_DATASET_ID, Name, VersionNumber
 from service.settings import Settings
 from service.storage.database import Database
 from svmd_core.learners.options import UpdateOptions
-from svmd_core.notices import Notice
 from svmd_core.pipeline.storage_format import load_pipeline
 from svmd_core.versions.description import NewVersion, Version
 from svmd_core.versions.updating import CheckedUpdate, check_update, update
@@ -38,8 +37,10 @@ class UpdateNetwork(JobKind[UpdateSpec]):
     def model_of(self, spec: UpdateSpec) -> str:
         return spec.model
 
-    def check(self, database: Database, settings: Settings, spec: UpdateSpec) -> list[Notice]:
-        return _checked(database, settings, spec).plan.warnings
+    def check(
+        self, database: Database, settings: Settings, spec: UpdateSpec
+    ) -> Accepted[UpdateSpec]:
+        return Accepted(spec, _checked(database, settings, spec).plan.warnings)
 
     def run(self, work: Work, spec: UpdateSpec) -> NewVersion:
         checked = _checked(work.database, work.settings, spec)

@@ -16,7 +16,14 @@ from solver.theory.record import record_training
 from svmd_core.budget import Budget
 from svmd_core.errors import Code, ProblemError
 from svmd_core.learners.data import TrainingData
-from svmd_core.learners.kernels import KERNELS, Kernel, KernelSpec, RbfKernel, parse_kernel
+from svmd_core.learners.kernels import (
+    KERNELS,
+    Kernel,
+    KernelSpec,
+    LinearKernel,
+    RbfKernel,
+    parse_kernel,
+)
 from svmd_core.learners.learner import Learner, LearnerRequest
 from svmd_core.learners.model import Fit
 from svmd_core.learners.options import LARGEST_MAGNITUDE, SMALLEST_NU, Params
@@ -37,8 +44,13 @@ class SvmRequest(LearnerRequest):
         "sigma": "move it into `learner.kernel`, or set `learner.type` to rbf_network"
     }
 
-    kernel: KernelSpec = RbfKernel()
+    kernel: KernelSpec = Field(default=RbfKernel(), description="With text, linear by default.")
     tol: PositiveFloat = Field(default=1e-3, description="The KKT violation to stop at.")
+
+    def for_text(self) -> Self:
+        if "kernel" in self.model_fields_set:
+            return self
+        return self.model_copy(update={"kernel": LinearKernel(type="linear")})
 
 
 class Svm(SvmRequest, Learner):
