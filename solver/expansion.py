@@ -1,13 +1,13 @@
 """Decision values: f_m(x) = Σ_i coefficients[m, i]·k(vectors[i], x) + b[m], in float64."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from solver.arrays import Floats, Matrix, Sparse
 from solver.errors import KernelOverflowError
 from solver.kernels import Kernel, Linear, Precomputed
+from solver.linear_weights import LinearWeights
 from solver.simd import aligned_empty
 from solver.threads import Team
 from solver.tiles.formulas import formula_of
@@ -27,7 +27,7 @@ class Expansion:
         # A precomputed kernel's value is the dot product of a row with a unit vector.
         self._linear = isinstance(kernel, Linear | Precomputed)
         if self._linear:
-            self._w = (coefficients @ vectors).T
+            self._w = LinearWeights(vectors, coefficients)
         else:
             self._formula = formula_of(kernel)
             self._vectors = rows_for(self._formula, vectors)
@@ -36,7 +36,7 @@ class Expansion:
     def at(self, x: Matrix, team: Team) -> Floats:
         """The decision values of `x`: (rows, machines)."""
         with np.errstate(over="ignore", invalid="ignore"):
-            decision = self._from_w(x) if self._linear else self._from_kernel(x, team)
+            decision = self._w.times(x) if self._linear else self._from_kernel(x, team)
             decision += self._b
         if not np.isfinite(decision).all():
             row = np.flatnonzero(~np.isfinite(decision).all(axis=1))[0]
@@ -51,18 +51,12 @@ class Expansion:
         """Of the arrays that are laid out for prediction."""
         coefficients = self._coefficients.data.nbytes + self._coefficients.indices.nbytes
         if self._linear:
-            w: Any = self._w
-            parts = (w,) if isinstance(w, np.ndarray) else (w.data, w.indices, w.indptr)
-            return coefficients + sum(part.nbytes for part in parts)
+            return coefficients + self._w.nbytes
         held = coefficients + _nbytes(self._vectors) + _nbytes(self._weights)
         if not self._vectors.sparse:
             panels, by_machine = self._for_few_dense
             held += panels.nbytes + _nbytes(by_machine)
         return held
-
-    def _from_w(self, x: Matrix) -> Floats:
-        product = x @ self._w
-        return product if isinstance(product, np.ndarray) else product.toarray()
 
     def _from_kernel(self, x: Matrix, team: Team) -> Floats:
         n_rows, sparse = x.shape[0], self._vectors.sparse

@@ -12,6 +12,7 @@ from solver.arrays import Floats, Ints
 from solver.errors import InfeasibleNuError, NotSeparableError
 from solver.learners import CSVC, EpsilonSVR, HardMargin, Learner, NuSVC, NuSVR, OneClass
 from solver.model import Calibration, Stop
+from solver.qp.coordinate_ascent import ascend
 from solver.qp.optimiser import Optimiser, Watch
 from solver.qp.program import Optimality, Point, Program, feasible, optimality, signed_program
 from solver.tiles import Tiles
@@ -95,6 +96,7 @@ def c_svc(problem: Problem, C: float, guess: Point | None) -> Solution:
     """max Σα − ½‖w‖², with 0 ≤ α ≤ C and Σyα = 0."""
     program = signed_program(problem.rows, problem.y, problem.y, problem.limits(C))
     optimiser = problem.optimiser(program, guess, 0.0)
+    ascend(optimiser, problem.tiles, problem.tol, problem.watch)
     return _solution(optimiser, optimiser.run(problem.tol), C)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from solver.arrays import csr_array
 from solver.kernels import Gaussian, Linear
 from solver.learners import CSVC
 from solver.multiclass import vote
@@ -24,6 +25,9 @@ def warm_up() -> None:
     fit(CSVC(kernel=Linear(), C=1e10), np.arange(8.0)[:, None], y, threads=1)
     sweep([CSVC(kernel=Linear())], narrow, y, held_out=narrow[:0], threads=1)
     fit_network(Network(task="classification", fit="delta_rule", epochs=1), narrow, y, threads=1)
+    # Rows like those of text, for coordinate ascent and for a sparse w.
+    text = csr_array(np.eye(128, 1024))
+    Predictor(fit(CSVC(kernel=Linear()), text, np.arange(128) % 2, threads=1).model).decision(text)
     for x in (narrow, wide, wide * (wide < 0.1)):
         # float32 cannot reach the second tolerance, so the float64 loops are compiled too.
         for learner in (CSVC(kernel=Linear()), CSVC(kernel=Gaussian(0.1), tol=1e-12)):

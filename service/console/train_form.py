@@ -23,7 +23,7 @@ class _Choices(QueryOptions):
     target: int
     model: str
     answer: Literal["auto", "c_svc", "epsilon_svr"] = "auto"
-    kernel: Literal["rbf", "linear"] = "rbf"
+    kernel: Literal["auto", "rbf", "linear"] = "auto"
     time_limit: float = 120
     balanced: bool = False
     probability: bool = False
@@ -64,7 +64,9 @@ def suggested_name(dataset: Dataset) -> str:
 
 
 def _learner(choices: _Choices, target: Column) -> dict[str, Any]:
-    learner: dict[str, Any] = {"kernel": {"type": choices.kernel}}
+    learner: dict[str, Any] = (
+        {} if choices.kernel == "auto" else {"kernel": {"type": choices.kernel}}
+    )
     if choices.answer == "auto":
         # The type itself is left to the plan, which warns when it has to guess.
         kind = UntypedLearner().for_target(target)[0].type

@@ -80,7 +80,7 @@ WARNINGS: dict[str, str] = {
     "suspicious_class": "One class may just mean “missing”",
     "task_guessed": "The numbers were taken as classes, not amounts",
     "id_column": "A column of ids was left out",
-    "text_column": "A column of free text was left out",
+    "text_column": "A column of free text is not put to use",
     "class_dropped": "A class will never be predicted",
     "imbalanced_classes": "One class is much rarer than another",
     "rare_class": "A class has too few rows to be scored well",

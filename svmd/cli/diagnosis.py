@@ -23,7 +23,9 @@ def diagnose(
     ] = None,
     top: Annotated[
         int | None,
-        typer.Option(help="How many of the worst-fitting rows to name; 10 unless given."),
+        typer.Option(
+            help="How many of the worst-fitting rows, and of the strongest terms, to name; 10 unless given."
+        ),
     ] = None,
 ) -> None:
     """Say how far a version can be trusted, and which rows may be mislabelled."""
@@ -35,6 +37,7 @@ def _report(found: Diagnostics) -> None:
     if len(found.machines) > _MOST_MACHINES_IN_WORDS:
         print()
         _table(found.machines)
+        _table_of_terms(found.machines)
     else:
         for machine in found.machines:
             print()
@@ -77,6 +80,10 @@ def _in_words(machine: MachineDiagnostics, found: Diagnostics) -> Iterator[tuple
         yield "rows to check", f"{printable(worst)} (counted from 0, the worst fit first)"
     if machine.w_original is not None:
         yield "weights per unit", _weights(machine.w_original.weights)
+    if machine.strongest_terms:
+        for_, against = _directions(machine)
+        yield f"terms {for_}", _terms(machine, 1) or None
+        yield f"terms {against}", _terms(machine, -1) or None
 
 
 def _table(machines: list[MachineDiagnostics]) -> None:
@@ -95,6 +102,37 @@ def _table(machines: list[MachineDiagnostics]) -> None:
             for machine in machines
         ],
     )
+
+
+def _table_of_terms(machines: list[MachineDiagnostics]) -> None:
+    if any(machine.strongest_terms for machine in machines):
+        print()
+        print_table(
+            ["separates", "terms for the first", "terms against it"],
+            [
+                [_sides(each), _terms(each, 1) or None, _terms(each, -1) or None]
+                for each in machines
+            ],
+        )
+
+
+def _directions(machine: MachineDiagnostics) -> tuple[str, str]:
+    if machine.positive is None:
+        return "that raise it", "that lower it"
+    other = "the rest" if machine.negative is None else printable(machine.negative)
+    return f"for {printable(machine.positive)}", f"for {other}"
+
+
+def _terms(machine: MachineDiagnostics, sign: int) -> list[str]:
+    """The strongest first. Quotation marks show the spaces around a run of characters."""
+    terms = machine.strongest_terms or []
+    several = len({each.feature for each in terms}) > 1
+    return [
+        f"{each.feature}=" * several
+        + (f'"{each.term}"' if each.part == "chars" else f"{each.term}")
+        for each in terms[::sign]
+        if sign * each.weight > 0
+    ]
 
 
 def _sides(machine: MachineDiagnostics) -> str | None:

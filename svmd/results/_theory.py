@@ -7,6 +7,8 @@ class ColumnWeight(Result):
     feature: str
     category: str | None = None
     missing: bool | None = None
+    part: str | None = None
+    term: str | None = None
     weight: float
 
 
@@ -33,6 +35,7 @@ class MachineDiagnostics(Result):
     w_norm: float | None = None
     w: list[float] | None = None
     w_original: OriginalUnits | None = None
+    strongest_terms: list[ColumnWeight] | None = None
     n_free: int | None = None
     n_bounded: int | None = None
     slack_sum: float | None = None

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 import solver
 from svmd_core.errors import Code, ProblemError
 from svmd_core.inspection.diagnostics_report import (
+    ColumnWeight,
     Diagnostics,
     DiagnosticsQuery,
     MachineDiagnostics,
@@ -15,6 +16,7 @@ from svmd_core.inspection.diagnostics_report import (
     Slack,
 )
 from svmd_core.inspection.linear import has_room_for_w, weights_of
+from svmd_core.inspection.terms import strongest_terms
 from svmd_core.learners.analysis import Analysis, History
 from svmd_core.learners.outcomes import solver_errors_as_problems
 from svmd_core.pipeline.pipeline import Pipeline
@@ -32,8 +34,8 @@ def diagnose(version: Version, pipeline: Pipeline, query: DiagnosticsQuery) -> D
         with np.errstate(over="raise", invalid="raise"), solver_errors_as_problems():
             analysis = pipeline.model.analyse(history)
             machines = [
-                _machine(pipeline, analysis, index, query)
-                for index in range(len(analysis.machines))
+                _machine(pipeline, analysis, index, query, terms)
+                for index, terms in enumerate(strongest_terms(pipeline, query.top))
             ]
             return Diagnostics(
                 model=version.model,
@@ -56,7 +58,11 @@ def diagnose(version: Version, pipeline: Pipeline, query: DiagnosticsQuery) -> D
 
 
 def _machine(
-    pipeline: Pipeline, analysis: Analysis, index: int, query: DiagnosticsQuery
+    pipeline: Pipeline,
+    analysis: Analysis,
+    index: int,
+    query: DiagnosticsQuery,
+    terms: list[ColumnWeight] | None,
 ) -> MachineDiagnostics:
     machine, classes = pipeline.model.machines[index], pipeline.target.classes
     own = analysis.machines[index]
@@ -79,6 +85,7 @@ def _machine(
     return MachineDiagnostics(
         positive=None if machine.positive is None else classes[machine.positive],
         negative=None if machine.negative is None else classes[machine.negative],
+        strongest_terms=terms,
         **figures,
     )
 

@@ -13,13 +13,20 @@ Delta: TypeAlias = Annotated[
 
 class DiagnosticsQuery(QueryOptions):
     delta: Delta = 0.05
-    top: int = Field(default=10, ge=0, le=1000, description="The length of `largest_slacks`.")
+    top: int = Field(
+        default=10,
+        ge=0,
+        le=1000,
+        description="The length of `largest_slacks`, and of each side of `strongest_terms`.",
+    )
 
 
 class ColumnWeight(Reply):
     feature: str
     category: Omitted[str] = None
     missing: Omitted[Literal[True]] = Field(default=None, description="For the missing category.")
+    part: Omitted[Literal["words", "chars"]] = None
+    term: Omitted[str] = None
     weight: float
 
 
@@ -46,6 +53,9 @@ class MachineDiagnostics(Reply):
     w_norm: float | None = None
     w: Omitted[list[float]] = Field(default=None, description="Per preprocessed column.")
     w_original: Omitted[OriginalUnits] = None
+    strongest_terms: Omitted[list[ColumnWeight]] = Field(
+        default=None, description="Of text, from the most positive weight to the most negative."
+    )
     n_free: int | None = None
     n_bounded: int | None = None
     slack_sum: float | None = None
