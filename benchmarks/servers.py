@@ -70,17 +70,26 @@ def empty_route(folder: Path) -> AbstractContextManager[Server]:
 def mlserver(
     folder: Path, x: NDArray[Any], y: NDArray[Any], *, c: float, gamma: float
 ) -> AbstractContextManager[Server]:
-    """Fit and serve a standard-scaled SVC, with all that MLServer can do without turned off."""
-    subprocess.run([_ROOT / "scripts/peers", "mlserver"], check=True)
-    programs, folder, port = _ROOT / ".venv-mlserver/bin", folder / "mlserver", _free_port()
-    folder.mkdir()
+    """Fit and serve a standard-scaled SVC."""
     np.savez(folder / "data.npz", x=x, y=y, C=c, gamma=gamma)
-    subprocess.run([programs / "python", "-c", _FIT], cwd=folder, check=True)
+    subprocess.run([_mlserver_programs() / "python", "-c", _FIT], cwd=folder, check=True)
+    return mlserver_of(folder, folder / "model.joblib")
+
+
+def _mlserver_programs() -> Path:
+    subprocess.run([_ROOT / "scripts/peers", "mlserver"], check=True)
+    return _ROOT / ".venv-mlserver/bin"
+
+
+def mlserver_of(folder: Path, stored: Path) -> AbstractContextManager[Server]:
+    """Serve a scikit-learn model, with all that MLServer can do without turned off."""
+    programs, folder, port = _mlserver_programs(), folder / "mlserver", _free_port()
+    folder.mkdir()
     for name, batching in MLSERVER_MODELS.items():
         model = {"name": name, "implementation": "mlserver_sklearn.SKLearnModel", **batching}
         (folder / name).mkdir()
         (folder / name / "model-settings.json").write_text(
-            json.dumps(model | {"parameters": {"uri": str(folder / "model.joblib")}})
+            json.dumps(model | {"parameters": {"uri": str(stored)}})
         )
     settings = {
         "host": "127.0.0.1",

@@ -5,6 +5,7 @@ import math
 import time
 from collections import OrderedDict
 from dataclasses import dataclass
+from functools import cached_property
 from threading import Lock
 from weakref import WeakValueDictionary
 
@@ -22,6 +23,8 @@ from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.pipeline.storage_format import load_pipeline
 
 _Reference = str | int | None
+_BYTES_PER_WEIGHT = 12
+_BYTES_AS_SLOW_AS_SPLITTING = 2**14
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +34,21 @@ class LoadedVersion:
     pipeline: Pipeline
     n_bytes: int
     """About what it takes in memory, which for a sparse model is many times its stored size."""
+
+    @cached_property
+    def bytes_per_row(self) -> int:
+        """What predicting a row reads: all the model, or only the weights of its own terms."""
+        pipeline = self.pipeline
+        if not (pipeline.encoder.has_text and pipeline.model.is_linear):
+            return self.n_bytes
+        return _BYTES_PER_WEIGHT * len(pipeline.model.machines) * pipeline.encoder.dense_width
+
+    @cached_property
+    def bytes_per_character(self) -> int:
+        """What each character of a request adds to that, if it may be split into terms."""
+        if not self.pipeline.encoder.has_text:
+            return 0
+        return _BYTES_AS_SLOW_AS_SPLITTING + _BYTES_PER_WEIGHT * len(self.pipeline.model.machines)
 
 
 def load_version(connection: sa.Connection, name: str, number: int) -> LoadedVersion:

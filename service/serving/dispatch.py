@@ -37,8 +37,9 @@ async def predicted(
     work: Callable[[*Arguments], T],
     *args: *Arguments,
 ) -> T:
-    """Run `work`, which predicts the `n_rows` in a body of `n_bytes`. Each row reads the model."""
-    model_bytes = n_rows * (loaded.n_bytes + _BYTES_A_ROW_COSTS_ANYWAY)
+    """Run `work`, which predicts the `n_rows` in a body of `n_bytes`."""
+    model_bytes = n_rows * (loaded.bytes_per_row + _BYTES_A_ROW_COSTS_ANYWAY)
+    model_bytes += n_bytes * loaded.bytes_per_character
     if model_bytes <= _INLINE_MODEL_BYTES and n_bytes <= _INLINE_BODY_BYTES:
         return work(*args)
     return await asyncio.get_running_loop().run_in_executor(_THREADS, work, *args)

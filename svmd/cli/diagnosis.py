@@ -23,9 +23,7 @@ def diagnose(
     ] = None,
     top: Annotated[
         int | None,
-        typer.Option(
-            help="How many of the worst-fitting rows, and of the strongest terms, to name; 10 unless given."
-        ),
+        typer.Option(help="How many worst-fitting rows and strongest terms; 10 unless given."),
     ] = None,
 ) -> None:
     """Say how far a version can be trusted, and which rows may be mislabelled."""

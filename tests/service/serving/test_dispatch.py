@@ -18,7 +18,7 @@ from service.storage.database import Database, DatabaseUnavailableError
     ("n_rows", "n_bytes", "inline"), [(1, 100, True), (1000, 100, False), (1, 10**6, False)]
 )
 def test_only_few_small_rows_run_on_the_event_loop(n_rows, n_bytes, inline):
-    loaded = SimpleNamespace(n_bytes=10**5)
+    loaded = SimpleNamespace(bytes_per_row=10**5, bytes_per_character=0)
     thread = asyncio.run(predicted(loaded, n_rows, n_bytes, threading.current_thread))
     assert (thread is threading.current_thread()) == inline
 
