@@ -13,6 +13,7 @@ from scipy.sparse import hstack
 from solver.arrays import Floats, Ints, Matrix, csr_array
 from svmd_core.archive import Archive, require_known
 from svmd_core.damage import require_intact
+from svmd_core.encoding.balance import fit_balance
 from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn, EncoderOptions
 from svmd_core.encoding.registry import ENCODERS, choose_encoders
 from svmd_core.encoding.scaling import Scale, Scaler
@@ -47,6 +48,8 @@ class TableEncoder:
     schema: InputSchema
     encoders: tuple[ColumnEncoder[Any], ...]
     """Their features, one encoder after another, are the schema's."""
+    balance: float = 1.0
+    """A factor on the columns that stand beside text."""
 
     @classmethod
     def unfitted(
@@ -78,7 +81,21 @@ class TableEncoder:
 
     def fit(self, inputs: Inputs, weights: Floats, scale: Scale) -> Self:
         pairs = zip(self.encoders, inputs.values, strict=True)
-        return replace(self, encoders=tuple(each.fit(own, weights, scale) for each, own in pairs))
+        fitted = replace(self, encoders=tuple(each.fit(own, weights, scale) for each, own in pairs))
+        return fitted._balanced(inputs, weights) if self.has_text and scale != "none" else fitted
+
+    def _balanced(self, inputs: Inputs, weights: Floats) -> Self:
+        beside = [at for at, encoder in enumerate(self.encoders) if not encoder.is_text]
+        if not beside:
+            return self
+        others = TableEncoder(self.schema, tuple(self.encoders[at] for at in beside))
+        x = others.encode_unchecked(replace(inputs, values=[inputs.values[at] for at in beside]))
+        return replace(self, balance=fit_balance(x, weights))
+
+    @cached_property
+    def _balance_by_column(self) -> Floats:
+        factors = [1.0 if encoder.is_text else self.balance for encoder in self.encoders]
+        return np.repeat(factors, [encoder.width for encoder in self.encoders])
 
     def encode_unchecked(self, inputs: Inputs) -> Matrix:
         """Sparse if any block is. A value that is too large to scale comes out infinite."""
@@ -88,9 +105,10 @@ class TableEncoder:
         if len(blocks) == 1:
             return cast(Matrix, blocks[0].astype(np.float64, copy=False))
         if self.sparse:
-            return csr_array(
-                hstack([csr_array(block, dtype=np.float64) for block in blocks], "csr")
-            )
+            x = csr_array(hstack([csr_array(block, dtype=np.float64) for block in blocks], "csr"))
+            if self.balance != 1:
+                x.data *= self._balance_by_column[x.indices]
+            return x
         return np.concatenate(blocks, axis=1, dtype=np.float64)
 
     def encode(self, inputs: Inputs) -> Matrix:
@@ -183,6 +201,7 @@ class TableEncoder:
             "keeps_unseen": self.schema.keeps_unseen,
             "other_columns": sorted(self.schema.other_columns),
             "encoders": entries,
+            "balance": self.balance,
         }
         return Archive(manifest, arrays)
 
@@ -197,11 +216,13 @@ class TableEncoder:
             own, start = features[start : start + entry["n_features"]], start + entry["n_features"]
             encoders.append(kind.load(own, state.part(str(position), entry["state"])))
         schema = InputSchema(features, manifest["sparse"], others, manifest["keeps_unseen"])
-        return cls(schema, tuple(encoders))
+        return cls(schema, tuple(encoders), manifest.get("balance", 1.0))
 
     def check(self) -> None:
         schema = self.schema
         schema.check()
+        require_intact(type(self.balance) is float and 0 < self.balance <= 1, "scaling")
+        require_intact(self.balance == 1 or self.has_text, "scaling")
         covered = tuple(feature for encoder in self.encoders for feature in encoder.features)
         require_intact(covered == schema.features, "columns")
         for encoder in self.encoders:

@@ -32,6 +32,9 @@ class FittedPreprocess(Reply):
     scale: Scale
     columns: list[AnyEncodedColumn] = Field(description="Of the preprocessed matrix.")
     target: Omitted[TargetScaling] = None
+    balance: Omitted[float] = Field(
+        default=None, description="With text: a further factor on every column of another type."
+    )
 
 
 class Calibration(Reply):
@@ -78,6 +81,7 @@ def describe_parameters(version: VersionContent, pipeline: Pipeline) -> Paramete
             scale=version.preprocess.scale,
             columns=columns,
             target=scaling if target.task == "regression" else None,
+            balance=pipeline.encoder.balance if pipeline.encoder.has_text else None,
         ),
         support_vectors=_support_vectors(model.vectors, columns),
         support_rows=None if rows is None else rows.tolist(),

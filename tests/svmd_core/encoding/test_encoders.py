@@ -21,6 +21,7 @@ CASES = {
     "number": (mixed_table, ["size", "ripe", "picked", "weight"]),
     "log": (mixed_table, ["size", "weight"]),
     "one_hot": (mixed_table, ["tree"]),
+    "text": (mixed_table, ["tree"]),
     "sparse": (sparse_table, ["9", "1", "700"]),
 }
 SCALES = ["standard", "minmax", "unit", "maxabs", "none"]
