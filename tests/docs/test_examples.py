@@ -16,6 +16,7 @@ import pytest
 
 from svmd import Client
 from tests.conftest import ROOT
+from tests.svmd_core.texts import messages
 
 pytestmark = pytest.mark.slow
 
@@ -47,6 +48,10 @@ def provide(page, folder, client, dataset, birds):
             client.train(dataset, model="iris", target="species", features=MEASURES)
             fruit = b"grams,colour,fruit\n150,red,apple\n60,purple,plum\n"
             client.train(client.datasets.upload(io.BytesIO(fruit)), model="fruit", target="fruit")
+        case "text":
+            texts, topics = messages()
+            labels = ["spam" if topic == "billing" else "ham" for topic in topics]
+            pl.DataFrame({"label": labels, "message": texts}).write_csv(folder / "messages.csv")
         case "networks":
             client.train(dataset, model=birds, target="species", learner={"type": "rbf_network"})
         case "libsvm":
