@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import os
+import pickle
 import shutil
 import statistics
 import tempfile
@@ -91,7 +92,7 @@ def _job(client: httpx.Client, path: str, spec: dict[str, Any]) -> Any:
 
 def _accuracy(options: argparse.Namespace, folder: Path) -> None:
     """Only the winner of a search on the training file sees the test file."""
-    print("| Data | Chosen | Five folds | Test file |\n|---|---|--:|--:|")
+    print("| Data | Chosen | Five folds | Unseen rows |\n|---|---|--:|--:|")
     with servers.svmd(folder, workers=1) as server:
         client = server.client
         for name, task in _SPLIT.items():
@@ -103,9 +104,12 @@ def _accuracy(options: argparse.Namespace, folder: Path) -> None:
             row = f"| {name} | {chosen} | {best['mean']:.2%} | {scores['accuracy']:.2%} |"
             print(row, flush=True)
         for name, task, metric in (("sms", _SMS, "f1"), ("promoters", _PROMOTERS, "accuracy")):
-            spec = task.request(dataset=_upload(client, task.read()), cv={"metric": metric})
-            mean = _job(client, "/crossval", spec)["best"]["mean"]
-            print(f"| {name}, {metric} | The defaults | {mean:.3f} | |", flush=True)
+            cv = {"metric": metric, "grid": {"C": _GRID["C"]}, "outer_folds": 5}
+            spec = task.request(dataset=_upload(client, task.read()), cv=cv)
+            found = _job(client, "/crossval", spec)
+            best, nested = found["best"], found["nested"]["mean"]
+            row = f"C = {best['params']['C']} | {best['mean']:.3f} | {nested:.3f}, nested"
+            print(f"| {name}, {metric} | {row} |", flush=True)
 
 
 @dataclass(frozen=True)
@@ -150,7 +154,6 @@ def _fit_svmd(task: _Task, multiclass: str) -> _Run:
 
 def _fit_peer(task: _Task, store: Path | None = None) -> _Run:
     """From lists of strings."""
-    import joblib
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.pipeline import make_pipeline, make_union
     from sklearn.svm import LinearSVC
@@ -164,7 +167,7 @@ def _fit_peer(task: _Task, store: Path | None = None) -> _Run:
     pipeline = make_pipeline(features, LinearSVC())
     run = _measured(lambda: pipeline.fit(texts, labels), idle)
     if store:
-        joblib.dump(pipeline, store)
+        store.write_bytes(pickle.dumps(pipeline))
     return run
 
 

@@ -13,7 +13,7 @@ class LinearWeights:
     def __init__(self, vectors: Matrix, coefficients: Sparse) -> None:
         self._w: Matrix
         if isinstance(vectors, np.ndarray):
-            self._w = (coefficients @ vectors).T
+            self._w = np.asarray(coefficients @ vectors).T
         else:
             self._w = csr_array(vectors.T.tocsr() @ coefficients.T.tocsr())
             self._parts = _parts(self._w)
@@ -34,8 +34,8 @@ class LinearWeights:
 def _parts(matrix: Sparse) -> tuple[Floats, NDArray[np.int32], Ints]:
     """In the one set of types that `_product` is compiled for."""
     return (
-        np.require(matrix.data, np.float64, "CW"),
-        np.require(matrix.indices, np.int32, "CW"),
+        np.require(matrix.data, np.float64, ["C", "W"]),
+        np.require(matrix.indices, np.int32, ["C", "W"]),
         matrix.indptr.astype(np.int64),
     )
 

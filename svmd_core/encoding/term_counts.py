@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import count, repeat
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +31,7 @@ class Counts(NamedTuple):
 
     counts: Floats
     columns: NDArray[np.int32]
-    starts: NDArray[np.int32] | NDArray[np.int64]
+    starts: NDArray[Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +133,9 @@ class Corpus:
             return None
         # Sorted, a fold's vocabulary does not depend on the rows that it leaves out.
         terms, n_words = sorted(words) + sorted(chars), len(words)
-        as_found = [*map(words.get, terms[:n_words]), *map(chars.get, terms[n_words:])]
+        as_found = [words[term] for term in terms[:n_words]] + [
+            chars[term] for term in terms[n_words:]
+        ]
         place = np.empty(len(terms), np.int32)
         place[as_found] = np.arange(len(terms))
         counts = csr_array(

@@ -67,4 +67,6 @@ def test_the_terminal_and_the_console_name_the_strongest_terms(svmd, http, versi
     assert "courier" in Page(http.get(f"{page}/diagnostics")).text
     assert "linear" in Page(http.get(page)).text
     assert Page(http.get(f"{page}/try")).all("textarea")
-    assert "Predicted topic login" in Page(http.post(f"{page}/try", data={"f0": "my password"})).text
+    assert (
+        "Predicted topic login" in Page(http.post(f"{page}/try", data={"f0": "my password"})).text
+    )
