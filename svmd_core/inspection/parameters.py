@@ -36,6 +36,9 @@ class FittedPreprocess(Reply):
         default=None, description="Applied to an encoded row in order, they preprocess it."
     )
     target: Omitted[TargetScaling] = None
+    balance: Omitted[float] = Field(
+        default=None, description="With text: a further factor on every column of another type."
+    )
 
 
 class Calibration(Reply):
@@ -83,6 +86,7 @@ def describe_parameters(version: VersionContent, pipeline: Pipeline) -> Paramete
             columns=columns,
             steps=[step.describe() for step in pipeline.transforms.steps] or None,
             target=scaling if target.task == "regression" else None,
+            balance=pipeline.encoder.balance if pipeline.encoder.has_text else None,
         ),
         support_vectors=_support_vectors(model.vectors, pipeline.used_columns()),
         support_rows=None if rows is None else rows.tolist(),

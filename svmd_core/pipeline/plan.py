@@ -11,7 +11,7 @@ from svmd_core.learners.learner import Learner
 from svmd_core.learners.options import Params
 from svmd_core.limits import Limits
 from svmd_core.notices import Notice
-from svmd_core.pipeline import target_column
+from svmd_core.pipeline import free_text, target_column
 from svmd_core.pipeline.anomalies import one_class_target
 from svmd_core.pipeline.examples import Examples, read_weights, usable_rows
 from svmd_core.pipeline.features import choose_features, require_column
@@ -90,7 +90,10 @@ def plan_training(
     taken = {name for name in (target.name, request.weight, *reserved) if name is not None}
     schema, left_out = choose_features(request, table, rows, taken)
     scale = request.preprocess.scale or ("maxabs" if schema.sparse else "standard")
-    encoder = TableEncoder.unfitted(schema, request.preprocess.encode)
+    encode = free_text.with_chosen(request.preprocess.encode, schema)
+    encoder = TableEncoder.unfitted(schema, encode)
+    if encoder.has_text and (linear := request.learner.for_text()) != request.learner:
+        learner, _ = linear.for_target(column)
     steps = {"select": request.preprocess.select, "pca": request.preprocess.pca}
     preprocessing = Preprocessing.model_validate({"scale": scale, **steps})
     preprocessing.check(encoder, len(rows), target.task, limits)
@@ -100,7 +103,7 @@ def plan_training(
         target=target,
         learner=learner,
         labels=labels,
-        encode=request.preprocess.encode,
+        encode=encode,
         preprocessing=preprocessing,
         may_scale_target=request.preprocess.scale_target and target.task == "regression",
         limits=limits,
