@@ -215,11 +215,11 @@ class TextEncoder(ColumnEncoder[Texts]):
         return True
 
     def columns(self) -> list[TextColumn]:
-        name, n_words = self._name, self.n_words
-        return [
-            TextColumn(feature=name, part="words" if at < n_words else "chars", term=term, idf=idf)
-            for at, (term, idf) in enumerate(zip(self.terms, self.idf.tolist(), strict=True))
-        ]
+        return list(map(self.column, range(len(self.terms))))
+
+    def column(self, at: int) -> TextColumn:
+        part: Literal["words", "chars"] = "words" if at < self.n_words else "chars"
+        return TextColumn(feature=self._name, part=part, term=self.terms[at], idf=self.idf[at])
 
     def typical_row(self) -> dict[str, Label | None]:
         return {self._name: ""}

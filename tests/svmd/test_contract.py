@@ -7,7 +7,12 @@ import pytest
 
 from svmd import APIError, results
 
-SCHEMA_NAMES = {"CrossValidation": "CvResult", "Column": "ColumnSummary", "Failure": "JobError"}
+SCHEMA_NAMES = {
+    "Importance": "VersionImportance",
+    "CrossValidation": "CvResult",
+    "Column": "ColumnSummary",
+    "Failure": "JobError",
+}
 WITHOUT_A_SCHEMA = {"Label", "Result", "CsvPrediction", "ModelFile", "ConfusionMatrix"}
 
 
@@ -57,6 +62,7 @@ def test_the_client_calls_every_route(document, proxy, proxied, penguins, name):
         lambda: client.keys.revoke("key_none"),
         lambda: jobs.cancel(version.job),
         lambda: jobs.crossval(penguins),
+        lambda: jobs.importance(penguins, model=name),
     ):
         with pytest.raises(APIError):
             refused()

@@ -15,6 +15,7 @@ from svmd_core.errors import ProblemError
 from svmd_core.limits import Limits
 from svmd_core.pipeline.csv_answers import write_csv
 from svmd_core.pipeline.prediction import Question, predict_rows
+from svmd_core.pipeline.rows import read_rows
 from svmd_core.pipeline.storage_format import dump_pipeline, load_pipeline
 from tests.svmd_core.tables import LIMITS, mixed_table, sparse_table, table_of, trained
 
@@ -114,8 +115,8 @@ def test_exact_values_are_those_of_all_subsets(name):
 
 @pytest.mark.parametrize("name", SAMPLED)
 def test_sampled_values_come_close_and_say_that_they_are_sampled(name):
-    reply = assert_shapley(fitted(**SAMPLED[name]), ROWS, "sampled", 0.01, permutations=2000)
-    assert reply["explanation"]["permutations"] == 2000
+    reply = assert_shapley(fitted(**SAMPLED[name]), ROWS, "sampled", 0.01, permutations=10_000)
+    assert reply["explanation"]["permutations"] == 10_000
 
 
 def test_a_sampled_row_gets_the_same_values_in_any_batch(monkeypatch):
@@ -225,3 +226,55 @@ def test_csv_has_a_column_for_each_machine_and_feature():
     lines = list(csv.DictReader(io.StringIO(write_csv(answers))))
     assert float(lines[1]["contributions_2_tree"]) == answers.to_json()["contributions"][1][2][1]
     assert len(lines[0]) == 1 + 3 * len(FEATURES)
+
+
+def notes_table():
+    rng, words = np.random.default_rng(0), ["free", "prize", "call", "lunch", "home", "late"]
+    lines = ["length,note,hour,y"]
+    for n in range(40):
+        note = " ".join(rng.choice(words[n % 2 * 2 :][:4], 3))
+        lines.append(f"{rng.normal() + n % 2:.2f},{note},{n % 5},{['spam', 'ham'][n % 2]}")
+    return table_of("\n".join(lines))
+
+
+NOTES, NOTE = notes_table(), {"length": 1.5, "note": "Free prize at home, free!", "hour": 4}
+TEXT = {"encode": {"note": "text"}}
+
+
+@pytest.mark.parametrize("steps", [{}, SELECT], ids=["all terms", "selection"])
+@pytest.mark.parametrize("kernel", ["linear", "rbf", "poly"])
+def test_a_text_is_one_feature_and_its_terms_are_players_in_a_finer_game(kernel, steps):
+    pipeline = fitted(
+        NOTES, target="y", learner={"kernel": {"type": kernel}}, preprocess=TEXT | steps
+    )
+    how = {"method": "sampled", "tolerance": 0.01, "permutations": 2000} if kernel == "poly" else {}
+    assert assert_shapley(pipeline, [NOTE], **how)["reference"]["note"] == ""
+    reply = assert_shapley(pipeline, [NOTE], reference=NOTE | {"note": "late", "hour": 0}, **how)
+
+    row, reference = (
+        pipeline.encoder.encode(read_rows(pipeline.encoder, [each], None, ())).toarray()[0]
+        for each in (NOTE, reply["reference"])
+    )
+    mixes = np.where(list(product([0, 1], repeat=len(row))), row, reference)
+    (values,) = shapley(pipeline.model.decision(pipeline.transforms.apply(mixes)))
+    named = zip(pipeline.encoder.columns(), values, strict=True)
+    expected = {c.term: value for c, value in named if c.feature == "note" and abs(value) > 1e-12}
+    ((terms,),) = reply["terms"]
+    found = {each["term"]: each["contribution"] for each in terms}
+    assert found and found == pytest.approx(expected, abs=how.get("tolerance", 1e-8))
+    assert list(found) == sorted(found, key=lambda term: -abs(found[term]))
+
+
+def test_only_the_strongest_terms_are_listed_and_csv_has_them_too():
+    encode = {"note": {"type": "text", "chars": [2, 3]}}
+    pipeline = fitted(NOTES, target="y", features=["note"], preprocess={"encode": encode})
+    rows = [{"note": NOTE["note"]}, {"note": None}]
+    answers = predict_rows(pipeline, rows, None, Question(outputs=["contributions"]), LIMITS)
+    (terms,), (none,) = answers.to_json()["terms"]
+    assert (len(terms), none) == (10, [])
+    assert terms[0] | {"contribution": 0} == {
+        "feature": "note", "part": "words", "term": "free", "contribution": 0
+    }  # fmt: skip
+    first, second = csv.DictReader(io.StringIO(write_csv(answers)))
+    assert first["terms"].startswith(f"free ({terms[0]['contribution']:+.3g}); ")
+    assert second["terms"] == ""
