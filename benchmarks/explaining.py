@@ -48,9 +48,9 @@ def compare() -> None:
         ("scikit-learn's SVC", svc.decision_function, _ROWS_FOR_SKLEARN),
         ("svmd's predictor", lambda z: pipeline.model.decision(z)[:, 0], _ROWS),
     ):
-        # By default shap keeps ten features, which is all of them, and tries all 1,022 subsets.
+        # shap tries all 1,022 subsets. Without its default lasso it is exact, and quicker.
         explainer = shap.KernelExplainer(f, reference)
-        work = partial(explainer.shap_values, scaled(rows[:n_rows]), silent=True)
+        work = partial(explainer.shap_values, scaled(rows[:n_rows]), l1_reg=False, silent=True)
         seconds, theirs = _least_time(work)
         each, gap = seconds / n_rows, np.abs(theirs - ours[:n_rows]).max()
         cells = f"{1e3 * each:.1f} | {each / per_row:.0f}× | {gap:.0e}"

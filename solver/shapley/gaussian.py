@@ -28,6 +28,7 @@ _FEW_MACHINES = 32
 """Up to this many, the coefficients are multiplied as a dense matrix."""
 _NODE_COST, _PLAYER_COST, _DENSE_CELL_COST, _SPARSE_CELL_COST = 0.25, 2.0, 0.5, 3.0
 _ROW_COST = 20_000
+_HUGE = 1e300
 
 
 def is_sum_of_gaussians(model: Model) -> bool:
@@ -136,12 +137,13 @@ def _integrate(
 ) -> None:
     """terms[j, i] = (a_ij − b_ij) ∫ Π_{l≠j} …, times the factor of the columns that do not differ.
 
-    One `Lanes` of vectors is taken at a time, so that their factors stay in the cache. The product
-    without j is a prefix times a suffix, because a factor may be too small to divide by.
+    One `Lanes` of vectors is taken at a time, so that their factors stay in the cache. The larger
+    of a and b is divided out into `common`, which leaves one exponential per player, not two. The
+    product without j is a prefix times a suffix, which is quicker than dividing.
     """
     (n_players, size), step = terms.shape, width(terms)
     end, zero = n_players * step, splat(terms, 0.0)
-    # These two hold squared distances at first, with a last entry for the unchanged columns.
+    # a − b and b; but at first squared distances, with a last entry for the unchanged columns.
     gaps, bases = aligned_zeros(end + step, terms), aligned_zeros(end + step, terms)
     prefixes, integrals = aligned_zeros(end, terms), aligned_zeros(end, terms)
     for i in range(0, size, step):
@@ -153,19 +155,23 @@ def _integrate(
             to_row, to_reference = v - row[column], v - reference[column]
             store(gaps, j, load(gaps, j) + to_row * to_row)
             store(bases, j, load(bases, j) + to_reference * to_reference)
-        rate = load(rates, i)
-        unchanged = exp2(rate * (load(bases, end) + load(outside, i)))
+        rate, nearest = load(rates, i), load(bases, end) + load(outside, i)
         for j in range(0, end, step):
-            b = exp2(rate * load(bases, j))
-            store(gaps, j, exp2(rate * load(gaps, j)) - b)
-            store(bases, j, b)
+            to_row, to_reference = load(gaps, j), load(bases, j)
+            nearest = nearest + np.minimum(to_row, to_reference)
+            lead = to_reference - to_row
+            sign = np.minimum(np.maximum(lead * _HUGE, -1.0), 1.0)
+            gap = sign * (1.0 - exp2(rate * lead * sign))
+            store(gaps, j, gap)
+            store(bases, j, 1.0 - np.maximum(gap, 0.0))
             store(integrals, j, zero)
+        common = exp2(rate * nearest)
         for node in range(len(nodes)):
             t, product = nodes[node], splat(terms, weights[node])
             for j in range(0, end, step):
                 store(prefixes, j, product)
                 product = product * (load(bases, j) + t * load(gaps, j))
-            product = unchanged
+            product = common
             for j in range(end - step, -1, -step):
                 store(integrals, j, load(integrals, j) + load(prefixes, j) * product)
                 product = product * (load(bases, j) + t * load(gaps, j))

@@ -1,7 +1,7 @@
 """Measuring how much a stored version's score depends on each feature."""
 
 from service.datasets.store import read_table
-from service.jobs.kinds.interface import JobKind, JobSpec, Report, Route, Work
+from service.jobs.kinds.interface import Accepted, JobKind, JobSpec, Report, Route, Work
 from service.models.store import read_version
 from service.schemas import EXAMPLE_DATASET_ID, Name, VersionNumber
 from service.settings import Settings
@@ -13,7 +13,6 @@ from svmd_core.inspection.importance import (
     measure_importance,
     plan_importance,
 )
-from svmd_core.notices import Notice
 from svmd_core.pipeline.storage_format import load_pipeline
 
 
@@ -46,8 +45,10 @@ class MeasureImportance(JobKind[ImportanceSpec]):
     def model_of(self, spec: ImportanceSpec) -> str:
         return spec.model
 
-    def check(self, database: Database, settings: Settings, spec: ImportanceSpec) -> list[Notice]:
-        return _planned(database, settings, spec).warnings
+    def check(
+        self, database: Database, settings: Settings, spec: ImportanceSpec
+    ) -> Accepted[ImportanceSpec]:
+        return Accepted(spec, _planned(database, settings, spec).warnings)
 
     def run(self, work: Work, spec: ImportanceSpec) -> Report:
         plan = _planned(work.database, work.settings, spec)
