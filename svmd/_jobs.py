@@ -8,7 +8,7 @@ from typing import Any
 from svmd._connection import Connection, route
 from svmd._datasets import dataset_id
 from svmd._errors import JobError, WaitTimeoutError
-from svmd.results import Dataset, Job
+from svmd.results import Dataset, HeldOutPrediction, Job
 
 # The server answers as soon as the job ends, so these intervals only pace progress updates.
 _PROGRESS_SECONDS = 0.25
@@ -44,6 +44,19 @@ class Jobs:
         path = route("models", model, "versions", version, "update")
         return self._submit(path, dataset, spec, idempotency_key)
 
+    def importance(
+        self,
+        dataset: Dataset | str,
+        *,
+        model: str,
+        version: int | str = "latest",
+        idempotency_key: str | None = None,
+        **spec: Any,
+    ) -> Job:
+        """Queue a job that measures how much the version's score depends on each feature."""
+        path = route("models", model, "versions", version, "importance")
+        return self._submit(path, dataset, spec, idempotency_key)
+
     def list(self, *, status: str | None = None, model: str | None = None) -> Iterator[Job]:
         """List the jobs, newest first."""
         return self._connection.items(Job, "/jobs", status=status, model=model)
@@ -77,6 +90,14 @@ class Jobs:
                 raise JobError(job)
             if time.monotonic() >= deadline:
                 raise WaitTimeoutError(job)
+
+    def predictions(self, job: Job | str) -> Iterator[HeldOutPrediction]:
+        """List the winner's out-of-fold predictions, of a job that has cross-validated."""
+        return self._connection.items(HeldOutPrediction, _path(job, "predictions"))
+
+    def predictions_csv(self, job: Job | str) -> str:
+        """Return all of `predictions` as CSV."""
+        return self._connection.send("GET", _path(job, "predictions"), accept="text/csv").text
 
     def cancel(self, job: Job | str) -> Job:
         """Stop a queued or running job. A cancelled job stores nothing."""

@@ -2,6 +2,7 @@
 
 import io
 import os
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -10,20 +11,20 @@ from svmd._connection import encode_json
 from svmd._errors import ProblemError, SvmdError
 from svmd._files import File, file_body, is_file, read_query
 from svmd._prediction import JSON, rows_per_page, with_kept_types
-from svmd._tables import Rows, Table, table_of
+from svmd._tables import OneRow, Rows, Table, one_row, table_of
 from svmd.results import Prediction, Version
 from svmd_core import errors
 from svmd_core.exchange.svmd_file import open_svmd_file
 from svmd_core.json_text import parse_json
 from svmd_core.limits import Limits
-from svmd_core.pipeline.outputs import OutputName
+from svmd_core.pipeline.outputs import OPTIONS, OutputName, OutputOptions
 from svmd_core.pipeline.prediction import Answers, Question, predict_file, predict_rows
 from svmd_core.readers.options import FileOptions
 from svmd_core.schemas import Body, Threshold
 from svmd_core.validation import validated
 
 
-class _Asked(Body):
+class _Asked(OutputOptions, Body):
     keep: list[str] | None = None
     outputs: list[OutputName] | None = None
     threshold: Threshold | None = None
@@ -54,13 +55,18 @@ class LocalModel:
         keep: Sequence[str] | None = None,
         outputs: Sequence[str] | None = None,
         threshold: float | None = None,
-        **read_options: Any,
+        reference: OneRow | None = None,
+        **options: Any,
     ) -> Prediction:
         """As `Client.predict`, for rows, an array, a frame or a file."""
+        read_options = {name: value for name, value in options.items() if name not in OPTIONS}
         with _our_errors():
             given = {"keep": keep, "outputs": outputs, "threshold": threshold}
+            given |= {name: options.get(name) for name in OPTIONS}
+            given["reference"] = one_row(reference)
             asked = validated(_Asked, self._as_sent(given))
-            question = Question(asked.keep, asked.outputs or (), asked.threshold)
+            outputs = asked.outputs or ()
+            question = Question(asked.keep, outputs, asked.threshold, asked.options_for(outputs))
             if is_file(rows):
                 if columns is not None:
                     raise SvmdError("A file names its own columns; leave out `columns`.")
@@ -102,12 +108,13 @@ def read_local_model(file: File) -> LocalModel:
 
 
 def _limits() -> Limits:
-    """A server's limits, from the same variables, but with any number of rows in one call."""
+    """A server's limits, from the same variables, but for any number of rows and any wait."""
     names = {name: f"SVMD_{name.upper()}" for name in Limits.model_fields}
     given = {
         name: os.environ[variable] for name, variable in names.items() if variable in os.environ
     }
-    limits = validated(Limits, given)
+    patient = {"max_contributions": Limits().max_dense_cells, "max_explain_seconds": sys.maxsize}
+    limits = validated(Limits, patient | given)
     return limits.model_copy(update={"max_predict_rows": limits.max_rows})
 
 

@@ -38,10 +38,22 @@ class WarningCode(StrEnum):
     FAILED_CANDIDATES = auto()
     COLD_START = auto()
     CONSTANT_FEATURES = auto()
+    FEWER_COMPONENTS = auto()
     NO_SUPPORT_VECTORS = auto()
     STALLED = auto()
     TIME_LIMIT = auto()
     INDEFINITE_KERNEL = auto()
+
+    NO_BETTER_THAN_BASELINE = auto()
+    CLASS_NEVER_PREDICTED = auto()
+    CONSTANT_MODEL = auto()
+    POSITIVE_IS_MAJORITY = auto()
+    METRIC_IGNORES_RARE_CLASS = auto()
+    TIME_ORDERED = auto()
+    SUSPECTED_LEAK = auto()
+
+    SAMPLED_CONTRIBUTIONS = auto()
+    STAND_IN_REFERENCE = auto()
 
     UNKNOWN_COLUMNS = auto()
     UNKNOWN_CATEGORY = auto()

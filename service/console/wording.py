@@ -2,6 +2,7 @@
 
 from service.errors import ServiceCode
 from svmd_core.notices import WarningCode
+from svmd_core.selection.metrics import registry
 
 
 class _Titles(dict[str, str]):
@@ -17,6 +18,9 @@ METRICS = _Titles(
         "balanced_accuracy": "Balanced accuracy",
         "f1": "F1",
         "f1_macro": "Macro F1",
+        "mcc": "Matthews correlation",
+        "log_loss": "Log loss",
+        "brier": "Brier score",
         "precision": "Precision",
         "recall": "Recall",
         "roc_auc": "ROC AUC",
@@ -27,12 +31,12 @@ METRICS = _Titles(
         "outlier_share": "Share of outliers",
     }
 )
-STANDINGS = {
-    "far": "Far better than guessing",
-    "clear": "Clearly better than guessing",
-    "slight": "A little better than guessing",
-    "unsure": "Not reliably better than guessing",
-    "none": "No better than guessing",
+ERRORS = {name for name, metric in registry.METRICS.items() if metric.minimised}
+"""The metrics for which less is better."""
+VERDICTS = {
+    "better_than_baseline": "Better than guessing",
+    "unclear": "Not clearly better than guessing",
+    "no_better_than_baseline": "No better than guessing",
 }
 LEARNERS = _Titles(
     {
@@ -92,25 +96,36 @@ WARNINGS: dict[str, str] = {
     "suspicious_class": "One class may just mean “missing”",
     "task_guessed": "The numbers were taken as classes, not amounts",
     "id_column": "A column of ids was left out",
-    "text_column": "A column of free text was left out",
+    "text_column": "A column of free text is not put to use",
     "class_dropped": "A class will never be predicted",
     "imbalanced_classes": "One class is much rarer than another",
     "rare_class": "A class has too few rows to be scored well",
+    "no_better_than_baseline": "The model is no better than guessing",
+    "class_never_predicted": "A class is never predicted",
+    "constant_model": "The model's answer hardly varies",
+    "positive_is_majority": "Some scores speak of the common class",
+    "metric_ignores_rare_class": "The search overlooks the rare class",
+    "time_ordered": "The score may not hold for later rows",
+    "suspected_leak": "The score may be too good to be true",
     "grid_edge": "A wider search might do a little better",
     "failed_candidates": "Some settings could not be tried",
     "cold_start": "Training could not build on the earlier version",
     "constant_features": "The columns do not vary",
+    "fewer_components": "There are fewer components than were asked for",
     "no_support_vectors": "The model gives every row the same answer",
     "stalled": "Training stopped short of the best fit",
     "time_limit": "Time ran out",
     "indefinite_kernel": "This kernel does not suit these rows",
     "unknown_columns": "Some columns were ignored",
+    "sampled_contributions": "The contributions are estimates",
+    "stand_in_reference": "The reference row is not the typical one",
     "unknown_category": "A value is new to the model",
     "unknown_labels": "Some answers are new to the model",
 }
 REMEDIES: dict[str, str] = {
     WarningCode.TASK_GUESSED: "set “The answer is” to “An amount”",
     WarningCode.IMBALANCED_CLASSES: "tick “Rare classes matter as much as common ones”",
+    WarningCode.METRIC_IGNORES_RARE_CLASS: "tick “Rare classes matter as much as common ones”",
     WarningCode.TIME_LIMIT: "choose a longer time limit",
 }
 """What to do under the Train form's “More options”."""

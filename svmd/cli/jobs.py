@@ -1,5 +1,6 @@
 """`svmd jobs`."""
 
+import sys
 from contextlib import suppress
 from itertools import islice
 from typing import Annotated, TypeAlias
@@ -10,7 +11,7 @@ from svmd import APIError, Client, TransportError
 from svmd.cli import views
 from svmd.cli.remote import Limit, Remote
 from svmd.cli.terminal import progress_bar, say, warn
-from svmd.results import CrossValidation, Job, Version
+from svmd.results import CrossValidation, Importance, Job, Version
 
 JobId: TypeAlias = Annotated[str, typer.Argument(metavar="JOB", help="The job's id.")]
 Detach: TypeAlias = Annotated[bool, typer.Option("--detach", help="Queue the job; do not wait.")]
@@ -41,12 +42,20 @@ def wait(job: JobId, remote: Remote) -> None:
     show_result(remote, follow(remote.client, job))
 
 
+def predictions(job: JobId, remote: Remote) -> None:
+    """Print the out-of-fold predictions of a job that has cross-validated, as CSV."""
+    if remote.json:
+        remote.show(list(remote.client.jobs.predictions(job)), print)
+    else:
+        sys.stdout.write(remote.client.jobs.predictions_csv(job))
+
+
 def cancel(job: JobId, remote: Remote) -> None:
     """Stop a queued or running job."""
     remote.show(remote.client.jobs.cancel(job), views.job)
 
 
-COMMANDS = (list_, show, wait, cancel)
+COMMANDS = (list_, show, wait, predictions, cancel)
 
 
 def follow(client: Client, job_id: str) -> Job:
@@ -81,5 +90,7 @@ def show_result(remote: Remote, job: Job) -> None:
             remote.show(job.result, views.version)
         case CrossValidation():
             remote.show(job.result, views.cross_validation)
+        case Importance():
+            remote.show(job.result, views.importance)
         case _:
             remote.show(job, views.job)

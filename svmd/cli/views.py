@@ -11,17 +11,20 @@ from svmd.results import (
     CrossValidation,
     Dataset,
     Evaluation,
+    Importance,
     Job,
     Key,
     Label,
     Model,
     Nested,
     Training,
+    Verdict,
     Version,
 )
 
 _MOST_NAMES = 12
 _MOST_CANDIDATES = 8
+_MOST_IMPORTANCES = 40
 _MOST_CLASSES_IN_A_MATRIX = 12
 
 
@@ -80,6 +83,9 @@ def job(found: Job) -> None:
         case CrossValidation():
             print()
             cross_validation(found.result)
+        case Importance():
+            print()
+            importance(found.result)
 
 
 def keys(found: Sequence[Key]) -> None:
@@ -125,11 +131,15 @@ def version(found: Version) -> None:
             "imported from": found.imported_from,
             "target": found.target,
             "classes": _first_few(found.classes or []),
+            "positive": _positive(found),
             "features": _first_few([feature.name for feature in found.features]),
             "weight": found.weight,
             "learner": _call(learner),
             "kernel": kernel and _call(kernel),
             "scale": found.preprocess.get("scale"),
+            "select": found.preprocess.get("select"),
+            "selected": _first_few(found.selected) if found.selected else None,
+            "pca": found.preprocess.get("pca"),
             "rows": found.n_rows,
             "warm start from": found.warm_start,
             "updated from": found.updated_from,
@@ -140,6 +150,24 @@ def version(found: Version) -> None:
     if found.cv is not None:
         print()
         cross_validation(found.cv)
+    elif found.job is not None:
+        _close("It was not cross-validated, so there is no verdict; use --folds 5 or --tune.")
+
+
+def _positive(found: Version) -> Label | None:
+    if found.task != "one_class":
+        return found.positive
+    return f"{printable(found.positive)} (the model answers -1 for an anomaly, 1 for a normal row)"
+
+
+def _close(sentence: str) -> None:
+    print(f"\n{printable(sentence)}")
+
+
+def _verdict(verdict: Verdict | None, positive: Label | None) -> None:
+    if verdict is not None:
+        named = "" if positive is None else f" The positive class is {printable(positive)}."
+        _close(verdict.message + named)
 
 
 def alias(moved: Alias) -> None:
@@ -165,13 +193,17 @@ def cross_validation(result: CrossValidation) -> None:
             "parameters": best.params,
             "folds": _first_few(best.scores),
             "baseline": result.baseline,
+            "p-value": result.p_value,
             "out of fold": result.metrics,
         }
     )
     _confusion(result.classes, result.confusion)
+    _verdict(result.verdict, result.positive)
 
 
 def _summary(scored: Candidate | Nested) -> str:
+    if len(scored.scores) == 1:
+        return printable(scored.mean)
     return f"{printable(scored.mean)} ± {printable(scored.std)} over {len(scored.scores)} folds"
 
 
@@ -198,6 +230,17 @@ def evaluation(result: Evaluation) -> None:
         {"model": result.model, "version": result.version, "rows": result.n_rows, **result.metrics}
     )
     _confusion(result.classes, result.confusion)
+    _verdict(result.verdict, result.positive)
+
+
+def importance(result: Importance) -> None:
+    about = {"model": result.model, "version": result.version, "rows": result.n_rows}
+    print_fields(about | {result.metric: result.score})
+    print()
+    shown = result.features[:_MOST_IMPORTANCES]
+    print_table(["feature", "worse by", "std"], [[f.name, f.mean, f.std] for f in shown])
+    if more := len(result.features) - len(shown):
+        print(f"… and {more} more; --json has them all.")
 
 
 def _confusion(classes: list[Label] | None, counts: list[list[int]] | None) -> None:

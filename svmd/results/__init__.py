@@ -6,6 +6,7 @@ fields whose values may grow in number (types, codes, statuses, metrics) are pla
 
 from svmd.results._base import Failure, Label, Notice, Result
 from svmd.results._datasets import Column, Dataset, ReadAs
+from svmd.results._explanations import Explanation, FeatureImportance, Importance, Term
 from svmd.results._jobs import Job, Progress
 from svmd.results._models import Alias, Feature, Model, ModelFile, Training, Version
 from svmd.results._parameters import Basis, LibsvmRules, Machine, Parameters
@@ -15,8 +16,11 @@ from svmd.results._scores import (
     ClassFigures,
     ConfusionMatrix,
     CrossValidation,
+    Curves,
     Evaluation,
+    HeldOutPrediction,
     Nested,
+    Verdict,
 )
 from svmd.results._server import Health, Key
 from svmd.results._theory import (
@@ -40,12 +44,17 @@ __all__ = [
     "ConfusionMatrix",
     "CrossValidation",
     "CsvPrediction",
+    "Curves",
     "Dataset",
     "Diagnostics",
     "Evaluation",
+    "Explanation",
     "Failure",
     "Feature",
+    "FeatureImportance",
     "Health",
+    "HeldOutPrediction",
+    "Importance",
     "Job",
     "Key",
     "Label",
@@ -65,7 +74,9 @@ __all__ = [
     "Result",
     "Shattering",
     "Slack",
+    "Term",
     "Training",
     "VcBound",
+    "Verdict",
     "Version",
 ]

@@ -17,6 +17,7 @@ class Feature(Result):
     categories: list[str] | None = None
     date_order: str | None = None
     unit: str | None = None
+    encoder: str | None = None
 
 
 class Training(Result):
@@ -49,6 +50,7 @@ class Version(Result):
     updated_from: int | None = None
     sparse: bool
     features: list[Feature]
+    selected: list[str] | None = None
     classes: list[Label] | None = None
     positive: Label | None = None
     n_rows: int | None = None

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
 
-from solver.arrays import Bools, Floats, Matrix
+from solver.arrays import Bools, Floats, Ints, Matrix
 from svmd_core.archive import Archive
 from svmd_core.encoding.scaling import Scale, Scaler
 from svmd_core.encoding.schema import Feature
@@ -32,6 +32,10 @@ class EncodedColumn(Reply):
         """What tells this column from the others of its feature, beside a linear model's weight."""
         return {}
 
+    def title(self) -> str:
+        """Its name in a version's `selected`, which must not give away anyone's text."""
+        return self.feature
+
 
 class EncoderOptions(Body):
     """One entry of a request's `preprocess.encode`."""
@@ -55,7 +59,10 @@ class ColumnEncoder(ABC, Generic[Values]):
     """A column of another type is read as the first of these."""
     default_for: ClassVar[tuple[ColumnType, ...]] = ()
     takes_several: ClassVar[bool] = False
-    """Whether adjacent features share one encoder, so that a wide table costs few calls."""
+    """Whether adjacent features share one encoder, so that a wide table costs few calls.
+    Each feature then gives one column."""
+    is_text: ClassVar[bool] = False
+    """Whether the block is many rare terms in rows of unit length, which no scale changes."""
     column_type: ClassVar[builtins.type[EncodedColumn]]
 
     features: tuple[Feature, ...]
@@ -111,6 +118,20 @@ class ColumnEncoder(ABC, Generic[Values]):
     def columns(self) -> Sequence[EncodedColumn]:
         """The block's columns, in order."""
 
+    def column(self, at: int) -> EncodedColumn:
+        """One of `columns`. An encoder with very many need not describe them all for it."""
+        return self.columns()[at]
+
+    @property
+    def knows_typical_row(self) -> bool:
+        """False if the stored state lacks what was typical, and `typical_row` has stand-ins."""
+        return True
+
+    def columns_at(self, positions: Ints) -> Sequence[EncodedColumn]:
+        """Some of `columns`. A wide encoder can spare itself describing the rest."""
+        columns = self.columns()
+        return [columns[at] for at in positions.tolist()]
+
     @property
     def scaler(self) -> Scaler | None:
         """Set if each column is just (value − center)·factor, which callers can then undo."""
@@ -119,6 +140,10 @@ class ColumnEncoder(ABC, Generic[Values]):
     @abstractmethod
     def typical_row(self) -> dict[str, Label | None]:
         """An unremarkable value for each feature, as a request would give it."""
+
+    def lay_out(self) -> int:
+        """Prepare for the first prediction, and return the bytes held beside the stored arrays."""
+        return 0
 
     @abstractmethod
     def dump(self) -> Archive:

@@ -13,12 +13,14 @@ from svmd_core.encoding.number import NumberEncoder
 from svmd_core.encoding.one_hot import OneHotEncoder
 from svmd_core.encoding.schema import Feature, InputSchema
 from svmd_core.encoding.sparse import SparseEncoder
+from svmd_core.encoding.text import TextEncoder
 from svmd_core.schemas import by_type, one_of, union_of
 from svmd_core.tables.cells import convert
 from svmd_core.tables.table import Column
 
 ENCODERS: dict[str, type[ColumnEncoder[Any]]] = {
-    encoder.type: encoder for encoder in (NumberEncoder, OneHotEncoder, SparseEncoder, LogEncoder)
+    encoder.type: encoder
+    for encoder in (NumberEncoder, OneHotEncoder, SparseEncoder, LogEncoder, TextEncoder)
 }
 
 AnyEncodedColumn: TypeAlias = Annotated[
@@ -47,7 +49,7 @@ def describe_feature(column: Column, rows: Ints, options: EncoderOptions | None)
     encoder = ENCODERS[options.type] if options else _DEFAULTS[column.type]
     if column.type not in encoder.accepts:
         column = convert(column, encoder.accepts[0])
-    feature = encoder.feature_of(column.take(rows))
+    feature = encoder.feature_of(column.among(rows))
     is_default = feature.type in encoder.default_for
     return feature if is_default else feature.model_copy(update={"encoder": encoder.type})
 

@@ -1,9 +1,11 @@
 """Scoring a version on a labelled dataset."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 from pydantic import Field
 
-from solver.arrays import Floats
+from solver.arrays import Floats, Ints
 from svmd_core.errors import Code, ProblemError, listed, quoted
 from svmd_core.limits import Limits
 from svmd_core.notices import Notice, WarningCode, notice
@@ -11,8 +13,11 @@ from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.pipeline.target import Target
 from svmd_core.pipeline.target_column import missing_target_warning
 from svmd_core.schemas import Label, Omitted, Reply
-from svmd_core.selection.metrics.outcome import Outcome, confusion
+from svmd_core.selection.curves import Curves, trace_curves
+from svmd_core.selection.judging import judge_rows
+from svmd_core.selection.metrics.outcome import Forecast, Outcome, confusion
 from svmd_core.selection.results import Metrics, measure
+from svmd_core.selection.verdict import Verdict
 from svmd_core.tables.cells import convert
 from svmd_core.tables.table import Column, Table
 
@@ -26,49 +31,96 @@ class Scores(Reply):
     confusion: Omitted[list[list[int]]] = Field(
         default=None, description="Rows are true classes and columns predicted, as in `classes`."
     )
+    positive: Omitted[Label] = Field(default=None, description="With two classes.")
+    curves: Omitted[Curves] = Field(default=None, description="If the rows have both of them.")
+    verdict: Omitted[Verdict] = Field(default=None, description="If the rows have labels.")
     warnings: list[Notice]
 
 
-def evaluate(pipeline: Pipeline, table: Table, threshold: float | None, limits: Limits) -> Scores:
-    target = pipeline.target
-    table = pipeline.schema.match_names(table)
-    column = _target_column(target, table)
-    pipeline.require_room(table.n_rows, limits)
-    inputs = pipeline.encoder.read(table)
-    decision = pipeline.decision(inputs)
-    predicted = pipeline.predict(decision, threshold)
-    if column is None:
-        return Scores(
-            n_rows=table.n_rows,
-            metrics=Metrics(outlier_share=float(np.mean(predicted == 0))),
-            warnings=inputs.warnings,
-        )
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """A dataset's target column, as a version's class codes or amounts. NaN is a missing one."""
 
-    truth, unknown = _truth(target, column, limits.max_classes)
-    warnings = inputs.warnings + missing_target_warning(column)
+    target: Target
+    values: Floats
+    unknown: list[Label]
+    """Labels that the version never saw, which are coded after its classes."""
+
+    def take(self, rows: Ints) -> "Truth":
+        return replace(self, values=self.values[rows])
+
+    def beside(self, pipeline: Pipeline, decision: Floats, predicted: Floats) -> Outcome:
+        """The answers for the rows that have a value."""
+        forecast = None
+        if self.target.task == "classification" and pipeline.model.calibrated:
+            probability = pipeline.model.probability(decision)
+            forecast = Forecast.of(probability, np.arange(len(self.target.classes)), self.values)
+        outcome = Outcome(self.values, predicted, decision[:, 0], forecast)
+        return outcome.take(np.flatnonzero(~np.isnan(self.values)))
+
+
+def read_truth(target: Target, table: Table, limits: Limits) -> tuple[Truth | None, list[Notice]]:
+    """None for a one-class model, if the table has no labels that it can use."""
+    column, unusable = _target_column(target, table), list[Notice]()
+    if column is not None and target.task == "one_class":
+        target, unusable = _as_labelled(target, column)
+    if column is None or unusable:
+        return None, unusable
+    values, unknown = _truth(target, column, limits.max_classes)
+    warnings = missing_target_warning(column)
     if unknown:
         message = (
             f"The model never saw the labels {listed(unknown)}, so those rows count as wrong; "
             f"its classes are {listed(target.classes)}."
         )
         warnings.append(notice(WarningCode.UNKNOWN_LABELS, message))
-    scored = ~np.isnan(truth)
-    outcome = Outcome(truth[scored], predicted[scored], decision[scored, 0])
+    return Truth(target, values, unknown), warnings
+
+
+def evaluate(pipeline: Pipeline, table: Table, threshold: float | None, limits: Limits) -> Scores:
+    table = pipeline.schema.match_names(table)
+    truth, of_labels = read_truth(pipeline.target, table, limits)
+    pipeline.require_room(table.n_rows, limits)
+    inputs = pipeline.encoder.read(table)
+    decision = pipeline.decision(inputs)
+    predicted = pipeline.predict(decision, threshold)
+    warnings = inputs.warnings + of_labels
+    if truth is None:
+        metrics = Metrics(outlier_share=float(np.mean(predicted == 0)))
+        return Scores(n_rows=table.n_rows, metrics=metrics, warnings=warnings)
+
+    target, outcome = truth.target, truth.beside(pipeline, decision, predicted)
+    verdict = judge_rows(target, outcome)
     return Scores(
         n_rows=len(outcome.truth),
         metrics=measure(target, outcome),
-        classes=[*target.classes, *unknown] or None,
+        classes=[*target.scored_classes, *truth.unknown] or None,
         confusion=confusion(target, outcome).tolist() if target.classes else None,
-        warnings=warnings,
+        positive=target.positive_label,
+        curves=trace_curves(target, outcome),
+        verdict=verdict,
+        warnings=verdict.warnings() + warnings,
     )
 
 
+def _as_labelled(target: Target, column: Column) -> tuple[Target, list[Notice]]:
+    """A one-class target that can read the column: by the labels of training, or by 1 and -1."""
+    for spelt in (target, replace(target, truth_labels=())):
+        if not spelt.read_labels(column)[1]:
+            return spelt, []
+    anomaly, normal = map(quoted, target.scored_classes)
+    message = (
+        f"The rows are not scored, since {quoted(column.name)} has labels other than {anomaly} "
+        f"for an anomaly and {normal} for a normal row; use those, or train with `positive`."
+    )
+    return target, [notice(WarningCode.UNKNOWN_LABELS, message)]
+
+
 def _target_column(target: Target, table: Table) -> Column | None:
-    """None for a one-class model, unless the data labels inliers 1 and outliers -1."""
+    """None for a one-class model, if the data has no labels."""
     column = None if target.name is None else table.find(target.name)
     if target.task == "one_class":
-        labelled = column and not column.missing.all() and not target.read_labels(column)[1]
-        return column if labelled else None
+        return None if column is None or column.missing.all() else column
     if column is not None and target.task == "regression":
         column = convert(column, "number")
     if column is None or column.missing.all():

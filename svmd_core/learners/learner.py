@@ -32,6 +32,10 @@ class LearnerRequest(Body):
     def for_target(self, column: Column | None) -> tuple["Learner", list[Notice]]:
         """The learner with its type and task settled, and a warning if that was a guess."""
 
+    def for_text(self) -> Self:
+        """The request with the defaults that suit text."""
+        return self
+
 
 class Learner(LearnerRequest):
     type: str
@@ -48,6 +52,15 @@ class Learner(LearnerRequest):
     @abstractmethod
     def imbalance_remedy(self) -> str | None:
         """What to try if one class is rare; None if there is nothing, or it has been done."""
+
+    @property
+    def weights_classes(self) -> bool:
+        return False
+
+    @property
+    def calibrates(self) -> bool:
+        """Whether its models and trials have probabilities."""
+        return False
 
     @abstractmethod
     def train(

@@ -13,6 +13,7 @@ from svmd_core.budget import Budget
 from svmd_core.notices import Notice
 from svmd_core.schemas import Body, Reply
 from svmd_core.selection.plan import CrossValidationPlan
+from svmd_core.selection.predictions import HeldOutPredictions
 from svmd_core.versions.description import NewVersion
 
 
@@ -36,6 +37,13 @@ class Route:
 
 
 @dataclass(frozen=True)
+class Accepted(Generic[S]):
+    spec: S
+    """With the defaults that depend on the dataset."""
+    warnings: list[Notice]
+
+
+@dataclass(frozen=True)
 class Work:
     """What a job runs with."""
 
@@ -51,6 +59,7 @@ class Report:
 
     result: Reply
     warnings: list[Notice]
+    held_out: HeldOutPredictions | None = None
 
 
 class JobKind(ABC, Generic[S]):
@@ -66,8 +75,8 @@ class JobKind(ABC, Generic[S]):
         return None
 
     @abstractmethod
-    def check(self, database: Database, settings: Settings, spec: S) -> list[Notice]:
-        """Refuse all that can be refused without doing the work, and give the first warnings."""
+    def check(self, database: Database, settings: Settings, spec: S) -> Accepted[S]:
+        """Refuse all that can be refused without doing the work."""
 
     @abstractmethod
     def run(self, work: Work, spec: S) -> NewVersion | Report:
