@@ -1,4 +1,4 @@
-"""A job's out-of-fold predictions, in chunks, so that a page costs the same however many there are."""
+"""A job's out-of-fold predictions, in chunks, so that a page never reads them all."""
 
 from collections.abc import Iterator
 from itertools import islice

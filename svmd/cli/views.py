@@ -121,6 +121,7 @@ def version(found: Version) -> None:
             "model": found.model,
             "version": found.version,
             "dataset": found.dataset,
+            "job": found.job,
             "imported from": found.imported_from,
             "target": found.target,
             "classes": _first_few(found.classes or []),

@@ -20,7 +20,7 @@ def one_class_target(
     column: Column | None, rows: Ints, positive: Label | None
 ) -> tuple[Target, Floats]:
     """The target, and each row's code: 0 for an anomaly, 1 for a normal row, NaN if unknown."""
-    target = Target("one_class", column and column.name, OUTLIER_AND_INLIER, positive=1)
+    target = Target("one_class", column.name if column else None, OUTLIER_AND_INLIER, positive=1)
     if column is None:
         return with_positive(target, positive), np.full(len(rows), np.nan)
     column = column.take(rows)

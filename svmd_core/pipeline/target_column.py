@@ -64,7 +64,7 @@ def with_positive(target: Target, positive: Label | None) -> Target:
     return replace(target, positive=LabelIndex(target.classes).require(positive, "positive"))
 
 
-def is_imbalanced(sizes: Floats) -> bool:
+def is_imbalanced(sizes: Floats | Ints) -> bool:
     return bool(sizes.max() >= _IMBALANCE_RATIO * sizes.min())
 
 

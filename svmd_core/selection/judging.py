@@ -68,7 +68,7 @@ def _metric_for(target: Target, truth: Floats) -> Metric:
     sizes = np.unique(truth, return_counts=True)[1]
     if target.task == "one_class" and len(sizes) == 2:
         return ROC_AUC
-    return BALANCED_ACCURACY if is_imbalanced(sizes.astype(np.float64)) else ACCURACY
+    return BALANCED_ACCURACY if is_imbalanced(sizes) else ACCURACY
 
 
 def _blocks(cv_plan: CrossValidationPlan, rows: Ints) -> Ints:

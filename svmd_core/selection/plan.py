@@ -166,7 +166,7 @@ def _warn_of_accuracy(plan: TrainingPlan, weighted: bool) -> list[Notice]:
     sizes = np.bincount(plan.examples.y.astype(np.int64))
     if weighted:
         harm = "counts every row alike and so undoes the class weights"
-    elif sizes.min() and is_imbalanced(sizes.astype(np.float64)):
+    elif sizes.min() and is_imbalanced(sizes):
         rarest = quoted(plan.target.scored_classes[sizes.argmin()])
         harm = f"hardly notices class {rarest}, with {sizes.min() / sizes.sum():.2%} of the rows"
     else:

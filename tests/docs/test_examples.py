@@ -16,6 +16,7 @@ import pytest
 
 from svmd import Client
 from tests.conftest import ROOT
+from tests.docs import tables
 
 pytestmark = pytest.mark.slow
 
@@ -47,6 +48,9 @@ def provide(page, folder, client, dataset, birds):
             client.train(dataset, model="iris", target="species", features=MEASURES)
             fruit = b"grams,colour,fruit\n150,red,apple\n60,purple,plum\n"
             client.train(client.datasets.upload(io.BytesIO(fruit)), model="fruit", target="fruit")
+        case "model-selection":
+            for name, text in tables.examples_of_judging().items():
+                (folder / name).write_text(text)
         case "networks":
             client.train(dataset, model=birds, target="species", learner={"type": "rbf_network"})
         case "libsvm":

@@ -56,6 +56,7 @@ def test_the_client_calls_every_route(document, proxy, proxied, penguins, name):
         lambda: client.keys.create(scope="none"),
         lambda: client.keys.revoke("key_none"),
         lambda: jobs.cancel(version.job),
+        lambda: list(jobs.predictions(version.job)),
         lambda: jobs.crossval(penguins),
     ):
         with pytest.raises(APIError):

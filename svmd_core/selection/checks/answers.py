@@ -3,19 +3,24 @@
 import numpy as np
 
 from solver.arrays import Floats
-from svmd_core.errors import listed, numbering_rows, quoted
+from svmd_core.errors import ProblemError, listed, quoted
 from svmd_core.notices import Notice, WarningCode, notice
 from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.pipeline.plan import TrainingPlan
 from svmd_core.selection.checks.samples import across_targets
-from svmd_core.selection.metrics.outcome import Outcome
+from svmd_core.selection.cross_validation import OutOfFold
 
 _FIRST_ROWS, _MOST_ROWS = 128, 4096
+_SIZEABLE_FOLD = 20
 _FLAT_SPREAD, _FLAT_RANGE = 0.05, 0.5
 """Of the predictions, as shares of the target's spread."""
 
 
-def warn_of_held_out_answers(plan: TrainingPlan, outcome: Outcome) -> list[Notice]:
+def warn_of_held_out_answers(plan: TrainingPlan, held_out: OutOfFold) -> list[Notice]:
+    outcome, first = held_out.outcome, np.flatnonzero(held_out.fold == 0)
+    if plan.target.task == "regression" and len(first) >= _SIZEABLE_FOLD:
+        # Each fold's constant is another one, so together they would seem to vary.
+        return _warnings(plan, outcome.truth[first], outcome.predicted[first], "one held-out fold")
     return _warnings(plan, outcome.truth, outcome.predicted, "the held-out rows")
 
 
@@ -29,8 +34,10 @@ def warn_of_training_answers(plan: TrainingPlan, pipeline: Pipeline) -> list[Not
         rows = "the training rows"
         if len(which) < len(examples.y):
             rows = f"a sample of {len(which)} training rows"
-        with numbering_rows(examples.rows[which]):
+        try:
             predicted = pipeline.predict(pipeline.decision(examples.inputs.take(which)))
+        except ProblemError:  # An answer that overflows is refused when it is asked for.
+            return []
         warnings = _warnings(plan, examples.y[which], predicted, rows)
         if not warnings or len(which) == len(examples.y):
             break

@@ -99,12 +99,14 @@ def _kinds_of_row(plan: TrainingPlan, table: Table) -> Ints | None:
             return None
         mixed = np.asarray(matrix @ np.random.default_rng(0).random(len(names)))[rows]
         return np.unique(mixed, return_inverse=True)[1]
+    sizes = np.unique(plan.examples.y, return_counts=True)[1] if plan.target.classes else len(rows)
+    fewest = max(_FEWEST_REPEATS, _REPEATED_SHARE / 4 * np.min(sizes))
     kinds, log_possible = np.zeros(len(rows), dtype=np.int64), 0.0
     for column in filter(None, map(table.find, names)):
         for values in column.values[rows].reshape(len(rows), -1).T:
             seen, codes = np.unique(values, return_inverse=True)
             distinct, kinds = np.unique(kinds * len(seen) + codes, return_inverse=True)
-            if len(distinct) > len(rows) - _FEWEST_REPEATS:
+            if len(rows) - len(distinct) < fewest:
                 return None
             log_possible += math.log(len(seen))
     return kinds if log_possible > math.log(100 * len(rows)) else None

@@ -16,7 +16,7 @@ def review(
     if validation is not None:
         held_out, search = validation.out_of_fold(), validation.search
         said = {warning.code for warning in warnings}
-        of_folds = answers.warn_of_held_out_answers(plan, held_out.outcome)
+        of_folds = answers.warn_of_held_out_answers(plan, held_out)
         warnings += [warning for warning in of_folds if warning.code not in said]
         if not search.cv_plan.splitter.cv.splitting_columns():
             warnings += time_order.warn_of_time_order(plan, table, held_out)

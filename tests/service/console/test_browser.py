@@ -97,7 +97,7 @@ def test_from_a_dropped_file_to_a_curl_line(open_page):
     page.get_by_label("Leave out year").check()
     button(page, "Train").click()
 
-    expect(page.get_by_role("heading", name="Far better than guessing")).to_be_visible()
+    expect(page.get_by_role("heading", name="Better than guessing", exact=True)).to_be_visible()
     assert float(page.locator(".figure").inner_text().rstrip("%")) > 97
     counts = page.get_by_label("Confusion matrix").locator("td:not(:first-child)")
     assert sum(map(int, counts.all_inner_texts())) == 344

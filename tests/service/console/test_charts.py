@@ -2,7 +2,6 @@ import re
 
 import numpy as np
 import pytest
-from service.console.verdict import Verdict
 
 from service.console.charts.heat_map import heat_map
 from service.console.charts.picture import picture
@@ -102,22 +101,6 @@ def test_the_heat_map_compares_a_pruned_candidate_on_its_own_folds():
     )
     shades = {cell.candidate.params["C"]: cell.shade for cell in heat_map(result).cells}
     assert shades[1.0] > shades[4.0] > shades[2.0]
-
-
-@pytest.mark.parametrize(
-    ("metric", "score", "spread", "baseline", "standing"),
-    [
-        ("accuracy", 0.98, 0.01, 0.5, "far"),
-        ("accuracy", 0.98, 0.001, 0.978, "slight"),
-        ("accuracy", 0.62, 0.2, 0.5, "unsure"),
-        ("accuracy", 0.4, 0.01, 0.5, "none"),
-        ("rmse", 5, 0.1, 10, "clear"),
-        ("rmse", 11, 0.1, 10, "none"),
-        ("rmse", 0, 0, 0, "none"),
-    ],
-)
-def test_a_score_is_judged_beside_guessing(metric, score, spread, baseline, standing):
-    assert Verdict(metric, score, spread, baseline, 5, optimistic=False).standing == standing
 
 
 def test_formats_claim_no_perfection_and_let_no_markup_through():

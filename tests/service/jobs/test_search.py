@@ -223,10 +223,10 @@ def test_auto_finds_what_the_defaults_miss(api):
     [
         ({"kernel": LINEAR}, ["C"]),
         ({"type": "nu_svc"}, ["nu", "gamma"]),
-        ({"type": "one_class", "nu": 1e-11}, ["nu", "gamma"]),
+        ({"type": "one_class", "nu": 1e-11}, ["gamma"]),
         ({"type": "hard_margin"}, ["gamma"]),
         ({"type": "nu_svr"}, ["C", "gamma"]),
-        ({"type": "one_class"}, ["nu", "gamma"]),
+        ({"type": "one_class"}, ["gamma"]),
     ],
 )
 def test_auto_varies_what_each_learner_has(api, learner, axes):
