@@ -16,6 +16,7 @@ import pytest
 
 from svmd import Client
 from tests.conftest import ROOT
+from tests.docs import tables
 from tests.svmd_core.texts import messages
 
 pytestmark = pytest.mark.slow
@@ -52,6 +53,9 @@ def provide(page, folder, client, dataset, birds):
             texts, topics = messages()
             labels = ["spam" if topic == "billing" else "ham" for topic in topics]
             pl.DataFrame({"label": labels, "message": texts}).write_csv(folder / "messages.csv")
+        case "model-selection":
+            for name, text in tables.examples_of_judging().items():
+                (folder / name).write_text(text)
         case "networks":
             client.train(dataset, model=birds, target="species", learner={"type": "rbf_network"})
         case "libsvm":
