@@ -30,6 +30,9 @@ class WarningCode(StrEnum):
     RARE_CLASS = auto()
     GRID_EDGE = auto()
     FAILED_CANDIDATES = auto()
+    THRESHOLD_NOT_REACHED = auto()
+    THRESHOLD_UNRELIABLE = auto()
+    THRESHOLD_DROPPED = auto()
     COLD_START = auto()
     CONSTANT_FEATURES = auto()
     NO_SUPPORT_VECTORS = auto()
@@ -40,6 +43,8 @@ class WarningCode(StrEnum):
     UNKNOWN_COLUMNS = auto()
     UNKNOWN_CATEGORY = auto()
     UNKNOWN_LABELS = auto()
+    OUT_OF_RANGE = auto()
+    ALL_MISSING = auto()
 
 
 class Notice(BaseModel):

@@ -86,6 +86,9 @@ WARNINGS: dict[str, str] = {
     "rare_class": "A class has too few rows to be scored well",
     "grid_edge": "A wider search might do a little better",
     "failed_candidates": "Some settings could not be tried",
+    "threshold_not_reached": "No threshold meets the goal",
+    "threshold_unreliable": "The threshold may not hold on new rows",
+    "threshold_dropped": "The earlier version's threshold no longer applies",
     "cold_start": "Training could not build on the earlier version",
     "constant_features": "The columns do not vary",
     "no_support_vectors": "The model gives every row the same answer",
@@ -94,6 +97,8 @@ WARNINGS: dict[str, str] = {
     "indefinite_kernel": "This kernel does not suit these rows",
     "unknown_columns": "Some columns were ignored",
     "unknown_category": "A value is new to the model",
+    "out_of_range": "A value is far from anything the model has seen",
+    "all_missing": "The row has no values",
     "unknown_labels": "Some answers are new to the model",
 }
 REMEDIES: dict[str, str] = {

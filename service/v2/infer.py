@@ -9,6 +9,7 @@ from service.storage.database import Database
 from service.v2.inputs import read_inputs
 from service.v2.messages import Call, read_call, write_reply
 from service.v2.outputs import compute_outputs
+from svmd_core.pipeline.row_warnings import row_warnings
 
 
 def answer_call(settings: Settings, loaded: LoadedVersion, call: Call) -> Response:
@@ -16,7 +17,7 @@ def answer_call(settings: Settings, loaded: LoadedVersion, call: Call) -> Respon
     pipeline.require_room(call.n_rows, settings)
     inputs = read_inputs(pipeline.encoder, call.inputs)
     outputs = compute_outputs(pipeline, inputs, call.outputs, call.threshold, settings)
-    return write_reply(call, loaded.model, loaded.version, outputs, inputs.warnings)
+    return write_reply(call, loaded.model, loaded.version, outputs, row_warnings(pipeline, inputs))
 
 
 def answer_uncached(

@@ -4,7 +4,9 @@ import builtins
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar, cast
+
+import numpy as np
 
 from solver.arrays import Bools, Floats, Matrix
 from svmd_core.archive import Archive
@@ -113,6 +115,28 @@ class ColumnEncoder(ABC, Generic[Values]):
     def scaler(self) -> Scaler | None:
         """Set if each column is just (value − center)·factor, which callers can then undo."""
         return None
+
+    @property
+    def amount_factors(self) -> Floats | None:
+        """What a step of 1 in each of `amounts` comes to in the block.
+
+        None if no value is out of range, because the block is bounded or is meant to extrapolate.
+        """
+        return None if self.scaler is None else np.ones(self.width)
+
+    def amounts(self, values: Values) -> Matrix:
+        """A number per row and column of the block, NaN for a gap, whose range a version keeps."""
+        return cast(Matrix, self.encode(values))
+
+    def value_of(self, column: int, amount: float) -> Label:
+        """One of `amounts` as the caller gave it."""
+        scaler = self.scaler
+        assert scaler is not None
+        return float(scaler.center[column] + amount / (scaler.factor[column] or np.inf))
+
+    def feature_at(self, column: int) -> Feature:
+        """The feature behind one of `amounts`."""
+        return self.features[column if self.takes_several else 0]
 
     @abstractmethod
     def typical_row(self) -> dict[str, Label | None]:

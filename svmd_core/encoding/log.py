@@ -46,6 +46,10 @@ class LogEncoder(NumberEncoder):
     def scaler(self) -> None:
         return None
 
+    def value_of(self, column: int, amount: float) -> Label:
+        with np.errstate(over="ignore"):
+            return float(f"{np.copysign(np.expm1(abs(amount)), amount):.12g}")
+
     def typical_row(self) -> dict[str, Label | None]:
         medians = np.copysign(np.expm1(np.abs(self.fill)), self.fill).tolist()
         return {

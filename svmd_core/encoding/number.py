@@ -2,6 +2,7 @@
 
 import builtins
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, Literal, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from svmd_core.encoding.schema import Feature
 from svmd_core.notices import Notice
 from svmd_core.schemas import Label
 from svmd_core.tables.cells import convert
+from svmd_core.tables.dates import iso_text
 from svmd_core.tables.table import Column, ColumnType, Table
 
 
@@ -94,6 +96,17 @@ class NumberEncoder(ColumnEncoder[Floats]):
     @property
     def scaler(self) -> Scaler | None:
         return Scaler(self.center, self.factor)
+
+    @cached_property
+    def amount_factors(self) -> Floats:
+        return np.where([each.type == "boolean" for each in self.features], 0.0, self.factor)
+
+    def amounts(self, values: Floats) -> Floats:
+        return values
+
+    def value_of(self, column: int, amount: float) -> Label:
+        feature = self.features[column]
+        return iso_text(amount) if feature.type == "datetime" else amount
 
     def typical_row(self) -> dict[str, Label | None]:
         return {

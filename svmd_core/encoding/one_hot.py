@@ -128,6 +128,10 @@ class OneHotEncoder(ColumnEncoder[Ints]):
     def scaler(self) -> Scaler:
         return Scaler(np.zeros(self.width), np.ones(self.width))
 
+    @property
+    def amount_factors(self) -> None:
+        return None
+
     def typical_row(self) -> dict[str, Label | None]:
         return {self.features[0].name: next(iter(self._categories), None)}
 

@@ -126,6 +126,16 @@ class SparseEncoder(ColumnEncoder[Sparse]):
     def scaler(self) -> Scaler:
         return Scaler(self.center, self.factor)
 
+    @property
+    def amount_factors(self) -> Floats | None:
+        return None if self.keeps_unseen else self.factor
+
+    def amounts(self, values: Sparse) -> Sparse:
+        return values
+
+    def value_of(self, column: int, amount: float) -> Label:
+        return amount
+
     def typical_row(self) -> dict[str, Label | None]:
         return {}
 

@@ -13,6 +13,7 @@ from scipy.sparse import hstack
 from solver.arrays import Floats, Ints, Matrix, csr_array
 from svmd_core.archive import Archive, require_known
 from svmd_core.damage import require_intact
+from svmd_core.encoding.empty_rows import count_empty_numbers, count_empty_rows
 from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn, EncoderOptions
 from svmd_core.encoding.registry import ENCODERS, choose_encoders
 from svmd_core.encoding.scaling import Scale, Scaler
@@ -37,6 +38,8 @@ class Inputs:
     """What each column encoder has read."""
     n_rows: int
     warnings: list[Notice]
+    n_empty: int = 0
+    """How many of the rows, as they were first read, have no value for any feature."""
 
     def take(self, rows: Ints) -> "Inputs":
         return Inputs([values[rows] for values in self.values], len(rows), self.warnings)
@@ -63,12 +66,12 @@ class TableEncoder:
     def read_matched(self, table: Table, warnings: list[Notice]) -> Inputs:
         """`read` for a table whose columns the caller has already held against the schema."""
         values = [encoder.read(table, warnings) for encoder in self.encoders]
-        return Inputs(values, table.n_rows, warnings)
+        return Inputs(values, table.n_rows, warnings, count_empty_rows(self.schema, table))
 
     def read_numbers(self, numbers: Floats) -> Inputs:
         """Read one column per feature, for a schema whose features are all numbers."""
         values = [encoder.read_numbers(numbers[:, span]) for encoder, span in self._spans]
-        return Inputs(values, len(numbers), [])
+        return Inputs(values, len(numbers), [], count_empty_numbers(numbers))
 
     @cached_property
     def _spans(self) -> list[tuple[ColumnEncoder[Any], slice]]:

@@ -8,6 +8,7 @@ from svmd_core.errors import Code, ProblemError, listed, quoted
 from svmd_core.limits import Limits
 from svmd_core.notices import Notice, WarningCode, notice
 from svmd_core.pipeline.pipeline import Pipeline
+from svmd_core.pipeline.row_warnings import row_warnings
 from svmd_core.pipeline.target import Target
 from svmd_core.pipeline.target_column import missing_target_warning
 from svmd_core.schemas import Label, Omitted, Reply
@@ -41,11 +42,11 @@ def evaluate(pipeline: Pipeline, table: Table, threshold: float | None, limits: 
         return Scores(
             n_rows=table.n_rows,
             metrics=Metrics(outlier_share=float(np.mean(predicted == 0))),
-            warnings=inputs.warnings,
+            warnings=row_warnings(pipeline, inputs),
         )
 
     truth, unknown = _truth(target, column, limits.max_classes)
-    warnings = inputs.warnings + missing_target_warning(column)
+    warnings = row_warnings(pipeline, inputs) + missing_target_warning(column)
     if unknown:
         message = (
             f"The model never saw the labels {listed(unknown)}, so those rows count as wrong; "

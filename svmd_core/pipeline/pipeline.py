@@ -1,11 +1,12 @@
 """A fitted model with all that prediction needs."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 
 from solver.arrays import Floats
+from svmd_core.encoding.ranges import Ranges
 from svmd_core.encoding.schema import InputSchema
 from svmd_core.encoding.table_encoder import Inputs, TableEncoder
 from svmd_core.errors import Code, ProblemError, numbering_rows
@@ -22,6 +23,13 @@ class Pipeline:
     encoder: TableEncoder
     target: Target
     model: FittedModel
+    _: KW_ONLY
+    ranges: Ranges | None = None
+    """None before storage format 3, and for a model that LIBSVM trained."""
+    threshold: float | None = None
+    """The decision value above which the later of two classes is predicted."""
+    residuals: Floats | None = None
+    """A regression's absolute out-of-fold errors, ascending."""
 
     @property
     def schema(self) -> InputSchema:
@@ -38,6 +46,7 @@ class Pipeline:
             "classes": list(target.classes) if target.task == "classification" else None,
             "positive": None if target.positive is None else target.classes[target.positive],
             "n_support": self.model.vectors.shape[0],
+            "n_residuals": None if self.residuals is None else len(self.residuals),
         }
 
     def require_room(self, n_rows: int, limits: Limits) -> None:
@@ -64,7 +73,12 @@ class Pipeline:
         return decision
 
     def predict(self, decision: Floats, threshold: float | None = None) -> Floats:
-        """Codes into `target.classes`, or regression values in the target's units."""
+        """Codes into `target.classes`, or regression values in the target's units.
+
+        A request's `threshold` is a probability, and overrides the stored one.
+        """
+        if threshold is None and self.threshold is not None:
+            return (decision[:, 0] > self.threshold).astype(np.float64)
         if threshold is None:
             return self.target.decode(self.model.predict(decision))
         positive = self.target.positive
@@ -79,4 +93,6 @@ class Pipeline:
 
     def lay_out(self) -> int:
         """Prepare for the first prediction, and return about how many bytes are then in use."""
-        return self.encoder.n_bytes + self.model.lay_out()
+        of_ranges = 0 if self.ranges is None else 16 * self.encoder.width
+        of_residuals = 0 if self.residuals is None else self.residuals.nbytes
+        return self.encoder.n_bytes + self.model.lay_out() + of_ranges + of_residuals

@@ -10,6 +10,7 @@ from svmd_core.notices import Notice
 from svmd_core.pipeline.output import Batch, Computed
 from svmd_core.pipeline.outputs import OUTPUTS
 from svmd_core.pipeline.pipeline import Pipeline
+from svmd_core.pipeline.row_warnings import row_warnings
 from svmd_core.pipeline.rows import Record, as_records, kept_cells, read_rows, unknown_kept
 from svmd_core.readers.options import FileOptions
 from svmd_core.readers.reading import read_file
@@ -106,7 +107,7 @@ def _answer(
     pipeline.require_room(inputs.n_rows, limits)
     decision = pipeline.decision(inputs)
     predictions = pipeline.target.labels(pipeline.predict(decision, question.threshold))
-    outputs, warnings = {}, list(inputs.warnings)
+    outputs, warnings = {}, row_warnings(pipeline, inputs)
     if question.outputs:
         batch = Batch(pipeline, inputs, decision, limits, question.options)
         for name, output in OUTPUTS.items():

@@ -6,6 +6,7 @@ archives inside `svmd` files, so whatever a unit loads it must also check.
 """
 
 from svmd_core.archive import Archive, require_known
+from svmd_core.encoding.ranges import Ranges
 from svmd_core.encoding.table_encoder import TableEncoder
 from svmd_core.learners.registry import MODELS
 from svmd_core.pipeline.older_formats import upgrade_to_format_3
@@ -24,8 +25,15 @@ def dump_pipeline(pipeline: Pipeline) -> bytes:
         "encoder": encoder.manifest,
         "target": {field: getattr(pipeline.target, field) for field in _TARGET_FIELDS},
         "model": {"type": pipeline.model.type, "state": model.manifest},
+        "threshold": pipeline.threshold,
     }
     arrays = {**encoder.arrays_under("encoder"), **model.arrays_under("model")}
+    if pipeline.ranges is not None:
+        ranges = pipeline.ranges.dump()
+        manifest["ranges"] = ranges.manifest
+        arrays |= ranges.arrays_under("ranges")
+    if pipeline.residuals is not None:
+        arrays["residuals"] = pipeline.residuals
     return Archive(manifest, arrays).to_bytes()
 
 
@@ -35,8 +43,12 @@ def load_pipeline(data: bytes) -> Pipeline:
         archive = upgrade_to_format_3(archive)
     manifest = archive.manifest
     kind = require_known("kind of model", manifest["model"]["type"], MODELS)
+    ranges = manifest.get("ranges")
     return Pipeline(
         encoder=TableEncoder.load(archive.part("encoder", manifest["encoder"])),
         target=Target(**manifest["target"] | {"classes": tuple(manifest["target"]["classes"])}),
         model=kind.load(archive.part("model", manifest["model"]["state"])),
+        ranges=None if ranges is None else Ranges.load(archive.part("ranges", ranges)),
+        threshold=manifest.get("threshold"),
+        residuals=archive.arrays.get("residuals"),
     )
