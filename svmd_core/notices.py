@@ -35,6 +35,7 @@ class WarningCode(StrEnum):
     THRESHOLD_DROPPED = auto()
     COLD_START = auto()
     CONSTANT_FEATURES = auto()
+    FEWER_COMPONENTS = auto()
     NO_SUPPORT_VECTORS = auto()
     STALLED = auto()
     TIME_LIMIT = auto()
