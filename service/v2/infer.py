@@ -16,7 +16,7 @@ def answer_call(settings: Settings, loaded: LoadedVersion, call: Call) -> Respon
     pipeline = loaded.pipeline
     pipeline.require_room(call.n_rows, settings)
     inputs = read_inputs(pipeline.encoder, call.inputs)
-    outputs = compute_outputs(pipeline, inputs, call.outputs, call.threshold, settings)
+    outputs = compute_outputs(pipeline, inputs, call, settings)
     return write_reply(call, loaded.model, loaded.version, outputs, row_warnings(pipeline, inputs))
 
 

@@ -30,6 +30,8 @@ class Call:
     binary: bool
     """Whether the outputs are to be binary when none is named."""
     threshold: float | None
+    options: dict[str, Any]
+    """For the outputs."""
 
     @property
     def n_rows(self) -> int:
@@ -47,9 +49,15 @@ def read_call(body: bytes, json_length: int, settings: Settings) -> Call:
     threshold = parameters.get("threshold")
     if threshold is not None and not (type(threshold) in (int, float) and 0 <= threshold <= 1):
         raise _invalid("`parameters.threshold`", "a number from 0 to 1")
+    options = {}
+    if (coverage := parameters.get("coverage")) is not None:
+        if not (type(coverage) is float and 0 < coverage < 1):
+            raise _invalid("`parameters.coverage`", "a number between 0 and 1")
+        options["coverage"] = coverage
     binary = _flag(parameters, "binary_data_output", "", default=False)
     inputs = _read_inputs(document.get("inputs"), memoryview(body)[json_length:], settings)
-    return Call(call_id, inputs, _read_outputs(document.get("outputs"), binary), binary, threshold)
+    outputs = _read_outputs(document.get("outputs"), binary)
+    return Call(call_id, inputs, outputs, binary, threshold, options)
 
 
 def write_reply(

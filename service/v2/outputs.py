@@ -1,15 +1,15 @@
 """A version's answers as tensors, under the names that scikit-learn's model servers use."""
 
-from collections.abc import Collection
-
 import numpy as np
 
+from service.v2.messages import Call
 from service.v2.schemas import TensorMetadata
 from service.v2.tensors import Tensor
 from solver.arrays import Floats
 from svmd_core.encoding.table_encoder import Inputs
 from svmd_core.errors import Code, ProblemError, listed
 from svmd_core.limits import Limits
+from svmd_core.pipeline.intervals import INTERVAL
 from svmd_core.pipeline.output import Batch
 from svmd_core.pipeline.outputs import OUTPUTS, PROBABILITY
 from svmd_core.pipeline.pipeline import Pipeline
@@ -18,6 +18,11 @@ from svmd_core.pipeline.target import Target
 PREDICT = "predict"
 TENSORS = {output.tensor: output for output in OUTPUTS.values() if output.tensor}
 
+_ONLY_IF_NAMED = {name for name, output in TENSORS.items() if output.only_if_named}
+_REMEDIES = {
+    PROBABILITY.tensor: ", or train with `learner.probability`",
+    INTERVAL.tensor: ", or train a regression with `cv`",
+}
 _DATATYPE_OF_LABELS: dict[tuple[type, ...], str] = {
     (str,): "BYTES",
     (bool,): "BOOL",
@@ -36,28 +41,27 @@ def describe_outputs(pipeline: Pipeline) -> list[TensorMetadata]:
     ]
 
 
-def compute_outputs(
-    pipeline: Pipeline,
-    inputs: Inputs,
-    names: Collection[str],
-    threshold: float | None,
-    limits: Limits,
-) -> list[Tensor]:
-    """The named outputs in that order, or all if none is named."""
+def compute_outputs(pipeline: Pipeline, inputs: Inputs, call: Call, limits: Limits) -> list[Tensor]:
+    """The named outputs in that order, or the usual ones if none is named."""
     offered = _offered(pipeline)
+    names = list(call.outputs) or [name for name in offered if name not in _ONLY_IF_NAMED]
     if unknown := [name for name in names if name not in offered]:
-        remedy = ", or train with `learner.probability`" if PROBABILITY.tensor in unknown else ""
+        remedy = "".join(_REMEDIES.get(name, "") for name in unknown)
         raise ProblemError(
             Code.INVALID_REQUEST,
             f"This version has no output {listed(unknown)}; choose from {listed(offered)}{remedy}.",
         )
     decision = pipeline.decision(inputs)
     tensors = []
-    for name in names or offered:
+    for name in names:
         if name == PREDICT:
-            tensors.append(_labels(pipeline, pipeline.predict(decision, threshold)))
+            tensors.append(_labels(pipeline, pipeline.predict(decision, call.threshold)))
         else:
-            values = TENSORS[name].compute(Batch(pipeline, inputs, decision, limits)).values
+            values = (
+                TENSORS[name]
+                .compute(Batch(pipeline, inputs, decision, limits, call.options))
+                .values
+            )
             tensors.append(Tensor(name, "FP64", list(values.shape), values.ravel()))
     return tensors
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, TypeAlias
 from pydantic import BaseModel, Field, NonNegativeInt
 
 from service.v2.tensors import DATATYPES
+from svmd_core.pipeline.intervals import Coverage
 from svmd_core.pipeline.outputs import OUTPUTS
 from svmd_core.schemas import Cell, Label, Omitted, Reply, Threshold, one_of
 
@@ -39,6 +40,7 @@ class RequestedOutput(BaseModel):
 class InferParameters(BaseModel):
     binary_data_output: bool | None = None
     threshold: Threshold | None = None
+    coverage: Coverage | None = None
 
 
 class InferRequest(BaseModel):

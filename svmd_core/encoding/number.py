@@ -16,7 +16,7 @@ from svmd_core.encoding.schema import Feature
 from svmd_core.notices import Notice
 from svmd_core.schemas import Label
 from svmd_core.tables.cells import convert
-from svmd_core.tables.dates import iso_text
+from svmd_core.tables.dates import FIRST_SECOND, iso_text
 from svmd_core.tables.table import Column, ColumnType, Table
 
 
@@ -106,7 +106,7 @@ class NumberEncoder(ColumnEncoder[Floats]):
 
     def value_of(self, column: int, amount: float) -> Label:
         feature = self.features[column]
-        return iso_text(amount) if feature.type == "datetime" else amount
+        return iso_text(max(amount, FIRST_SECOND)) if feature.type == "datetime" else amount
 
     def typical_row(self) -> dict[str, Label | None]:
         return {

@@ -5,7 +5,7 @@ Each part checks itself. This module holds the parts against each other and agai
 
 import numpy as np
 
-from svmd_core.damage import require_intact
+from svmd_core.damage import are_floats, require_intact
 from svmd_core.errors import Code, ProblemError
 from svmd_core.inspection.parameters import WIDEST_SPARSE_ARRAY
 from svmd_core.learners.model import FittedModel
@@ -31,7 +31,23 @@ def check_version(version: NewVersion, limits: Limits) -> None:
         is_square = cv.confusion is None or (n and list(map(len, cv.confusion)) == [n] * n)
         require_intact(is_square and cv.best.scores, "`cv`")
         require_intact(cv.nested is None or cv.nested.scores, "`cv`")
+    _check_self_knowledge(version)
     _check_room(pipeline.model, limits)
+
+
+def _check_self_knowledge(version: NewVersion) -> None:
+    """The ranges, the threshold and the residuals."""
+    stated, pipeline = version.content.threshold, version.pipeline
+    if pipeline.ranges is not None:
+        pipeline.ranges.check(pipeline.encoder)
+    require_intact(pipeline.threshold == (stated and stated.value), "`threshold`")
+    if stated is not None:
+        require_intact(type(pipeline.threshold) is float, "`threshold`")
+        require_intact(pipeline.target.positive is not None, "`threshold`")
+    if (residuals := pipeline.residuals) is not None:
+        require_intact(pipeline.target.task == "regression", "residuals")
+        require_intact(residuals.size and are_floats(residuals, residuals.size), "residuals")
+        require_intact((np.diff(residuals, prepend=0) >= 0).all(), "residuals")
 
 
 def _check_transforms(version: NewVersion) -> None:

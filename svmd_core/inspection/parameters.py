@@ -57,6 +57,14 @@ class Machine(Reply):
     calibration: Omitted[Calibration] = None
 
 
+class Range(Reply):
+    """A vector has one for each of its numbers, in order."""
+
+    feature: str
+    low: Label
+    high: Label
+
+
 class Parameters(Reply):
     kernel: KernelSpec | None = Field(description="Null if only `basis` describes a network.")
     basis: Omitted[Basis] = None
@@ -70,6 +78,13 @@ class Parameters(Reply):
     )
     class_weight: Omitted[list[float]] = Field(default=None, description="In `classes` order.")
     machines: list[Machine]
+    threshold: Omitted[float] = Field(
+        default=None, description="The later class is predicted exactly where f(x) is above it."
+    )
+    ranges: list[Range] | None = Field(
+        description="Of the training rows' numbers. Null if an earlier release or LIBSVM trained "
+        "the version, which then never warns `out_of_range`."
+    )
     libsvm: Omitted[LibsvmRules] = None
 
 
@@ -88,8 +103,25 @@ def describe_parameters(version: VersionContent, pipeline: Pipeline) -> Paramete
         support_rows=None if rows is None else rows.tolist(),
         class_weight=None if class_weight is None else list(class_weight),
         machines=[_machine(machine, target.classes) for machine in model.machines],
+        threshold=pipeline.threshold,
+        ranges=_ranges(pipeline),
         **model.own_parameters(target.classes, pipeline.schema.keeps_unseen),
     )
+
+
+def _ranges(pipeline: Pipeline) -> list[Range] | None:
+    if pipeline.ranges is None:
+        return None
+    return [
+        Range(
+            feature=encoder.feature_at(column).name,
+            low=encoder.value_of(column, low),
+            high=encoder.value_of(column, high),
+        )
+        for at, box in pipeline.ranges.boxes.items()
+        for encoder in [pipeline.encoder.encoders[at]]
+        for column, (low, high) in enumerate(zip(box.low.tolist(), box.high.tolist(), strict=True))
+    ]
 
 
 def _support_vectors(

@@ -9,6 +9,7 @@ import numpy as np
 import solver
 from solver.arrays import Floats, Ints
 from svmd_core.budget import Budget
+from svmd_core.encoding.ranges import Ranges
 from svmd_core.encoding.scaling import fit_scaler
 from svmd_core.encoding.table_encoder import TableEncoder
 from svmd_core.errors import numbering_rows
@@ -109,7 +110,9 @@ def fit_pipeline(
     encoded = encode_examples(plan, plan.examples, budget)
     fit = plan.learner.train(encoded.data, budget, start)
     model = fit.model.renumbered(plan.examples.rows)
-    pipeline = Pipeline(encoded.encoder, encoded.target, model, encoded.transforms)
+    matters = encoded.transforms.passes_size(encoded.encoder.width)
+    ranges = Ranges.of(encoded.encoder, plan.examples.inputs, matters)
+    pipeline = Pipeline(encoded.encoder, encoded.target, model, encoded.transforms, ranges=ranges)
     return TrainedPipeline(pipeline, fit.learner, fit.training, [*encoded.warnings, *fit.warnings])
 
 

@@ -46,6 +46,8 @@ class Output:
     row_type: Any = list[float]
     tensor: str | None = None
     """Its name in the inference protocol, if it is served there."""
+    only_if_named: bool = False
+    """Whether a call of that protocol which names no outputs leaves it out."""
     may_be_slow: bool = False
     """Whether even one row can take too long for an event loop."""
     first_in_csv: bool = False

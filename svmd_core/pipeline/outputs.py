@@ -6,6 +6,7 @@ from typing import Annotated, Any, TypeAlias
 from pydantic import BaseModel, create_model
 
 from svmd_core.errors import Code, ProblemError
+from svmd_core.pipeline.intervals import INTERVAL
 from svmd_core.pipeline.output import Computed, Output, per_machine
 from svmd_core.schemas import one_of
 from svmd_core.tables.cells import as_text
@@ -36,7 +37,7 @@ PROBABILITY = Output(
     first_in_csv=True,
 )
 
-OUTPUTS = {output.name: output for output in (DECISION, DISTANCE, PROBABILITY)}
+OUTPUTS = {output.name: output for output in (DECISION, DISTANCE, PROBABILITY, INTERVAL)}
 OutputName: TypeAlias = Annotated[str, one_of(OUTPUTS)]
 
 OPTIONS = {option: output for output in OUTPUTS.values() for option in output.options}

@@ -75,7 +75,7 @@ class Pipeline:
             "classes": list(target.classes) if target.task == "classification" else None,
             "positive": None if target.positive is None else target.classes[target.positive],
             "n_support": self.model.vectors.shape[0],
-            "n_residuals": None if self.residuals is None else len(self.residuals),
+            "n_residuals": None if self.residuals is None else self.residuals.size,
         }
 
     def require_room(self, n_rows: int, limits: Limits) -> None:

@@ -12,7 +12,7 @@ from svmd_core.learners.analysis import DescribedLearner
 from svmd_core.learners.data import TrainingData
 from svmd_core.learners.model import Fit
 from svmd_core.learners.options import UpdateOptions
-from svmd_core.notices import Notice
+from svmd_core.notices import Notice, WarningCode, notice
 from svmd_core.pipeline.examples import Examples, read_weights, usable_rows
 from svmd_core.pipeline.fitting import TrainedPipeline
 from svmd_core.pipeline.pipeline import Pipeline
@@ -37,7 +37,10 @@ class UpdatePlan:
         x = examples.encoded_by(pipeline.encoder, pipeline.transforms)
         data = TrainingData(x, pipeline.target.encode(examples.y), examples.weights, self.seed)
         fit = self.update_model(data, budget)
-        updated = replace(pipeline, model=fit.model.renumbered(examples.rows))
+        ranges = pipeline.ranges and pipeline.ranges.widened(pipeline.encoder, examples.inputs)
+        model = fit.model.renumbered(examples.rows)
+        # The threshold and the residuals were measured on the earlier model.
+        updated = replace(pipeline, model=model, ranges=ranges, threshold=None, residuals=None)
         return TrainedPipeline(updated, fit.learner, fit.training, fit.warnings)
 
 
@@ -63,6 +66,12 @@ def plan_update(
         regression_target(column := convert(column, "number"), learner)
     weights = read_weights(weight, table, column)
     rows, warnings = usable_rows(weights, column)
+    if pipeline.threshold is not None:
+        message = (
+            "The threshold was chosen for the model before the update, so the new version has "
+            "none; to have one, train on all the rows with `threshold`."
+        )
+        warnings.append(notice(WarningCode.THRESHOLD_DROPPED, message))
     inputs = pipeline.encoder.read(table).take(rows)
     examples = Examples(inputs, _targets(pipeline.target, column, rows), weights[rows], rows)
     return UpdatePlan(pipeline, examples, options.seed, update_model, warnings + inputs.warnings)

@@ -5,8 +5,9 @@ from typing import Annotated, Literal, Self, TypeAlias
 from pydantic import Field, JsonValue, model_validator
 
 from svmd_core.pipeline.request import FitRequest
-from svmd_core.schemas import Body
+from svmd_core.schemas import Body, Omitted
 from svmd_core.selection.metrics.registry import MetricName
+from svmd_core.selection.threshold_goal import ThresholdGoal
 
 MAX_FOLDS = 1000
 FoldCount: TypeAlias = Annotated[int, Field(ge=2, le=MAX_FOLDS)]
@@ -45,6 +46,11 @@ class CvSpec(Body):
 
 class TrainingRequest(FitRequest):
     cv: CvSpec | None = None
+    threshold: Omitted[ThresholdGoal] = Field(
+        default=None,
+        description="For two classes or one_class: choose where to cut the decision values, on "
+        "out-of-fold ones. Without `cv` there are 5 folds.",
+    )
 
     @model_validator(mode="after")
     def _steps_have_sizes(self) -> Self:

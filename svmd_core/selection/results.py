@@ -9,6 +9,7 @@ from svmd_core.pipeline.target import Target
 from svmd_core.schemas import Label, Omitted, Reply
 from svmd_core.selection.metrics.outcome import Outcome, ScoredRows
 from svmd_core.selection.metrics.registry import METRICS, MetricName
+from svmd_core.selection.thresholds import StoredThreshold
 
 CandidateStatus: TypeAlias = Literal["scored", "unconverged", "pruned", "failed"]
 
@@ -58,6 +59,9 @@ class CvResult(Reply):
     )
     per_class: Omitted[list[ClassFigures]] = None
     nested: Omitted[Nested] = None
+    threshold: Omitted[StoredThreshold] = Field(
+        default=None, description="`metrics` and `confusion` use it; the candidates' scores do not."
+    )
     baseline: float = Field(description="The score of always guessing the majority or the mean.")
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self, TypeAlias
 import numpy as np
 from pydantic import Discriminator
 
-from solver.arrays import Floats, Ints, Matrix
+from solver.arrays import Bools, Floats, Ints, Matrix
 from svmd_core.archive import Archive, require_known
 from svmd_core.damage import require_intact
 from svmd_core.errors import Code, RowError
@@ -63,6 +63,13 @@ class Chain:
     @property
     def is_affine(self) -> bool:
         return all(step.is_affine for step in self.steps)
+
+    def passes_size(self, encoded_width: int) -> Bools:
+        """For each encoded column, whether a huge value in it reaches the learner as one."""
+        kept = slice(None) if self.kept is None else self.kept
+        passes = np.zeros(encoded_width, np.bool_)
+        passes[kept] = self.is_affine
+        return passes
 
     def pull_back(self, w: Floats) -> tuple[Floats, float]:
         """A learner's w as a weight for each encoded column, and what that adds to its b."""

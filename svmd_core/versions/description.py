@@ -17,6 +17,7 @@ from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.pipeline.preprocessing import Scaling
 from svmd_core.schemas import Label, Omitted, Reply
 from svmd_core.selection.results import CvResult
+from svmd_core.selection.thresholds import StoredThreshold
 from svmd_core.transforms.pca import PcaOptions
 from svmd_core.transforms.select import SelectOptions
 
@@ -53,6 +54,12 @@ class VersionContent(Reply):
     )
     classes: list[Label] | None
     positive: Label | None
+    threshold: Omitted[StoredThreshold] = Field(
+        default=None, description="Every prediction uses it, unless the request gives its own."
+    )
+    n_residuals: Omitted[int] = Field(
+        default=None, description="The out-of-fold errors that the output `interval` rests on."
+    )
     n_rows: int | None = Field(description="Rows trained on.")
     n_support: int
     training: Training | None = Field(

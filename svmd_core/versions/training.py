@@ -1,21 +1,25 @@
 """From a request and a table to scores, or to a described model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from svmd_core.budget import Budget
 from svmd_core.learners.options import Params
 from svmd_core.limits import Limits
-from svmd_core.notices import Notice
+from svmd_core.notices import Notice, WarningCode
 from svmd_core.pipeline.fitting import TrainedPipeline, fit_pipeline
+from svmd_core.pipeline.intervals import residuals_of
 from svmd_core.pipeline.plan import TrainingPlan, plan_training
 from svmd_core.pipeline.warm_start import WarmStart
-from svmd_core.selection.cross_validation import cross_validate
+from svmd_core.selection.cross_validation import CrossValidation, cross_validate
 from svmd_core.selection.parts import run_in_turn
 from svmd_core.selection.plan import CrossValidationPlan, plan_cross_validation
-from svmd_core.selection.request import TrainingRequest
+from svmd_core.selection.request import CvSpec, TrainingRequest
 from svmd_core.selection.results import CvResult
 from svmd_core.selection.search import Runner
+from svmd_core.selection.threshold_goal import ThresholdGoal
+from svmd_core.selection.thresholding import apply_threshold, check_threshold
+from svmd_core.selection.thresholds import require_two_classes, threshold_warnings
 from svmd_core.tables.table import Table
 from svmd_core.versions.description import NewVersion, Preprocess
 
@@ -34,10 +38,26 @@ class CheckedRequest:
 
 
 def check_request(request: TrainingRequest, table: Table, limits: Limits) -> CheckedRequest:
+    if request.threshold is not None:
+        return _check_with_threshold(request, request.threshold, table, limits)
     if request.cv is None:
         return CheckedRequest(request, plan_training(request, table, limits), None)
     plan = plan_training(request, table, limits, request.cv.grouping_columns().values())
     return CheckedRequest(request, plan, plan_cross_validation(request.cv, plan, table, limits))
+
+
+def _check_with_threshold(
+    request: TrainingRequest, goal: ThresholdGoal, table: Table, limits: Limits
+) -> CheckedRequest:
+    cv = request.cv or CvSpec()
+    cv = cv.model_copy(update={"metric": cv.metric or goal.metric})
+    plan = plan_training(request, table, limits, cv.grouping_columns().values())
+    require_two_classes(plan.target)
+    # The threshold is the remedy for a rare class.
+    kept = [each for each in plan.warnings if each.code != WarningCode.IMBALANCED_CLASSES]
+    plan = replace(plan, warnings=kept)
+    check_threshold(cv_plan := plan_cross_validation(cv, plan, table, limits))
+    return CheckedRequest(request, plan, cv_plan)
 
 
 def score(
@@ -47,7 +67,7 @@ def score(
     assert checked.cv_plan is not None
     runner = runner or partial(run_in_turn, checked.cv_plan)
     budget = budget.limited_to(checked.request.time_limit)
-    result, warnings = cross_validate(checked.cv_plan, runner, budget).report()
+    result, warnings = _report(cross_validate(checked.cv_plan, runner, budget), checked.request)
     return result, checked.plan.warnings + warnings
 
 
@@ -73,9 +93,16 @@ def train(
         return candidate, fit_pipeline(candidate, final, start.machines)
 
     winner, trained = validation.search.refit(fit) if validation else fit({})
-    cv, of_cv = validation.report() if validation else (None, [])
+    cv, of_cv = _report(validation, checked.request) if validation else (None, [])
+    pipeline, threshold = trained.pipeline, cv.threshold if cv else None
+    if threshold is not None:
+        pipeline = replace(pipeline, threshold=threshold.value)
+    if validation and plan.target.task == "regression":
+        outcome = validation.out_of_fold().outcome
+        pipeline = replace(pipeline, residuals=residuals_of(outcome.truth, outcome.predicted))
     return NewVersion.of(
-        trained.pipeline,
+        pipeline,
+        threshold=threshold,
         weight=checked.request.weight,
         learner=trained.learner,
         preprocess=_describe_preprocessing(winner),
@@ -85,6 +112,15 @@ def train(
         cv=cv,
         warnings=[*plan.warnings, *of_cv, *start.warnings, *trained.warnings],
     )
+
+
+def _report(validation: CrossValidation, request: TrainingRequest) -> tuple[CvResult, list[Notice]]:
+    if request.threshold is None:
+        return validation.report()
+    chosen = apply_threshold(validation.search, request.threshold)
+    result, warnings = validation.report()
+    warnings += threshold_warnings(chosen, validation.search.cv_plan.plan.target)
+    return result.model_copy(update={"threshold": chosen}), warnings
 
 
 def _describe_preprocessing(plan: TrainingPlan) -> Preprocess:

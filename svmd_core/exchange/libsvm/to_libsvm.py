@@ -1,7 +1,7 @@
 """From a version to LIBSVM's files, where they can make the same predictions."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import cast
 
@@ -39,7 +39,11 @@ class LibsvmExport:
 
 def to_libsvm(version: VersionContent, pipeline: Pipeline, limits: Limits) -> LibsvmExport:
     form = pipeline.model.as_libsvm(version.learner)
-    schema, model, scaler = pipeline.schema, form.model, _scaler(pipeline)
+    schema, model, scaler = (
+        pipeline.schema,
+        _with_threshold(form.model, pipeline),
+        _scaler(pipeline),
+    )
     columns, indices = _columns_by_index(pipeline)
     in_vectors = columns
     if (kept := pipeline.transforms.kept) is not None:
@@ -75,6 +79,19 @@ def to_libsvm(version: VersionContent, pipeline: Pipeline, limits: Limits) -> Li
     excludes = kept is not None or (schema.sparse and any(map(sparse_index, schema.other_columns)))
     scalings = _scalings(scaler, columns, indices, excludes and file.kernel.type == "rbf")
     return LibsvmExport(file, scalings, label_names, feature_names)
+
+
+def _with_threshold(model: solver.Model, pipeline: Pipeline) -> solver.Model:
+    """LIBSVM always cuts at 0, so a stored threshold moves into rho."""
+    if pipeline.threshold is None:
+        return model
+    if pipeline.model.calibrated:
+        raise not_exportable(
+            "LIBSVM would ignore the stored `threshold` when it predicts with probabilities",
+            "train without `probability`",
+        )
+    [machine] = model.machines
+    return replace(model, machines=(replace(machine, b=machine.b - pipeline.threshold),))
 
 
 def _scaler(pipeline: Pipeline) -> Scaler:

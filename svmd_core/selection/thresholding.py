@@ -1,0 +1,67 @@
+"""A threshold for a cross-validation's winner, carried from the folds' models to the final one."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from solver.arrays import Floats
+from svmd_core.errors import Code, ProblemError
+from svmd_core.notices import Notice, WarningCode, notice
+from svmd_core.pipeline.pipeline import Pipeline
+from svmd_core.pipeline.plan import TrainingPlan
+from svmd_core.selection.folds import Fold
+from svmd_core.selection.plan import CrossValidationPlan
+from svmd_core.selection.search import Search
+from svmd_core.selection.threshold_goal import ThresholdGoal
+from svmd_core.selection.thresholds import StoredThreshold, choose_threshold
+
+_ROWS_TO_CHECK = 1000
+
+
+def check_threshold(cv_plan: CrossValidationPlan) -> None:
+    plan = cv_plan.plan
+    scored = [cv_plan.folds[k].scored for k in _ranking_folds(cv_plan)]
+    if not scored or np.ptp(plan.examples.y[np.concatenate(scored)]) == 0:
+        raise ProblemError(
+            Code.INVALID_REQUEST,
+            "`threshold` needs held-out rows of both classes, from folds that train on both; "
+            "add rows of the rare class, or use other folds.",
+        )
+
+
+def apply_threshold(search: Search, goal: ThresholdGoal) -> StoredThreshold:
+    """Choose the threshold, and let it decide the winner's out-of-fold predictions too."""
+    plan, outcomes = search.cv_plan.plan, search.best().outcomes
+    assert plan.target.positive is not None
+    decisions = {
+        k: outcomes[k].decision * _to_final_units(plan, search.folds[k])
+        for k in _ranking_folds(search.cv_plan)
+    }
+    chosen = choose_threshold(
+        goal,
+        plan.target.positive,
+        truth=np.concatenate([outcomes[k].truth for k in decisions]),
+        decision=np.concatenate(list(decisions.values())),
+        fold=np.repeat(list(decisions), list(map(len, decisions.values()))),
+    )
+    for k, decision in decisions.items():
+        predicted: Floats = (decision > chosen.value).astype(np.float64)
+        outcomes[k] = replace(outcomes[k], predicted=predicted, decision=decision)
+    return chosen
+
+
+def _ranking_folds(cv_plan: CrossValidationPlan) -> list[int]:
+    """A classifier's fold that trains on one class has no model, and so no decision values."""
+    plan, folds = cv_plan.plan, cv_plan.folds
+    return [
+        k
+        for k in range(len(folds))
+        if plan.target.task == "one_class" or np.ptp(plan.examples.y[folds[k].train])
+    ]
+
+
+def _to_final_units(plan: TrainingPlan, fold: Fold) -> float:
+    """A classifier's margins are at ±1 on any rows, but one-class values grow with Σα = ν·n."""
+    if plan.target.task != "one_class":
+        return 1.0
+    return float(plan.examples.weights.sum() / plan.examples.weights[fold.train].sum())
