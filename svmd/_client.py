@@ -103,6 +103,7 @@ class Client:
         keep: Sequence[str] | None = None,
         outputs: Sequence[str] | None = None,
         threshold: float | None = None,
+        coverage: float | None = None,
         page_size: int = DEFAULT_PAGE_SIZE,
         **read_options: Any,
     ) -> Prediction:
@@ -112,7 +113,7 @@ class Client:
         `version`, the alias `production` answers if it exists, else the latest version. Data of
         any size is answered by one version, in requests of at most `page_size` rows.
         """
-        question = Question(model, version, keep, outputs, threshold)
+        question = Question(model, version, keep, outputs, threshold, coverage)
         predictor = Predictor(self._connection, JSON)
         return predictor.whole(question, rows, columns, page_size, read_options)
 
@@ -126,11 +127,12 @@ class Client:
         keep: Sequence[str] | None = None,
         outputs: Sequence[str] | None = None,
         threshold: float | None = None,
+        coverage: float | None = None,
         page_size: int = DEFAULT_PAGE_SIZE,
         **read_options: Any,
     ) -> CsvPrediction:
         """As `predict`, but answered as CSV that is safe to open in a spreadsheet."""
-        question = Question(model, version, keep, outputs, threshold)
+        question = Question(model, version, keep, outputs, threshold, coverage)
         predictor = Predictor(self._connection, CSV)
         return predictor.whole(question, rows, columns, page_size, read_options)
 
@@ -143,13 +145,14 @@ class Client:
         keep: Sequence[str] | None = None,
         outputs: Sequence[str] | None = None,
         threshold: float | None = None,
+        coverage: float | None = None,
         page_size: int = DEFAULT_PAGE_SIZE,
     ) -> Iterator[Prediction]:
         """Predict for a stored dataset, a page at a time.
 
         The version that answers the first page answers them all, even if an alias moves meanwhile.
         """
-        question = Question(model, version, keep, outputs, threshold)
+        question = Question(model, version, keep, outputs, threshold, coverage)
         return Predictor(self._connection, JSON).pages(question, dataset_id(dataset), page_size)
 
     def health(self) -> Health:

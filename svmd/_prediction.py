@@ -36,6 +36,7 @@ class Question:
     keep: Sequence[str] | None = None
     outputs: Sequence[str] | None = None
     threshold: float | None = None
+    coverage: float | None = None
 
 
 @dataclass(frozen=True)

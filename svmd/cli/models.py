@@ -19,7 +19,11 @@ IfVersion: TypeAlias = Annotated[
     int | None, typer.Option(help="Only if the alias is at this version now.")
 ]
 Threshold: TypeAlias = Annotated[
-    float | None, typer.Option(help="The probability from which the positive class is predicted.")
+    float | None,
+    typer.Option(
+        help="The probability from which the positive class is predicted. "
+        "It overrides the version's own threshold."
+    ),
 ]
 
 

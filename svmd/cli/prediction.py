@@ -41,6 +41,12 @@ def predict(
         bool, typer.Option("--distance", help="Add the signed distance to each hyperplane.")
     ] = False,
     threshold: Threshold = None,
+    interval: Annotated[
+        bool, typer.Option("--interval", help="Add the range that a regression's value lies in.")
+    ] = False,
+    coverage: Annotated[
+        float | None, typer.Option(help="The share of rows to cover (0.9). Implies --interval.")
+    ] = None,
     page_size: Annotated[
         int,
         typer.Option(min=1, help="Rows per request, for a dataset or a file too large for one."),
@@ -54,7 +60,9 @@ def predict(
         "keep": split_commas(keep),
         "outputs": ["probability"] * probability
         + ["decision"] * decision
-        + ["distance"] * distance,
+        + ["distance"] * distance
+        + ["interval"] * (interval or coverage is not None),
+        "coverage": coverage,
         "threshold": threshold,
         "page_size": page_size,
     }

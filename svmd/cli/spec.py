@@ -118,6 +118,14 @@ class SpecOptions:
             "rmse, mae or r2."
         ),
     ] = None
+    threshold: Annotated[
+        str | None,
+        _validation(
+            metavar="GOAL",
+            help="Choose a threshold for the positive class: recall=0.9, precision=0.8, f1, or "
+            "the costs false_negative=10,false_positive=1.",
+        ),
+    ] = None
     seed: Annotated[int | None, _validation(help="For folds and calibration.")] = None
     time_limit: Annotated[float | None, _validation(help="Seconds for all the fits.")] = None
 
@@ -177,6 +185,7 @@ class SpecOptions:
             learner=learner,
             preprocess=preprocess,
             cv=cv,
+            threshold=_threshold(self.threshold),
             seed=self.seed,
             time_limit=self.time_limit,
         )
@@ -220,6 +229,19 @@ def _grid(entries: list[str]) -> dict[str, list[Any]] | str | None:
             raise typer.BadParameter(message, param_hint="--grid")
         grid.setdefault(field, []).extend(_value(value.strip()) for value in values.split(","))
     return grid
+
+
+def _threshold(text: str | None) -> dict[str, Any] | None:
+    if text is None:
+        return None
+    if text == "f1":
+        return {"maximize": text}
+    entries = (entry.partition("=") for entry in text.split(","))
+    goal = {name.strip(): _value(value.strip()) for name, _, value in entries}
+    if "" in goal.values():
+        message = "write recall=0.9, precision=0.8, f1 or false_negative=10,false_positive=1."
+        raise typer.BadParameter(message, param_hint="--threshold")
+    return {"costs": goal} if goal.keys() & {"false_negative", "false_positive"} else goal
 
 
 def _gamma(text: str | None) -> float | str | None:

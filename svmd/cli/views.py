@@ -16,6 +16,7 @@ from svmd.results import (
     Label,
     Model,
     Nested,
+    StoredThreshold,
     Training,
     Version,
 )
@@ -135,6 +136,7 @@ def version(found: Version) -> None:
             "warm start from": found.warm_start,
             "updated from": found.updated_from,
             "centres" if learner["type"] == "rbf_network" else "support vectors": found.n_support,
+            "intervals": found.n_residuals and f"from {found.n_residuals} out-of-fold errors",
             "training": found.training and _outcome(found.training),
         }
     )
@@ -167,9 +169,20 @@ def cross_validation(result: CrossValidation) -> None:
             "folds": _first_few(best.scores),
             "baseline": result.baseline,
             "out of fold": result.metrics,
+            **_threshold(result.threshold),
         }
     )
     _confusion(result.classes, result.confusion)
+
+
+def _threshold(chosen: StoredThreshold | None) -> dict[str, object]:
+    if chosen is None:
+        return {}
+    goal = printable(chosen.goal.get("costs", chosen.goal))
+    return {
+        "threshold": f"decision value {printable(chosen.value)}, for {goal}",
+        "expect on new rows": chosen.held_out.model_dump(exclude_none=True),
+    }
 
 
 def _summary(scored: Candidate | Nested) -> str:

@@ -8,7 +8,7 @@ from svmd.results._base import Failure, Label, Notice, Result
 from svmd.results._datasets import Column, Dataset, ReadAs
 from svmd.results._jobs import Job, Progress
 from svmd.results._models import Alias, Feature, Model, ModelFile, Training, Version
-from svmd.results._parameters import Basis, LibsvmRules, Machine, Parameters
+from svmd.results._parameters import Basis, LibsvmRules, Machine, Parameters, Range
 from svmd.results._predictions import CsvPrediction, Prediction
 from svmd.results._scores import (
     Candidate,
@@ -17,6 +17,8 @@ from svmd.results._scores import (
     CrossValidation,
     Evaluation,
     Nested,
+    Reached,
+    StoredThreshold,
 )
 from svmd.results._server import Health, Key
 from svmd.results._theory import (
@@ -61,10 +63,13 @@ __all__ = [
     "Parameters",
     "Prediction",
     "Progress",
+    "Range",
+    "Reached",
     "ReadAs",
     "Result",
     "Shattering",
     "Slack",
+    "StoredThreshold",
     "Training",
     "VcBound",
     "Version",

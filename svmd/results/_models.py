@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import Field
 
 from svmd.results._base import Label, Notice, Result
-from svmd.results._scores import CrossValidation
+from svmd.results._scores import CrossValidation, StoredThreshold
 
 
 class Feature(Result):
@@ -51,6 +51,8 @@ class Version(Result):
     selected: list[str] | None = None
     classes: list[Label] | None = None
     positive: Label | None = None
+    threshold: StoredThreshold | None = None
+    n_residuals: int | None = None
     n_rows: int | None = None
     n_support: int
     training: Training | None = None

@@ -33,6 +33,12 @@ class Basis(Result):
     normalized: bool
 
 
+class Range(Result):
+    feature: str
+    low: Label
+    high: Label
+
+
 class Parameters(Result):
     kernel: dict[str, Any] | None
     basis: Basis | None = None
@@ -41,4 +47,6 @@ class Parameters(Result):
     support_rows: list[int] | None = None
     class_weight: list[float] | None = None
     machines: list[Machine]
+    threshold: float | None = None
+    ranges: list[Range] | None = None
     libsvm: LibsvmRules | None = None

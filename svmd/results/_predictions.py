@@ -22,6 +22,8 @@ class Prediction(Result, Tabular):
     decision: list[list[float]] | None = None
     distance: list[list[float]] | None = None
     probability: list[list[float]] | None = None
+    interval: list[list[float]] | None = None
+    coverage: float | None = None
     kept: list[dict[str, Label | None]] | None = None
     next_offset: int | None = None
     warnings: list[Notice]
@@ -44,6 +46,9 @@ class Prediction(Result, Tabular):
             for position, label in enumerate(self.classes or _OUTLIER_AND_INLIER):
                 values = [row[position] for row in self.probability]
                 yield FrameColumn(f"probability_{label_text(label)}", values)
+        if self.interval is not None:
+            for position, end in enumerate(("low", "high")):
+                yield FrameColumn(f"interval_{end}", [row[position] for row in self.interval])
         # A list from a newer server is taken for an output if it has an entry for each row.
         others = {"decision": self.decision, "distance": self.distance, **(self.model_extra or {})}
         for name, rows in others.items():

@@ -31,6 +31,25 @@ class Nested(Result):
     params: list[dict[str, Any]]
 
 
+class Reached(Result):
+    recall: float
+    precision: float
+    f1: float
+    false_positive_rate: float
+    flagged: float
+    cost: float | None = None
+
+
+class StoredThreshold(Result):
+    """`reached` is for the values that it was chosen on; `held_out` is what to expect."""
+
+    goal: dict[str, Any]
+    value: float
+    reached: Reached
+    held_out: Reached
+    n_positive: int
+
+
 @dataclass(frozen=True)
 class ConfusionMatrix(Tabular):
     """`counts[i][j]` rows of `classes[i]` were predicted as `classes[j]`."""
@@ -56,6 +75,7 @@ class CrossValidation(Result, Tabular):
     confusion: list[list[int]] | None = None
     per_class: list[ClassFigures] | None = None
     nested: Nested | None = None
+    threshold: StoredThreshold | None = None
     baseline: float
 
     @property

@@ -16,6 +16,8 @@ from svmd_core.pipeline.output import Batch, Computed, Output
 from svmd_core.pipeline.pipeline import Pipeline
 
 DEFAULT_COVERAGE = 0.9
+FEWEST_RESIDUALS = 9
+"""For the default coverage."""
 Coverage: TypeAlias = Annotated[
     float,
     Field(gt=0, lt=1, description="The share of new rows that `interval` is to cover; 0.9."),

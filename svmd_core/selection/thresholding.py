@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from solver.arrays import Floats
-from svmd_core.errors import Code, ProblemError
+from svmd_core.errors import Code, ProblemError, numbering_rows
 from svmd_core.notices import Notice, WarningCode, notice
 from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.pipeline.plan import TrainingPlan
@@ -16,6 +16,7 @@ from svmd_core.selection.threshold_goal import ThresholdGoal
 from svmd_core.selection.thresholds import StoredThreshold, choose_threshold
 
 _ROWS_TO_CHECK = 1000
+_FAR_WORSE = 0.2
 
 
 def check_threshold(cv_plan: CrossValidationPlan) -> None:
@@ -48,6 +49,39 @@ def apply_threshold(search: Search, goal: ThresholdGoal) -> StoredThreshold:
         predicted: Floats = (decision > chosen.value).astype(np.float64)
         outcomes[k] = replace(outcomes[k], predicted=predicted, decision=decision)
     return chosen
+
+
+def warn_of_final_model(
+    chosen: StoredThreshold, plan: TrainingPlan, pipeline: Pipeline
+) -> list[Notice]:
+    """The threshold comes from the folds' models, whose values need not match the final one's.
+
+    A model does better on its training rows than on new ones, so if it does much worse there than
+    the folds' models did out of fold, the threshold has not carried over.
+    """
+    assert plan.target.positive is not None
+    is_positive, reached = plan.examples.y == plan.target.positive, chosen.reached
+    rates = []
+    for of_class in (is_positive, ~is_positive):
+        which = np.random.default_rng(0).permutation(np.flatnonzero(of_class))[:_ROWS_TO_CHECK]
+        with numbering_rows(plan.examples.rows[which]):
+            predicted = pipeline.predict(pipeline.decision(plan.examples.inputs.take(which)))
+        rates.append(float(np.mean(predicted == plan.target.positive)))
+    recall, false_alarms = rates
+    if recall < max(reached.recall / 2, reached.recall - _FAR_WORSE):
+        finding = f"a recall of {recall:.2f} on its training rows, against {reached.recall:.2f}"
+    elif false_alarms > reached.false_positive_rate + _FAR_WORSE:
+        finding = (
+            f"false alarms for {false_alarms:.0%} of its negative training rows, against "
+            f"{reached.false_positive_rate:.0%}"
+        )
+    else:
+        return []
+    message = (
+        f"The threshold does not carry over from the folds to the final model, which has {finding} "
+        'out of fold; search with `cv.grid` "auto", or use another kernel.'
+    )
+    return [notice(WarningCode.THRESHOLD_UNRELIABLE, message)]
 
 
 def _ranking_folds(cv_plan: CrossValidationPlan) -> list[int]:

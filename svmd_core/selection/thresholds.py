@@ -8,18 +8,21 @@ from pydantic import Field
 from solver.arrays import Bools, Floats, Ints
 from svmd_core.errors import Code, ProblemError, listed, quoted
 from svmd_core.notices import Notice, WarningCode, notice
+from svmd_core.pipeline.plan import TrainingPlan
 from svmd_core.pipeline.target import Target
 from svmd_core.schemas import Omitted, Reply
 from svmd_core.selection.threshold_goal import Counts, ThresholdGoal
 
 _N_GROUPS = 5
 _FEW_POSITIVES = 10
+_RARE = 1 / 6
 
 
 class Reached(Reply):
     recall: float
     precision: float
     f1: float
+    false_positive_rate: float
     flagged: float = Field(description="The share of the rows that are predicted `positive`.")
     cost: Omitted[float] = Field(default=None, description="Per row, if the goal is `costs`.")
 
@@ -30,6 +33,7 @@ class Reached(Reply):
             recall=counts.recall.item(),
             precision=counts.precision.item(),
             f1=counts.f1.item(),
+            false_positive_rate=counts.false.item() / np.count_nonzero(~is_positive),
             flagged=float(flagged.mean()),
             cost=goal.costs.total(counts).item() / len(flagged) if goal.costs else None,
         )
@@ -97,7 +101,8 @@ def _best_cut(goal: ThresholdGoal, positive: int, is_positive: Bools, decision: 
     return float(cuts[most_positive_first][goal.best(counts)])
 
 
-def threshold_warnings(chosen: StoredThreshold, target: Target) -> list[Notice]:
+def threshold_warnings(chosen: StoredThreshold, plan: TrainingPlan) -> list[Notice]:
+    target = plan.target
     assert target.positive is not None
     goal, reached, label = chosen.goal, chosen.reached, quoted(target.classes[target.positive])
     if goal.precision and reached.precision < goal.precision:
@@ -117,6 +122,16 @@ def threshold_warnings(chosen: StoredThreshold, target: Target) -> list[Notice]:
             f"rests on only {n_found} held-out {'row' if n_found == 1 else 'rows'} of class "
             f"{label}, so new rows may give quite other figures; add rows of that class"
         )
+    elif (
+        reached.false_positive_rate > reached.recall / 2
+        and (remedy := plan.learner.imbalance_remedy)
+        and np.mean(plan.examples.y == target.positive) < _RARE
+    ):
+        message = (
+            f"Class {label} is rare, and to find {reached.recall:.0%} of it the threshold flags "
+            f"{reached.flagged:.0%} of all rows; consider {remedy}."
+        )
+        return [notice(WarningCode.IMBALANCED_CLASSES, message)]
     else:
         return []
     return [notice(WarningCode.THRESHOLD_UNRELIABLE, f"The threshold {cause}.")]

@@ -18,7 +18,7 @@ from svmd_core.selection.request import CvSpec, TrainingRequest
 from svmd_core.selection.results import CvResult
 from svmd_core.selection.search import Runner
 from svmd_core.selection.threshold_goal import ThresholdGoal
-from svmd_core.selection.thresholding import apply_threshold, check_threshold
+from svmd_core.selection.thresholding import apply_threshold, check_threshold, warn_of_final_model
 from svmd_core.selection.thresholds import require_two_classes, threshold_warnings
 from svmd_core.tables.table import Table
 from svmd_core.versions.description import NewVersion, Preprocess
@@ -97,6 +97,7 @@ def train(
     pipeline, threshold = trained.pipeline, cv.threshold if cv else None
     if threshold is not None:
         pipeline = replace(pipeline, threshold=threshold.value)
+        of_cv += warn_of_final_model(threshold, plan, pipeline)
     if validation and plan.target.task == "regression":
         outcome = validation.out_of_fold().outcome
         pipeline = replace(pipeline, residuals=residuals_of(outcome.truth, outcome.predicted))
@@ -119,7 +120,7 @@ def _report(validation: CrossValidation, request: TrainingRequest) -> tuple[CvRe
         return validation.report()
     chosen = apply_threshold(validation.search, request.threshold)
     result, warnings = validation.report()
-    warnings += threshold_warnings(chosen, validation.search.cv_plan.plan.target)
+    warnings += threshold_warnings(chosen, validation.search.cv_plan.plan)
     return result.model_copy(update={"threshold": chosen}), warnings
 
 

@@ -20,6 +20,17 @@ def table_of(text):
     return read_file(io.BytesIO(text.encode()), FileOptions(), LIMITS).table
 
 
+def table_at(path):
+    with path.open("rb") as file:
+        return read_file(file, FileOptions(), LIMITS).table
+
+
+def split(table, seed):
+    """Three quarters of the rows at random, and the rest."""
+    order = np.random.default_rng(seed).permutation(table.n_rows)
+    return [table.take(np.sort(rows)) for rows in np.split(order, [3 * table.n_rows // 4])]
+
+
 def mixed_table(n_rows=60, seed=0):
     """A column of each type, with gaps, and the targets `y` (three classes) and `amount`."""
     rng = np.random.default_rng(seed)

@@ -29,6 +29,7 @@ from svmd_core.errors import ProblemError
 from svmd_core.inspection.diagnostics import diagnose
 from svmd_core.inspection.diagnostics_report import DiagnosticsQuery
 from svmd_core.inspection.sample import take_sample
+from svmd_core.pipeline.intervals import FEWEST_RESIDUALS
 from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.pipeline.prediction import Question, predict_rows
 from svmd_core.pipeline.rows import Record
@@ -71,6 +72,8 @@ class _Subject:
 
     def prediction_body(self, row: Record) -> dict[str, Any]:
         body = {"model": self.model.name, "version": self.version.version, "rows": [row]}
+        if (self.version.n_residuals or 0) >= FEWEST_RESIDUALS:
+            return body | {"outputs": ["interval"]}
         with_probability = self.pipeline.model.calibrated and self.version.classes
         return body | ({"outputs": ["probability"]} if with_probability else {})
 
