@@ -15,10 +15,13 @@ from svmd.results._scores import (
     ClassFigures,
     ConfusionMatrix,
     CrossValidation,
+    Curves,
     Evaluation,
+    HeldOutPrediction,
     Nested,
     Reached,
     StoredThreshold,
+    Verdict,
 )
 from svmd.results._server import Health, Key
 from svmd.results._theory import (
@@ -42,12 +45,14 @@ __all__ = [
     "ConfusionMatrix",
     "CrossValidation",
     "CsvPrediction",
+    "Curves",
     "Dataset",
     "Diagnostics",
     "Evaluation",
     "Failure",
     "Feature",
     "Health",
+    "HeldOutPrediction",
     "Job",
     "Key",
     "Label",
@@ -72,5 +77,6 @@ __all__ = [
     "StoredThreshold",
     "Training",
     "VcBound",
+    "Verdict",
     "Version",
 ]

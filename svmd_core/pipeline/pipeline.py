@@ -73,7 +73,7 @@ class Pipeline:
             "features": list(self.schema.features),
             "selected": selected,
             "classes": list(target.classes) if target.task == "classification" else None,
-            "positive": None if target.positive is None else target.classes[target.positive],
+            "positive": target.positive_label,
             "n_support": self.model.vectors.shape[0],
             "n_residuals": None if self.residuals is None else self.residuals.size,
         }

@@ -10,6 +10,8 @@ from solver.arrays import Bools, Floats, Ints
 from svmd_core.learners.options import LARGEST_MAGNITUDE
 from svmd_core.pipeline.intervals import conformal_rank
 from svmd_core.schemas import Body, Omitted
+from svmd_core.selection.metrics.interface import Metric
+from svmd_core.selection.metrics.ranking import AVERAGE_PRECISION, ROC_AUC
 
 _Share: TypeAlias = Annotated[float, Field(gt=0, le=1)]
 _Cost: TypeAlias = Annotated[float, Field(gt=0, le=LARGEST_MAGNITUDE)]
@@ -69,9 +71,9 @@ class ThresholdGoal(Body):
         return self
 
     @property
-    def metric(self) -> str:
+    def metric(self) -> Metric:
         """What a search ranks by, unless told: the order of the rows, since the cut comes later."""
-        return "roc_auc" if self.recall or self.costs else "average_precision"
+        return ROC_AUC if self.recall or self.costs else AVERAGE_PRECISION
 
     def best(self, counts: Counts) -> int:
         """The position of the best of cuts that flag ever more rows."""

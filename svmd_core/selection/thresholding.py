@@ -21,7 +21,9 @@ _FAR_WORSE = 0.2
 
 def check_threshold(cv_plan: CrossValidationPlan) -> None:
     plan = cv_plan.plan
-    scored = [cv_plan.folds[k].scored for k in _ranking_folds(cv_plan)]
+    scored = [
+        cv_plan.folds[k].scored for k in _ranking_folds(cv_plan) if k < cv_plan.folds.per_repeat
+    ]
     if not scored or np.ptp(plan.examples.y[np.concatenate(scored)]) == 0:
         raise ProblemError(
             Code.INVALID_REQUEST,
@@ -38,12 +40,14 @@ def apply_threshold(search: Search, goal: ThresholdGoal) -> StoredThreshold:
         k: outcomes[k].decision * _to_final_units(plan, search.folds[k])
         for k in _ranking_folds(search.cv_plan)
     }
+    # Further repeats hold the same rows again, which would pass for more evidence.
+    first = [k for k in decisions if k < search.folds.per_repeat]
     chosen = choose_threshold(
         goal,
         plan.target.positive,
-        truth=np.concatenate([outcomes[k].truth for k in decisions]),
-        decision=np.concatenate(list(decisions.values())),
-        fold=np.repeat(list(decisions), list(map(len, decisions.values()))),
+        truth=np.concatenate([outcomes[k].truth for k in first]),
+        decision=np.concatenate([decisions[k] for k in first]),
+        fold=np.repeat(first, [len(decisions[k]) for k in first]),
     )
     for k, decision in decisions.items():
         predicted: Floats = (decision > chosen.value).astype(np.float64)

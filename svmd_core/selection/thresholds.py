@@ -103,8 +103,7 @@ def _best_cut(goal: ThresholdGoal, positive: int, is_positive: Bools, decision: 
 
 def threshold_warnings(chosen: StoredThreshold, plan: TrainingPlan) -> list[Notice]:
     target = plan.target
-    assert target.positive is not None
-    goal, reached, label = chosen.goal, chosen.reached, quoted(target.classes[target.positive])
+    goal, reached, label = chosen.goal, chosen.reached, quoted(target.positive_label)
     if goal.precision and reached.precision < goal.precision:
         message = (
             f"No threshold gives class {label} a precision of {goal.precision:g}. The stored one "

@@ -16,6 +16,7 @@ from svmd_core.notices import Notice
 from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.pipeline.preprocessing import Scaling
 from svmd_core.schemas import Label, Omitted, Reply
+from svmd_core.selection.predictions import HeldOutPredictions
 from svmd_core.selection.results import CvResult
 from svmd_core.selection.thresholds import StoredThreshold
 from svmd_core.transforms.pca import PcaOptions
@@ -85,6 +86,8 @@ class NewVersion:
 
     content: VersionContent
     pipeline: Pipeline
+    held_out: HeldOutPredictions | None = None
+    """They belong to the job, and are no part of a stored version."""
 
     @classmethod
     def of(cls, pipeline: Pipeline, **fields: Any) -> Self:

@@ -11,9 +11,11 @@ from svmd_core.pipeline.fitting import TrainedPipeline, fit_pipeline
 from svmd_core.pipeline.intervals import residuals_of
 from svmd_core.pipeline.plan import TrainingPlan, plan_training
 from svmd_core.pipeline.warm_start import WarmStart
+from svmd_core.selection.checks.review import review
 from svmd_core.selection.cross_validation import CrossValidation, cross_validate
 from svmd_core.selection.parts import run_in_turn
 from svmd_core.selection.plan import CrossValidationPlan, plan_cross_validation
+from svmd_core.selection.predictions import HeldOutPredictions
 from svmd_core.selection.request import CvSpec, TrainingRequest
 from svmd_core.selection.results import CvResult
 from svmd_core.selection.search import Runner
@@ -29,6 +31,7 @@ class CheckedRequest:
     """A request that has passed every check that needs no training."""
 
     request: TrainingRequest
+    table: Table
     plan: TrainingPlan
     cv_plan: CrossValidationPlan | None
 
@@ -41,34 +44,45 @@ def check_request(request: TrainingRequest, table: Table, limits: Limits) -> Che
     if request.threshold is not None:
         return _check_with_threshold(request, request.threshold, table, limits)
     if request.cv is None:
-        return CheckedRequest(request, plan_training(request, table, limits), None)
+        return CheckedRequest(request, table, plan_training(request, table, limits), None)
     plan = plan_training(request, table, limits, request.cv.grouping_columns().values())
-    return CheckedRequest(request, plan, plan_cross_validation(request.cv, plan, table, limits))
+    cv_plan = plan_cross_validation(request.cv, plan, table, limits)
+    return CheckedRequest(request, table, plan, cv_plan)
 
 
 def _check_with_threshold(
     request: TrainingRequest, goal: ThresholdGoal, table: Table, limits: Limits
 ) -> CheckedRequest:
     cv = request.cv or CvSpec()
-    cv = cv.model_copy(update={"metric": cv.metric or goal.metric})
     plan = plan_training(request, table, limits, cv.grouping_columns().values())
     require_two_classes(plan.target)
     # The threshold is the remedy for a rare class.
     kept = [each for each in plan.warnings if each.code != WarningCode.IMBALANCED_CLASSES]
     plan = replace(plan, warnings=kept)
-    check_threshold(cv_plan := plan_cross_validation(cv, plan, table, limits))
-    return CheckedRequest(request, plan, cv_plan)
+    check_threshold(cv_plan := plan_cross_validation(cv, plan, table, limits, goal.metric))
+    return CheckedRequest(request, table, plan, cv_plan)
 
 
 def score(
     checked: CheckedRequest, budget: Budget, runner: Runner | None = None
 ) -> tuple[CvResult, list[Notice]]:
+    """`validate`, for a caller that does not need each row's answer."""
+    result, warnings, _ = validate(checked, budget, runner)
+    return result, warnings
+
+
+def validate(
+    checked: CheckedRequest, budget: Budget, runner: Runner | None = None
+) -> tuple[CvResult, list[Notice], HeldOutPredictions]:
     """Cross-validate a request that has `cv`. By default every part runs in this process."""
     assert checked.cv_plan is not None
     runner = runner or partial(run_in_turn, checked.cv_plan)
     budget = budget.limited_to(checked.request.time_limit)
-    result, warnings = _report(cross_validate(checked.cv_plan, runner, budget), checked.request)
-    return result, checked.plan.warnings + warnings
+    validation = cross_validate(checked.cv_plan, runner, budget)
+    result, warnings = _report(validation, checked.request)
+    winner = checked.plan.with_params(result.best.params)
+    warnings += review(winner, checked.table, validation, None)
+    return result, checked.plan.warnings + warnings, HeldOutPredictions.of(validation)
 
 
 def train(
@@ -93,17 +107,19 @@ def train(
         return candidate, fit_pipeline(candidate, final, start.machines)
 
     winner, trained = validation.search.refit(fit) if validation else fit({})
-    cv, of_cv = _report(validation, checked.request) if validation else (None, [])
-    pipeline, threshold = trained.pipeline, cv.threshold if cv else None
-    if threshold is not None:
-        pipeline = replace(pipeline, threshold=threshold.value)
-        of_cv += warn_of_final_model(threshold, plan, pipeline)
-    if validation and plan.target.task == "regression":
-        outcome = validation.out_of_fold().outcome
-        pipeline = replace(pipeline, residuals=residuals_of(outcome.truth, outcome.predicted))
-    return NewVersion.of(
+    pipeline, cv, of_cv = trained.pipeline, None, []
+    if validation:
+        cv, of_cv = _report(validation, checked.request)
+        if cv.threshold is not None:
+            pipeline = replace(pipeline, threshold=cv.threshold.value)
+            of_cv += warn_of_final_model(cv.threshold, plan, pipeline)
+        if plan.target.task == "regression":
+            outcome = validation.out_of_fold().outcome
+            pipeline = replace(pipeline, residuals=residuals_of(outcome.truth, outcome.predicted))
+    of_cv += review(winner, checked.table, validation, pipeline)
+    version = NewVersion.of(
         pipeline,
-        threshold=threshold,
+        threshold=cv.threshold if cv else None,
         weight=checked.request.weight,
         learner=trained.learner,
         preprocess=_describe_preprocessing(winner),
@@ -113,6 +129,7 @@ def train(
         cv=cv,
         warnings=[*plan.warnings, *of_cv, *start.warnings, *trained.warnings],
     )
+    return replace(version, held_out=HeldOutPredictions.of(validation) if validation else None)
 
 
 def _report(validation: CrossValidation, request: TrainingRequest) -> tuple[CvResult, list[Notice]]:

@@ -118,6 +118,8 @@ def test_it_is_chosen_on_scikit_learns_out_of_fold_values():
         {"learner": {"type": "rbf_network"}},
         {"learner": {"type": "one_class"}, "cv": {"folds": 2}},
         {"cv": {"folds": "loo"}},
+        {"cv": {"repeats": 2}},
+        {"cv": {"time_column": "fold", "folds": 3}},
         {"cv": {"grid": {"C": [0.1, 1]}}, "positive": 1},
     ],
 )
