@@ -15,8 +15,8 @@ def row_warnings(pipeline: Pipeline, inputs: Inputs) -> list[Notice]:
         warnings.append(_out_of_range(far, ranges, encoder, inputs.n_rows))
     if inputs.n_empty:
         message = (
-            f"{_some(inputs.n_empty, inputs.n_rows)} no value for any feature, so the answer is only the "
-            "model's default; fill in the values, or disregard the answer."
+            f"{_some(inputs.n_empty, inputs.n_rows)} no value for any feature, so the answer is "
+            "only the model's default; fill in the values, or disregard the answer."
         )
         warnings.append(notice(WarningCode.ALL_MISSING, message))
     return warnings

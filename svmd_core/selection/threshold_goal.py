@@ -38,7 +38,7 @@ class Counts:
 
     @property
     def precision(self) -> Floats:
-        return self.true / np.maximum(self.true + self.false, 1)
+        return np.asarray(self.true / np.maximum(self.true + self.false, 1))
 
     @property
     def f1(self) -> Floats:

@@ -107,7 +107,7 @@ def train(
         return candidate, fit_pipeline(candidate, final, start.machines)
 
     winner, trained = validation.search.refit(fit) if validation else fit({})
-    pipeline, cv, of_cv = trained.pipeline, None, []
+    pipeline, cv, of_cv = trained.pipeline, None, list[Notice]()
     if validation:
         cv, of_cv = _report(validation, checked.request)
         if cv.threshold is not None:
