@@ -25,7 +25,7 @@ def infer(client, name, rows, **fields):
 
 def try_in_console(client, name, row):
     fields = {f"f{at}": value for at, value in enumerate(row)}
-    return httpx.post(f"{client.url}/console/models/{name}/1/try", data=fields).text
+    return httpx.post(f"{client.url}/console/models/{name}/versions/1/try", data=fields).text
 
 
 def test_every_way_of_predicting_uses_the_threshold(
@@ -57,7 +57,7 @@ def test_every_way_of_predicting_uses_the_threshold(
     assert recall == pytest.approx(np.mean(expected[sex == "female"] == "female"))
     moved = rows[np.argmax((decision > 0) & (expected == "female"))]
     assert ">female<" in try_in_console(client, name, moved)
-    assert "Threshold" in httpx.get(f"{client.url}/console/models/{name}/1").text
+    assert "Threshold" in httpx.get(f"{client.url}/console/models/{name}/versions/1").text
 
 
 def test_every_way_of_predicting_gives_intervals_and_warnings(

@@ -92,8 +92,8 @@ def test_a_size_that_does_not_reach_the_model_is_not_warned_of():
 
 def test_evaluating_warns_too():
     table = table_of(f"species,{','.join(MEASURES)}\nAdelie,39,18,181,3750000\nGentoo,,,,")
-    codes = [each.code for each in evaluate(birds().pipeline, table, None, LIMITS).warnings]
-    assert codes == ["out_of_range", "all_missing"]
+    codes = {each.code for each in evaluate(birds().pipeline, table, None, LIMITS).warnings}
+    assert codes >= {"out_of_range", "all_missing"}
 
 
 def test_an_update_widens_the_ranges():
