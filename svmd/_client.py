@@ -129,6 +129,7 @@ class Client:
         keep: Sequence[str] | None = None,
         outputs: Sequence[str] | None = None,
         threshold: float | None = None,
+        coverage: float | None = None,
         reference: OneRow | None = None,
         permutations: int | None = None,
         page_size: int = DEFAULT_PAGE_SIZE,
@@ -140,7 +141,7 @@ class Client:
         `version`, the alias `production` answers if it exists, else the latest version. Data of
         any size is answered by one version, in requests of at most `page_size` rows.
         """
-        question = Question(model, version, keep, outputs, threshold)
+        question = Question(model, version, keep, outputs, threshold, coverage)
         question = question.explained_by(reference, permutations)
         predictor = Predictor(self._connection, JSON)
         return predictor.whole(question, rows, columns, page_size, read_options)
@@ -155,13 +156,14 @@ class Client:
         keep: Sequence[str] | None = None,
         outputs: Sequence[str] | None = None,
         threshold: float | None = None,
+        coverage: float | None = None,
         reference: OneRow | None = None,
         permutations: int | None = None,
         page_size: int = DEFAULT_PAGE_SIZE,
         **read_options: Any,
     ) -> CsvPrediction:
         """As `predict`, but answered as CSV that is safe to open in a spreadsheet."""
-        question = Question(model, version, keep, outputs, threshold)
+        question = Question(model, version, keep, outputs, threshold, coverage)
         question = question.explained_by(reference, permutations)
         predictor = Predictor(self._connection, CSV)
         return predictor.whole(question, rows, columns, page_size, read_options)
@@ -175,6 +177,7 @@ class Client:
         keep: Sequence[str] | None = None,
         outputs: Sequence[str] | None = None,
         threshold: float | None = None,
+        coverage: float | None = None,
         reference: OneRow | None = None,
         permutations: int | None = None,
         page_size: int = DEFAULT_PAGE_SIZE,
@@ -183,7 +186,7 @@ class Client:
 
         The version that answers the first page answers them all, even if an alias moves meanwhile.
         """
-        question = Question(model, version, keep, outputs, threshold)
+        question = Question(model, version, keep, outputs, threshold, coverage)
         question = question.explained_by(reference, permutations)
         return Predictor(self._connection, JSON).pages(question, dataset_id(dataset), page_size)
 

@@ -37,6 +37,7 @@ class Question:
     keep: Sequence[str] | None = None
     outputs: Sequence[str] | None = None
     threshold: float | None = None
+    coverage: float | None = None
     _: KW_ONLY
     reference: PlainRow | None = None
     permutations: int | None = None

@@ -109,6 +109,9 @@ WARNINGS: dict[str, str] = {
     "suspected_leak": "The score may be too good to be true",
     "grid_edge": "A wider search might do a little better",
     "failed_candidates": "Some settings could not be tried",
+    "threshold_not_reached": "No threshold meets the goal",
+    "threshold_unreliable": "The threshold may not hold on new rows",
+    "threshold_dropped": "The earlier version's threshold no longer applies",
     "cold_start": "Training could not build on the earlier version",
     "constant_features": "The columns do not vary",
     "fewer_components": "There are fewer components than were asked for",
@@ -120,6 +123,8 @@ WARNINGS: dict[str, str] = {
     "sampled_contributions": "The contributions are estimates",
     "stand_in_reference": "The reference row is not the typical one",
     "unknown_category": "A value is new to the model",
+    "out_of_range": "A value is far from anything the model has seen",
+    "all_missing": "The row has no values",
     "unknown_labels": "Some answers are new to the model",
 }
 REMEDIES: dict[str, str] = {

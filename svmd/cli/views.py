@@ -17,6 +17,7 @@ from svmd.results import (
     Label,
     Model,
     Nested,
+    StoredThreshold,
     Training,
     Verdict,
     Version,
@@ -145,6 +146,7 @@ def version(found: Version) -> None:
             "warm start from": found.warm_start,
             "updated from": found.updated_from,
             "centres" if learner["type"] == "rbf_network" else "support vectors": found.n_support,
+            "intervals": found.n_residuals and f"from {found.n_residuals} out-of-fold errors",
             "training": found.training and _outcome(found.training),
         }
     )
@@ -196,10 +198,21 @@ def cross_validation(result: CrossValidation) -> None:
             "baseline": result.baseline,
             "p-value": result.p_value,
             "out of fold": result.metrics,
+            **_threshold(result.threshold),
         }
     )
     _confusion(result.classes, result.confusion)
     _verdict(result.verdict, result.positive)
+
+
+def _threshold(chosen: StoredThreshold | None) -> dict[str, object]:
+    if chosen is None:
+        return {}
+    goal = printable(chosen.goal.get("costs", chosen.goal))
+    return {
+        "threshold": f"decision value {printable(chosen.value)}, for {goal}",
+        "expect on new rows": chosen.held_out.model_dump(exclude_none=True),
+    }
 
 
 def _summary(scored: Candidate | Nested) -> str:

@@ -9,7 +9,7 @@ from svmd.results._datasets import Column, Dataset, ReadAs
 from svmd.results._explanations import Explanation, FeatureImportance, Importance, Term
 from svmd.results._jobs import Job, Progress
 from svmd.results._models import Alias, Feature, Model, ModelFile, Training, Version
-from svmd.results._parameters import Basis, LibsvmRules, Machine, Parameters
+from svmd.results._parameters import Basis, LibsvmRules, Machine, Parameters, Range
 from svmd.results._predictions import CsvPrediction, Prediction
 from svmd.results._scores import (
     Candidate,
@@ -20,6 +20,8 @@ from svmd.results._scores import (
     Evaluation,
     HeldOutPrediction,
     Nested,
+    Reached,
+    StoredThreshold,
     Verdict,
 )
 from svmd.results._server import Health, Key
@@ -70,10 +72,13 @@ __all__ = [
     "Parameters",
     "Prediction",
     "Progress",
+    "Range",
+    "Reached",
     "ReadAs",
     "Result",
     "Shattering",
     "Slack",
+    "StoredThreshold",
     "Term",
     "Training",
     "VcBound",

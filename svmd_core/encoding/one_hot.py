@@ -135,6 +135,10 @@ class OneHotEncoder(ColumnEncoder[Ints]):
     def scaler(self) -> Scaler:
         return Scaler(np.zeros(self.width), np.ones(self.width))
 
+    @property
+    def amount_factors(self) -> None:
+        return None
+
     def typical_row(self) -> dict[str, Label | None]:
         categories = self._categories
         return {self.features[0].name: categories[self.commonest or 0] if categories else None}

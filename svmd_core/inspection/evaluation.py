@@ -10,6 +10,7 @@ from svmd_core.errors import Code, ProblemError, listed, quoted
 from svmd_core.limits import Limits
 from svmd_core.notices import Notice, WarningCode, notice
 from svmd_core.pipeline.pipeline import Pipeline
+from svmd_core.pipeline.row_warnings import row_warnings
 from svmd_core.pipeline.target import Target
 from svmd_core.pipeline.target_column import missing_target_warning
 from svmd_core.schemas import Label, Omitted, Reply
@@ -84,7 +85,7 @@ def evaluate(pipeline: Pipeline, table: Table, threshold: float | None, limits: 
     inputs = pipeline.encoder.read(table)
     decision = pipeline.decision(inputs)
     predicted = pipeline.predict(decision, threshold)
-    warnings = inputs.warnings + of_labels
+    warnings = row_warnings(pipeline, inputs) + of_labels
     if truth is None:
         metrics = Metrics(outlier_share=float(np.mean(predicted == 0)))
         return Scores(n_rows=table.n_rows, metrics=metrics, warnings=warnings)

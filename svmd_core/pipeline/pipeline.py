@@ -1,12 +1,13 @@
 """A fitted model with all that prediction needs."""
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 import numpy as np
 
 from solver.arrays import Floats, Matrix
 from svmd_core.encoding.interface import EncodedColumn
+from svmd_core.encoding.ranges import Ranges
 from svmd_core.encoding.schema import InputSchema
 from svmd_core.encoding.table_encoder import Inputs, TableEncoder
 from svmd_core.errors import Code, ProblemError, numbering_rows
@@ -26,6 +27,13 @@ class Pipeline:
     model: FittedModel
     transforms: Chain = field(default_factory=Chain)
     """Between the encoder and the model."""
+    _: KW_ONLY
+    ranges: Ranges | None = None
+    """None before storage format 3, and for a model that LIBSVM trained."""
+    threshold: float | None = None
+    """The decision value above which the later of two classes is predicted."""
+    residuals: Floats | None = None
+    """A regression's absolute out-of-fold errors, ascending."""
 
     @property
     def schema(self) -> InputSchema:
@@ -69,6 +77,7 @@ class Pipeline:
             "classes": list(target.classes) if target.task == "classification" else None,
             "positive": target.positive_label,
             "n_support": self.model.vectors.shape[0],
+            "n_residuals": None if self.residuals is None else self.residuals.size,
         }
 
     def require_room(self, n_rows: int, limits: Limits) -> None:
@@ -95,7 +104,12 @@ class Pipeline:
         return decision
 
     def predict(self, decision: Floats, threshold: float | None = None) -> Floats:
-        """Codes into `target.classes`, or regression values in the target's units."""
+        """Codes into `target.classes`, or regression values in the target's units.
+
+        A request's `threshold` is a probability, and overrides the stored one.
+        """
+        if threshold is None and self.threshold is not None:
+            return (decision[:, 0] > self.threshold).astype(np.float64)
         if threshold is None:
             return self.target.decode(self.model.predict(decision))
         positive = self.target.positive
@@ -111,4 +125,7 @@ class Pipeline:
     def lay_out(self) -> int:
         """Prepare for the first prediction, and return about how many bytes are then in use."""
         of_encoders = sum(encoder.lay_out() for encoder in self.encoder.encoders)
-        return self.encoder.n_bytes + of_encoders + self.transforms.n_bytes + self.model.lay_out()
+        of_ranges = 0 if self.ranges is None else self.ranges.n_bytes
+        of_residuals = 0 if self.residuals is None else self.residuals.nbytes
+        of_preprocessing = self.encoder.n_bytes + of_encoders + self.transforms.n_bytes
+        return of_preprocessing + self.model.lay_out() + of_ranges + of_residuals

@@ -49,8 +49,9 @@ class CrossValidationPlan:
 
 
 def plan_cross_validation(
-    cv: CvSpec, plan: TrainingPlan, table: Table, limits: Limits
+    cv: CvSpec, plan: TrainingPlan, table: Table, limits: Limits, of_order: Metric | None = None
 ) -> CrossValidationPlan:
+    """`of_order` scores the rows' order, and is the default if a threshold is to be chosen."""
     y, splitter = plan.examples.y, Splitter.of(cv, plan, table)
     _check_metric(cv.metric, plan)
     _require_labels(plan)
@@ -67,6 +68,10 @@ def plan_cross_validation(
     candidates = [plan.with_params(params).learner for params in grid or [{}]]
     searches, weighted = grid is None or len(grid) > 1, any(c.weights_classes for c in candidates)
     metric, verdict_metric = _metrics(cv, plan, splits, searches, weighted)
+    if of_order is not None and cv.metric is None:
+        metric = verdict_metric = (
+            of_order if lacking_class(plan, splits) is None else BALANCED_ACCURACY
+        )
     _require_what_it_reads(metric, plan, splits, candidates)
     warnings = _rare_classes(plan, folds)
     if searches and metric is ACCURACY:

@@ -10,6 +10,7 @@ from svmd_core.schemas import Label, Omitted, Reply
 from svmd_core.selection.curves import Curves
 from svmd_core.selection.metrics.outcome import Outcome, ScoredRows
 from svmd_core.selection.metrics.registry import METRICS, MetricName
+from svmd_core.selection.thresholds import StoredThreshold
 from svmd_core.selection.verdict import Evidence, Verdict, decide, standard_error_of_mean
 
 CandidateStatus: TypeAlias = Literal["scored", "unconverged", "pruned", "failed"]
@@ -62,6 +63,9 @@ class CvResult(Reply):
     )
     per_class: Omitted[list[ClassFigures]] = None
     nested: Omitted[Nested] = None
+    threshold: Omitted[StoredThreshold] = Field(
+        default=None, description="`metrics` and `confusion` use it; the candidates' scores do not."
+    )
     baseline: float = Field(description="The score of always guessing the majority or the mean.")
     positive: Omitted[Label] = Field(default=None, description="With two classes.")
     curves: Omitted[Curves] = Field(default=None, description="With two classes.")

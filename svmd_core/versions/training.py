@@ -7,18 +7,22 @@ from typing import TypeVar
 from svmd_core.budget import Budget
 from svmd_core.learners.options import Params
 from svmd_core.limits import Limits
-from svmd_core.notices import Notice
+from svmd_core.notices import Notice, WarningCode
 from svmd_core.pipeline.fitting import TrainedPipeline, fit_pipeline
+from svmd_core.pipeline.intervals import residuals_of
 from svmd_core.pipeline.plan import TrainingPlan, plan_training
 from svmd_core.pipeline.warm_start import WarmStart
 from svmd_core.selection.checks.review import review
-from svmd_core.selection.cross_validation import cross_validate
+from svmd_core.selection.cross_validation import CrossValidation, cross_validate
 from svmd_core.selection.parts import run_in_turn
 from svmd_core.selection.plan import CrossValidationPlan, plan_cross_validation
 from svmd_core.selection.predictions import HeldOutPredictions
-from svmd_core.selection.request import TrainingRequest
+from svmd_core.selection.request import CvSpec, TrainingRequest
 from svmd_core.selection.results import CvResult
 from svmd_core.selection.search import Runner
+from svmd_core.selection.threshold_goal import ThresholdGoal
+from svmd_core.selection.thresholding import apply_threshold, check_threshold, warn_of_final_model
+from svmd_core.selection.thresholds import require_two_classes, threshold_warnings
 from svmd_core.tables.table import Table
 from svmd_core.versions.description import NewVersion, Preprocess
 
@@ -45,10 +49,25 @@ class CheckedRequest:
 
 
 def check_request(request: TrainingRequest, table: Table, limits: Limits) -> CheckedRequest:
+    if request.threshold is not None:
+        return _check_with_threshold(request, request.threshold, table, limits)
     if request.cv is None:
         return CheckedRequest(request, table, plan_training(request, table, limits), None)
     plan = plan_training(request, table, limits, request.cv.grouping_columns().values())
     cv_plan = plan_cross_validation(request.cv, plan, table, limits)
+    return CheckedRequest(request, table, plan, cv_plan)
+
+
+def _check_with_threshold(
+    request: TrainingRequest, goal: ThresholdGoal, table: Table, limits: Limits
+) -> CheckedRequest:
+    cv = request.cv or CvSpec()
+    plan = plan_training(request, table, limits, cv.grouping_columns().values())
+    require_two_classes(plan.target)
+    # The threshold is the remedy for a rare class.
+    kept = [each for each in plan.warnings if each.code != WarningCode.IMBALANCED_CLASSES]
+    plan = replace(plan, warnings=kept)
+    check_threshold(cv_plan := plan_cross_validation(cv, plan, table, limits, goal.metric))
     return CheckedRequest(request, table, plan, cv_plan)
 
 
@@ -68,7 +87,7 @@ def validate(
     runner = runner or partial(run_in_turn, checked.cv_plan)
     budget = budget.limited_to(checked.request.time_limit)
     validation = cross_validate(checked.cv_plan, runner, budget)
-    result, warnings = validation.report()
+    result, warnings = _report(validation, checked.request)
     winner = checked.plan.with_params(result.best.params)
     warnings += review(winner, checked.table, validation, None)
     return result, checked.plan.warnings + warnings, HeldOutPredictions.of(validation)
@@ -96,10 +115,19 @@ def train(
         return candidate, fit_pipeline(candidate, final, start.machines)
 
     winner, trained = validation.search.refit(fit) if validation else fit({})
-    cv, of_cv = validation.report() if validation else (None, [])
-    of_cv += review(winner, checked.table, validation, trained.pipeline)
+    pipeline, cv, of_cv = trained.pipeline, None, list[Notice]()
+    if validation:
+        cv, of_cv = _report(validation, checked.request)
+        if cv.threshold is not None:
+            pipeline = replace(pipeline, threshold=cv.threshold.value)
+            of_cv += warn_of_final_model(cv.threshold, plan, pipeline)
+        if plan.target.task == "regression":
+            outcome = validation.out_of_fold().outcome
+            pipeline = replace(pipeline, residuals=residuals_of(outcome.truth, outcome.predicted))
+    of_cv += review(winner, checked.table, validation, pipeline)
     version = NewVersion.of(
-        trained.pipeline,
+        pipeline,
+        threshold=cv.threshold if cv else None,
         weight=checked.request.weight,
         learner=trained.learner,
         preprocess=_describe_preprocessing(winner),
@@ -110,6 +138,15 @@ def train(
         warnings=[*plan.warnings, *of_cv, *start.warnings, *trained.warnings],
     )
     return replace(version, held_out=HeldOutPredictions.of(validation) if validation else None)
+
+
+def _report(validation: CrossValidation, request: TrainingRequest) -> tuple[CvResult, list[Notice]]:
+    if request.threshold is None:
+        return validation.report()
+    chosen = apply_threshold(validation.search, request.threshold)
+    result, warnings = validation.report()
+    warnings += threshold_warnings(chosen, validation.search.cv_plan.plan)
+    return result.model_copy(update={"threshold": chosen}), warnings
 
 
 def _describe_preprocessing(plan: TrainingPlan) -> Preprocess:
