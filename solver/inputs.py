@@ -30,7 +30,7 @@ def checked_matrix(x: Matrix, n_features: int | None = None) -> Matrix:
     if isinstance(x, np.ndarray) or not hasattr(x, "tocsr"):
         x = values = np.asarray(x, np.float64)
     else:
-        x = csr_array(x).astype(np.float64, copy=False)
+        x = (x if isinstance(x, csr_array) else csr_array(x)).astype(np.float64, copy=False)
         values = x.data
     if x.ndim != 2:
         raise SolverError("The features must be a matrix with one row per example.")

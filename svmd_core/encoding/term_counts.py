@@ -4,7 +4,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import count, repeat
 from typing import Any, NamedTuple, TypeAlias
 
@@ -54,17 +54,12 @@ class TermIndex:
 
     def _batches(self, texts: Iterable[str]) -> Iterator[list[bytes]]:
         """Each text as the packed columns of its terms, a few texts at a time to bound memory."""
-
-        # Most tokens recur, so their character n-grams are looked up only once.
-        @lru_cache(_REMEMBERED_TOKENS)
-        def of_token(token: str) -> bytes:
-            return self._columns(self.chars, char_ngrams(token, *self.char_lengths))
-
+        tokens = _Tokens(self)
         batch, size = list[bytes](), 0
         for text in map(fold, texts):
-            packed = b"".join(map(of_token, text.split())) if self.char_lengths else b""
+            packed = b"".join(map(tokens.__getitem__, text.split())) if self.char_lengths else b""
             if self.word_lengths:
-                packed += self._columns(self.words, word_ngrams(text, *self.word_lengths))
+                packed += self.columns_of(self.words, word_ngrams(text, *self.word_lengths))
             if self.grows and len(self.words) + len(self.chars) > MOST_TERMS:
                 raise _TooManyTermsError
             batch.append(packed)
@@ -74,10 +69,26 @@ class TermIndex:
                 batch, size = [], 0
         yield batch
 
-    def _columns(self, index: dict[str, int], terms: Iterable[str]) -> bytes:
+    def columns_of(self, index: dict[str, int], terms: Iterable[str]) -> bytes:
         if self.grows:
             return array("i", list(map(index.__getitem__, terms))).tobytes()
         return array("i", list(map(index.get, terms, repeat(_UNKNOWN)))).tobytes()
+
+
+class _Tokens(dict[str, bytes]):
+    """The columns of each token's character n-grams, remembered because most tokens recur."""
+
+    def __init__(self, index: TermIndex) -> None:
+        self._index = index
+
+    def __missing__(self, token: str) -> bytes:
+        if len(self) >= _REMEMBERED_TOKENS:
+            self.clear()
+        index = self._index
+        self[token] = packed = index.columns_of(
+            index.chars, char_ngrams(token, *index.char_lengths)
+        )
+        return packed
 
 
 class _TooManyTermsError(Exception):

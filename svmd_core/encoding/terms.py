@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from operator import add
 
 _UNSPACED = (
     "\u0e00-\u0fff"  # Thai, Lao, Tibetan
@@ -56,7 +56,7 @@ def word_ngrams(folded: str, shortest: int, longest: int) -> list[str]:
     pieces = [spaced] if spaced.isascii() else _UNSPACED_RUN.split(spaced)
     words = _spaced_words(pieces[0])
     for run, rest in zip(pieces[1::2], pieces[2::2], strict=True):
-        words += _windows(run, 2) if len(run) > 1 else run
+        words += map(add, run, run[1:]) if len(run) > 1 else run
         words += _spaced_words(rest)
         characters += run if len(run) > 1 else ""
     terms = words + characters if shortest == 1 else []
@@ -65,16 +65,13 @@ def word_ngrams(folded: str, shortest: int, longest: int) -> list[str]:
     return terms
 
 
-def char_ngrams(token: str, shortest: int, longest: int) -> Iterator[str]:
+def char_ngrams(token: str, shortest: int, longest: int) -> list[str]:
     """Of one stretch of text between spaces, whose ends are marked by a space each."""
     padded = f" {token} "
-    for n in range(min(shortest, len(padded)), min(longest, len(padded)) + 1):
-        yield from _windows(padded, n)
+    size = len(padded)
+    lengths = range(min(shortest, size), min(longest, size) + 1)
+    return [padded[start : start + n] for n in lengths for start in range(size - n + 1)]
 
 
 def _spaced_words(spaced: str) -> list[str]:
     return [word for word in spaced.split() if len(word) > 1 or word >= _FIRST_PICTOGRAPH]
-
-
-def _windows(text: str, n: int) -> list[str]:
-    return [text[start : start + n] for start in range(len(text) - n + 1)]
