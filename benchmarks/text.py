@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from itertools import pairwise
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -132,28 +133,30 @@ def _measured(work: Callable[[], object], idle_mib: float) -> _Run:
 
 
 def _fit_svmd(task: _Task, multiclass: str) -> _Run:
-    """From the bytes of the CSV file, in a process that is warm, as a worker is."""
+    """In a process that is warm, as a worker is."""
     import solver
     from svmd_core.budget import Budget
     from svmd_core.limits import Limits
-    from svmd_core.readers.options import FileOptions
-    from svmd_core.readers.reading import read_file
     from svmd_core.selection.request import TrainingRequest
+    from svmd_core.tables.cells import column_from_json
+    from svmd_core.tables.table import Table
     from svmd_core.versions.training import check_request, train
 
     solver.warm_up()
-    idle, data = _mib("VmRSS"), task.read()
+    idle, (texts, labels) = _mib("VmRSS"), task.rows()
     request = TrainingRequest.model_validate(task.request(learner={"multiclass": multiclass}))
 
     def fit() -> None:
-        table = read_file(io.BytesIO(data), FileOptions(), Limits()).table
+        cells = {task.column: texts, task.target: labels}
+        table = Table(
+            len(texts), tuple(column_from_json(*each, "category") for each in cells.items())
+        )
         train(check_request(request, table, Limits()), Budget(threads=solver.available_cpus))
 
     return _measured(fit, idle)
 
 
 def _fit_peer(task: _Task, store: Path | None = None) -> _Run:
-    """From lists of strings."""
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.pipeline import make_pipeline, make_union
     from sklearn.svm import LinearSVC
@@ -202,6 +205,27 @@ def _training(options: argparse.Namespace, folder: Path) -> None:
             )
 
 
+def _over_http(options: argparse.Namespace, folder: Path) -> None:
+    print("| ovr, seconds | Upload | Submit | Train and publish |\n|---|--:|--:|--:|")
+    with servers.svmd(folder, workers=1) as server:
+        client = server.client
+        for name, task in _SPLIT.items():
+            data, runs = task.read(), []
+            for _ in range(1 + options.runs):
+                times = [time.perf_counter()]
+                spec = task.request(dataset=_upload(client, data), learner={"multiclass": "ovr"})
+                times.append(time.perf_counter())
+                job = _post(client, "/jobs", json=spec | {"model": name})
+                times.append(time.perf_counter())
+                ended = client.get(f"/jobs/{job['id']}", params={"wait": 600}).json()
+                if ended["status"] != "succeeded":
+                    raise SystemExit(f"The job ended as {ended['status']}: {ended['error']}")
+                runs.append([b - a for a, b in pairwise([*times, time.perf_counter()])])
+            # The first run waits for the worker to start.
+            medians = map(statistics.median, zip(*runs[1:], strict=True))
+            print(f"| {name} |", *(f"{seconds:.2f} |" for seconds in medians), flush=True)
+
+
 def _serving(options: argparse.Namespace, folder: Path) -> None:
     task, rates = _SPLIT["banking77"], dict[str, float]()
     messages = sorted(task.rows("test")[0], key=len)
@@ -243,4 +267,4 @@ def _serving(options: argparse.Namespace, folder: Path) -> None:
         print(row, *(f"{rate / peer:.1f} |" for peer in peers))
 
 
-PARTS = {"accuracy": _accuracy, "training": _training, "serving": _serving}
+PARTS = {"accuracy": _accuracy, "training": _training, "http": _over_http, "serving": _serving}

@@ -15,7 +15,7 @@ import numpy as np
 from solver.arrays import Floats, Ints
 from solver.jit import compiled, reordering
 from solver.qp.optimiser import Optimiser, Watch
-from solver.qp.program import Program, feasible, optimality
+from solver.qp.program import Optimality, Point, Program, feasible, optimality
 from solver.tiles import Tiles
 from solver.tiles.linear import LinearTiles, weighted_sum
 from solver.tiles.rows import Rows
@@ -25,15 +25,19 @@ _LEAST_WIDTH = 1024
 """A smaller problem is solved sooner on one kernel block."""
 _PENALTY = 0.03
 """As a share of the mean ‖row‖²."""
-_SHRINK_BEYOND = 0.4
+_OVERSHOOT = 1.3
+"""Successive over-relaxation: on text, steps this much longer save a quarter of the passes."""
+_BOLDLY, _WARILY = 0.03, 0.6
 """A variable is set aside once this share of the violation holds it against its bound."""
+_ROUGH_GOAL = 0.05
+_MOST_ROUNDS = 6
 _PASSES_PER_HALVING = 30
 """Any slower, and the rows are too far from orthogonal: the optimiser's pair steps do better."""
 _ENTRIES_PER_CALL = 2e7
 """Read between two checks of the time limit."""
 
 _STATUS = np.dtype(
-    [(name, np.float64) for name in ("b", "total", "violation", "best")]
+    [(name, np.float64) for name in ("b", "total", "violation", "error", "best")]
     + [(name, np.int64) for name in ("n_active", "passes", "best_pass", "steps")]
 )
 
@@ -49,51 +53,71 @@ class _State(NamedTuple):
 
 def ascend(optimiser: Optimiser, tiles: Tiles, tol: float, watch: Watch) -> None:
     """Move a C-SVC's optimiser close to the optimum, if its rows are sparse and wider than long."""
-    program, beta = optimiser.program, optimiser.point.beta
     if not isinstance(tiles, LinearTiles) or watch.max_steps is not None:
         return
-    x, size = tiles.rows, len(beta)
+    x, program, size = tiles.rows, optimiser.program, len(optimiser.point.beta)
     if not (x.sparse and size >= _LEAST_ROWS and x.n_features >= max(size, _LEAST_WIDTH)):
         return
-    start = optimality(program, optimiser.point)
     penalty = _PENALTY * float(x.norms[program.rows].mean())
-    if start.violation <= tol or not penalty > 0 or not np.isfinite(program.upper).all():
+    if not (penalty > 0 and np.isfinite(program.upper).all()):
         return
-    used = np.flatnonzero(beta)
-    status = np.array([(start.multipliers[0], 0, start.violation, np.inf, size, 0, 0, 0)], _STATUS)
-    w = weighted_sum(x, program.rows[used], beta[used])
-    state = _State(beta.copy(), w, np.arange(size), status)
-    while not watch.expired() and _passes(x, program, state, penalty, float(tol)):
-        watch.progress(0.0)
-    optimiser.steps += int(status["steps"][0])
-    if np.isfinite(state.beta).all():
+    for _ in range(_MOST_ROUNDS):
+        figures = optimality(program, optimiser.point)
+        if figures.violation <= tol or watch.expired():
+            return
+        # Far from the optimum, shrink boldly: the next audit finds the variables that it wronged.
+        rough = not optimiser.point.beta.any()
+        goal, shrink = (max(float(tol), _ROUGH_GOAL), _BOLDLY) if rough else (0.7 * tol, _WARILY)
+        state = _start(x, program, optimiser.point, figures)
+        while _passes(x, program, state, penalty, goal, shrink) and not watch.expired():
+            watch.progress(0.0)
+        optimiser.steps += int(state.status["steps"][0])
+        if not np.isfinite(state.beta).all():
+            return
         optimiser.move_to(feasible(program, state.beta, [0.0]))
+        if state.status["error"][0] > goal:
+            return
+
+
+def _start(x: Rows, program: Program, point: Point, figures: Optimality) -> _State:
+    beta, b, violation = point.beta.copy(), figures.multipliers[0], figures.violation
+    gradient = program.targets - point.k_beta - b
+    blocked = beta == np.where(gradient > 0, program.upper, program.lower)
+    idle = blocked & (np.abs(gradient) > _WARILY * violation)
+    status = np.zeros(1, _STATUS)
+    status[["b", "violation", "best", "n_active"]] = b, violation, np.inf, np.count_nonzero(~idle)
+    used = np.flatnonzero(beta)
+    w = weighted_sum(x, program.rows[used], beta[used])
+    return _State(beta, w, np.argsort(idle, kind="stable"), status)
 
 
 @compiled
-def _passes(x: Rows, program: Program, state: _State, penalty: float, tol: float) -> bool:
+def _passes(
+    x: Rows, program: Program, state: _State, penalty: float, goal: float, shrink: float
+) -> bool:
     """Go on for a while, and return whether there is more to do."""
     status, read = state.status[0], 0
     while read < _ENTRIES_PER_CALL:
         _shuffle(state.order[: status["n_active"]], status["passes"])
-        read += _one_pass(x, program, state, penalty)
+        read += _one_pass(x, program, state, penalty, shrink)
         status["passes"] += 1
         status["b"] += penalty * status["total"]
         # One row will take up what is left of Σβ, which moves its gradient by Σβ·‖row‖².
         error = max(status["violation"], 2 * abs(status["total"]) * penalty / _PENALTY)
+        status["error"] = error
         if error < status["best"] / 2:
             status["best"], status["best_pass"] = error, status["passes"]
-        if error <= tol / 2 or status["passes"] - status["best_pass"] > _PASSES_PER_HALVING:
+        if error <= goal or status["passes"] - status["best_pass"] > _PASSES_PER_HALVING:
             return False
     return True
 
 
 @reordering
-def _one_pass(x: Rows, program: Program, state: _State, penalty: float) -> int:
+def _one_pass(x: Rows, program: Program, state: _State, penalty: float, shrink: float) -> int:
     """Step along each active variable in turn. Returns the number of entries read."""
     beta, w, order, status = state.beta, state.w, state.order, state.status[0]
     b, total, n_active = status["b"], status["total"], status["n_active"]
-    firmly = _SHRINK_BEYOND * status["violation"]
+    firmly = shrink * status["violation"]
     lowest = highest = 0.0
     at = read = 0
     while at < n_active:
@@ -107,7 +131,7 @@ def _one_pass(x: Rows, program: Program, state: _State, penalty: float) -> int:
         gradient = program.targets[v] - f - b - penalty * total
         if beta[v] != (program.upper[v] if gradient > 0 else program.lower[v]):
             lowest, highest = min(lowest, gradient), max(highest, gradient)
-            moved = beta[v] + gradient / (x.norms[row] + penalty)
+            moved = beta[v] + _OVERSHOOT * gradient / (x.norms[row] + penalty)
             moved = min(max(moved, program.lower[v]), program.upper[v])
             step, beta[v] = moved - beta[v], moved
             for entry in range(first, last):
