@@ -23,6 +23,7 @@ import solver
 from benchmarks.arguments import parser_for, require_data
 from benchmarks.tasks import raw_table
 from solver.arrays import Floats
+from solver.blas import serial_blas
 from svmd_core.budget import Budget
 from svmd_core.limits import Limits
 from svmd_core.selection.request import TrainingRequest
@@ -30,7 +31,7 @@ from svmd_core.selection.results import CvResult
 from svmd_core.tables.table import Column, Table
 from svmd_core.versions.training import CheckedRequest, check_request, score, train
 
-_RUNS, _REPEATS = 7, 10
+_RUNS, _REPEATS = 15, 10
 _LINEAR = {"type": "c_svc", "kernel": {"type": "linear"}}
 _TOP_50, _RFE_50 = {"select": {"k": 50}}, {"select": {"k": 50, "method": "rfe"}}
 _SVR_GRID = {"C": [1, 10, 100, 1000], "gamma": [0.001, 0.004, 0.016, 0.064], "epsilon": [0.01, 0.1]}
@@ -112,10 +113,11 @@ def speed() -> None:
     """From golub's rows in memory to a fitted linear SVM. Both sides fill gaps and standardise."""
     x, y = _genes("golub")
     table, sizes, costs = _table(x, y), [10, 50, 200, 1000], [0.01, 0.1, 1]
+    one_thread = Budget(threads=lambda: 1)
 
     def ours(steps: dict[str, Any], **request: Any) -> Callable[[], object]:
         return lambda: train(
-            _checked(table, learner=_LINEAR, preprocess=steps, **request), Budget()
+            _checked(table, learner=_LINEAR, preprocess=steps, **request), one_thread
         )
 
     def theirs(*steps: Any) -> Any:
@@ -141,18 +143,19 @@ def speed() -> None:
     for name, (fit, peer) in jobs.items():
         prefix = "estimator__" if isinstance(peer, GridSearchCV) else ""
         bare = clone(peer).set_params(**{f"{prefix}simpleimputer": "passthrough"})
-        own, full, least = _medians(fit, partial(peer.fit, x, y), partial(bare.fit, x, y))
+        with serial_blas():
+            own, full, least = _medians(fit, partial(peer.fit, x, y), partial(bare.fit, x, y))
         print(f"| {name} | {own:.0f} | {full:.0f} | {full / own:.1f}× | {least:.0f} |", flush=True)
 
 
 def _medians(*jobs: Callable[[], object]) -> list[float]:
-    """Milliseconds for each job. They take turns, so that they meet the same conditions."""
+    """CPU milliseconds for each job. They take turns, so that they meet the same conditions."""
     times: list[list[float]] = [[] for _ in jobs]
     while len(times[0]) < _RUNS and sum(map(sum, times)) < 5000:
         for job, own in zip(jobs, times, strict=True):
-            started = time.perf_counter()
+            started = time.process_time()
             job()
-            own.append(1e3 * (time.perf_counter() - started))
+            own.append(1e3 * (time.process_time() - started))
     return list(map(statistics.median, times))
 
 
