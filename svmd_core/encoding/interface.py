@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
 
-from solver.arrays import Bools, Floats, Matrix
+import numpy as np
+
+from solver.arrays import Bools, Floats, Matrix, Sparse, csr_array
 from svmd_core.archive import Archive
 from svmd_core.encoding.scaling import Scale, Scaler
 from svmd_core.encoding.schema import Feature
@@ -88,9 +90,18 @@ class ColumnEncoder(ABC, Generic[Values]):
     def encode(self, values: Values) -> Block:
         """A new array of `width` columns. The caller looks for overflow."""
 
+    def encode_sparse(self, values: Values) -> Sparse:
+        """`encode`, for a matrix that is to be sparse."""
+        return csr_array(self.encode(values), dtype=np.float64)
+
     @property
     @abstractmethod
     def width(self) -> int: ...
+
+    @property
+    def entries_per_row(self) -> int:
+        """The most cells in a row of a dense block that are not 0."""
+        return self.width
 
     @property
     def sparse(self) -> bool:

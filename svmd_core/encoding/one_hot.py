@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from solver.arrays import Bools, Floats, Ints
+from solver.arrays import Bools, Floats, Ints, Sparse, csr_array
 from svmd_core.archive import Archive
 from svmd_core.damage import are_positions, require_intact
 from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn, EncoderOptions
@@ -103,9 +103,20 @@ class OneHotEncoder(ColumnEncoder[Ints]):
         block: Bools = values[:, np.newaxis] == self.levels
         return block
 
+    def encode_sparse(self, values: Ints) -> Sparse:
+        columns = np.searchsorted(self.levels, values).clip(max=self.width - 1).astype(np.int32)
+        known = self.levels[columns] == values
+        starts = np.concatenate(([0], np.cumsum(known)), dtype=np.int32)
+        parts = np.ones(starts[-1]), columns[known], starts
+        return csr_array(parts, shape=(len(values), self.width))
+
     @property
     def width(self) -> int:
         return len(self.levels)
+
+    @property
+    def entries_per_row(self) -> int:
+        return 1
 
     @classmethod
     def check_limits(cls, encoders: Sequence[Self], limits: Limits) -> None:
@@ -142,4 +153,4 @@ class OneHotEncoder(ColumnEncoder[Ints]):
         require_intact(self.features[0].categories is not None, "categories")
         require_intact(self.levels.dtype == np.int64 and self.levels.size, "categories")
         in_range = are_positions(self.levels - MISSING, len(self._categories) - MISSING)
-        require_intact(in_range, "categories")
+        require_intact(in_range and (np.diff(self.levels) > 0).all(), "categories")

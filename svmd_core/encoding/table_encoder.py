@@ -27,6 +27,11 @@ from svmd_core.tables.table import Table
 _BYTES_PER_FEATURE = 600
 _BYTES_PER_ENTRY = 60
 """Of a name in a set or a dict."""
+_SPARSE_BELOW = 1 / 3
+"""The share of cells in use. Below it the solver, too, works on sparse rows."""
+_NARROW = 256
+_SMALL_IF_NARROW, _SMALL_IF_WIDE = 2**23, 2**17
+"""Up to so many cells, a dense matrix takes little memory and is quicker to make."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -81,16 +86,18 @@ class TableEncoder:
         return replace(self, encoders=tuple(each.fit(own, weights, scale) for each, own in pairs))
 
     def encode_unchecked(self, inputs: Inputs) -> Matrix:
-        """Sparse if any block is. A value that is too large to scale comes out infinite."""
+        """A value that is too large to scale comes out infinite."""
+        sparse = self.is_sparse_for(inputs.n_rows)
         with np.errstate(over="ignore", invalid="ignore"):
             pairs = zip(self.encoders, inputs.values, strict=True)
-            blocks: list[Any] = [encoder.encode(values) for encoder, values in pairs]
+            blocks: list[Any] = [
+                encoder.encode_sparse(values) if sparse else encoder.encode(values)
+                for encoder, values in pairs
+            ]
         if len(blocks) == 1:
             return cast(Matrix, blocks[0].astype(np.float64, copy=False))
-        if self.sparse:
-            return csr_array(
-                hstack([csr_array(block, dtype=np.float64) for block in blocks], "csr")
-            )
+        if sparse:
+            return csr_array(hstack(blocks, "csr"))
         return np.concatenate(blocks, axis=1, dtype=np.float64)
 
     def encode(self, inputs: Inputs) -> Matrix:
@@ -117,10 +124,16 @@ class TableEncoder:
     def sparse(self) -> bool:
         return any(encoder.sparse for encoder in self.encoders)
 
+    def is_sparse_for(self, n_rows: int) -> bool:
+        """Whether the matrix of so many rows is sparse: if a block is, or if that is smaller."""
+        small = _SMALL_IF_NARROW if self.width <= _NARROW else _SMALL_IF_WIDE
+        return self.sparse or (n_rows * self.width > small and self.dense_width < self.width)
+
     @cached_property
     def dense_width(self) -> int:
-        """The cells that one encoded row takes whatever its values are."""
-        return sum(encoder.width for encoder in self.encoders if not encoder.sparse)
+        """The cells that one of many encoded rows takes whatever its values are."""
+        entries = sum(each.entries_per_row for each in self.encoders if not each.sparse)
+        return entries if self.sparse or entries < _SPARSE_BELOW * self.width else self.width
 
     def columns(self) -> list[EncodedColumn]:
         return [column for encoder in self.encoders for column in encoder.columns()]
@@ -152,9 +165,11 @@ class TableEncoder:
     def check_limits(self, n_rows: int, scale: Scale, limits: Limits) -> None:
         """Refuse to encode so many rows, before any memory is taken."""
         dense = [encoder for encoder in self.encoders if not encoder.stays_sparse(scale)]
-        width = sum(encoder.width for encoder in dense)
+        sparse = self.is_sparse_for(n_rows)
+        widths = {each: each.entries_per_row if sparse else each.width for each in dense}
+        width = sum(widths.values())
         if n_rows * width > limits.max_dense_cells:
-            widest = max(dense, key=lambda each: each.width / len(each.features)).features[0]
+            widest = max(dense, key=lambda each: widths[each] / len(each.features)).features[0]
             remedy = f"exclude wide columns such as {quoted(widest.name)}"
             if self.schema.sparse:
                 remedy = "set `preprocess.scale` to maxabs, which keeps it sparse"

@@ -19,6 +19,7 @@ from svmd_core.schemas import Label, Omitted, Reply
 from svmd_core.versions.description import VersionContent
 
 WIDEST_SPARSE_ARRAY = 1000
+_MOST_CELLS_OF_A_TABLE = 10_000_000
 
 
 class TargetScaling(Reply):
@@ -59,7 +60,8 @@ class Parameters(Reply):
     preprocess: FittedPreprocess
     support_vectors: list[list[float]] | list[dict[str, float]] = Field(
         description=f"Preprocessed rows. Sparse ones wider than {WIDEST_SPARSE_ARRAY} columns are "
-        "objects keyed by feature, without their zeros."
+        "objects keyed by feature, without their zeros. So are a table's, past "
+        f"{_MOST_CELLS_OF_A_TABLE} cells, but keyed by position in `preprocess.columns`."
     )
     support_rows: list[int] | None = Field(
         description="Their 0-based dataset rows; null for a network, or if LIBSVM trained it."
@@ -79,7 +81,7 @@ def describe_parameters(version: VersionContent, pipeline: Pipeline) -> Paramete
             columns=columns,
             target=scaling if target.task == "regression" else None,
         ),
-        support_vectors=_support_vectors(model.vectors, columns),
+        support_vectors=_support_vectors(model.vectors, columns, pipeline.schema.sparse),
         support_rows=None if rows is None else rows.tolist(),
         class_weight=None if class_weight is None else list(class_weight),
         machines=[_machine(machine, target.classes) for machine in model.machines],
@@ -88,14 +90,16 @@ def describe_parameters(version: VersionContent, pipeline: Pipeline) -> Paramete
 
 
 def _support_vectors(
-    vectors: Matrix, columns: Sequence[EncodedColumn]
+    vectors: Matrix, columns: Sequence[EncodedColumn], by_feature: bool
 ) -> list[list[float]] | list[dict[str, float]]:
     vectors = vectors[:, : len(columns)]
     if isinstance(vectors, np.ndarray):
         return list(vectors.tolist())
-    if vectors.shape[1] <= WIDEST_SPARSE_ARRAY:
+    n_vectors, width = vectors.shape
+    is_small_table = not by_feature and n_vectors * width <= _MOST_CELLS_OF_A_TABLE
+    if width <= WIDEST_SPARSE_ARRAY or is_small_table:
         return list(vectors.toarray().tolist())
-    names = [columns[column].feature for column in vectors.indices.tolist()]
+    names = [columns[at].feature if by_feature else str(at) for at in vectors.indices.tolist()]
     values = vectors.data.tolist()
     return [
         dict(zip(names[start:stop], values[start:stop], strict=True))

@@ -17,11 +17,15 @@ from svmd_core.tables.table import Column, Table
 _FINEST, _COARSEST = 6.0, 24.0
 """The grid's step in SVG units."""
 _JITTER = 0.3
+_MOST_COLUMNS = 500
+"""With more categories, a band would be thinner than a pixel."""
 
 
 def has_plane(pipeline: Pipeline) -> bool:
     """Whether there are two features, and their encoding can be undone."""
-    return len(pipeline.schema.features) == 2 and pipeline.encoder.scaler is not None
+    encoder = pipeline.encoder
+    is_flat = [feature.type != "vector" for feature in encoder.schema.features] == [True, True]
+    return is_flat and encoder.width <= _MOST_COLUMNS and encoder.scaler is not None
 
 
 class _Dimension:
