@@ -65,7 +65,9 @@ class ColumnEncoder(ABC, Generic[Values]):
     @classmethod
     def feature_of(cls, column: Column) -> Feature:
         """How a version describes a column of an accepted type, given its training rows."""
-        return Feature(name=column.name, type=column.type, date_order=column.date_order)
+        return Feature(
+            name=column.name, type=column.type, date_order=column.date_order, unit=column.unit
+        )
 
     @classmethod
     @abstractmethod
