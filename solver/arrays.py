@@ -17,3 +17,8 @@ Matrix: TypeAlias = Floats | Sparse
 """One row per example. Sparse matrices stay sparse."""
 
 __all__ = ["Bools", "Floats", "Ints", "Matrix", "Precision", "Reals", "Sparse", "csr_array"]
+
+
+def submatrix(x: Matrix, rows: Ints, columns: Ints) -> Floats:
+    """A dense copy of the cells in these rows and columns."""
+    return x[np.ix_(rows, columns)] if isinstance(x, np.ndarray) else x[rows][:, columns].toarray()

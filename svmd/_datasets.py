@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
 from svmd._connection import Connection, route
 from svmd._errors import SvmdError
@@ -12,6 +12,7 @@ from svmd._sparse import SparseRows, libsvm_file
 from svmd._tables import PlainRow, Rows, plain_labels, table_of
 from svmd.results import Dataset, Label, Notice
 
+_Record: TypeAlias = dict[str, Label | list[float] | None]
 _FORMATS = {".parquet": "parquet", ".pq": "parquet", ".libsvm": "libsvm", ".svm": "libsvm"}
 
 
@@ -84,10 +85,10 @@ class Datasets:
     def get(self, dataset: Dataset | str) -> Dataset:
         return self._connection.fetch(Dataset, "GET", route("datasets", dataset_id(dataset)))
 
-    def rows(self, dataset: Dataset | str) -> Iterator[dict[str, Label | None]]:
+    def rows(self, dataset: Dataset | str) -> Iterator[_Record]:
         """Iterate over a dataset's rows. Sparse rows leave out their zeros."""
         path = route("datasets", dataset_id(dataset), "rows")
-        return self._connection.items(dict[str, Label | None], path)
+        return self._connection.items(_Record, path)
 
     def export(self, dataset: Dataset | str, file: File, *, format: str | None = None) -> None:
         """Stream a dataset to a path or an open binary file, as `csv`, `parquet` or `libsvm`.

@@ -161,7 +161,9 @@ class Predictor(Generic[Answer]):
 
 def rows_per_page(table: Table) -> int:
     """The most rows to convert and send at once, for a table that has some."""
-    width = len(table.plain_rows(0, 1)[0]) or 1
+    [row] = table.plain_rows(0, 1)
+    cells = row.values() if isinstance(row, dict) else row
+    width = sum(len(cell) if isinstance(cell, list) else 1 for cell in cells) or 1
     return min(len(table.rows), _MOST_CELLS_IN_A_PAGE // width or 1)
 
 

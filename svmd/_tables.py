@@ -67,7 +67,7 @@ def table_of(data: Any, columns: Iterable[object] | None) -> Table:
         data = data.collect()
     # A Series indexed by names, such as `frame.iloc[0]`, is one row.
     if isinstance(data, _loaded("pandas", "Series")) and data.index.inferred_type == "string":
-        data = data.to_dict()
+        data = [data.to_dict()]
     if isinstance(data, _loaded("pandas", "DataFrame")):
         table = _of_pandas(data)
     elif isinstance(data, _loaded("polars", "DataFrame")):
@@ -77,7 +77,7 @@ def table_of(data: Any, columns: Iterable[object] | None) -> Table:
     elif is_sparse(data):
         table = Table(SparseRows.of(data))
     elif isinstance(data, Mapping):
-        table = _of_columns(data) if any(map(_is_vector, data.values())) else Table([data])
+        table = _of_columns(data) if any(map(_is_column, data.values())) else Table([data])
     elif isinstance(data, Iterable) and not isinstance(data, bytes):
         table = Table(list(data))
     else:
@@ -120,7 +120,7 @@ def _of_array(array: Any) -> Table:
 
 
 def _of_columns(columns: Mapping[Any, Any]) -> Table:
-    lengths = {name: len(cells) if _is_vector(cells) else None for name, cells in columns.items()}
+    lengths = {name: len(cells) if _is_column(cells) else None for name, cells in columns.items()}
     first, length = next((name, n) for name, n in lengths.items() if n is not None)
     for name in columns:
         if lengths[name] != length:
@@ -161,10 +161,20 @@ def _plain(cell: Any, row: int, column: object) -> Any:
         return str(cell)
     if getattr(cell, "shape", None) == () and hasattr(cell, "tolist"):  # A tensor's element.
         return _plain(cell.tolist(), row, column)
+    if _is_vector(cell):
+        return _plain_vector(cell, row, column)
     raise SvmdError(
         f"A {type(cell).__name__} cannot be sent (row {row}, column {column!r}); "
-        "give a number, text, a boolean, a date or None."
+        "give a number, text, a boolean, a date, a list of numbers or None."
     )
+
+
+def _plain_vector(cells: Any, row: int, column: object) -> list[Any]:
+    numbers = cells.tolist() if hasattr(cells, "tolist") else list(cells)
+    # Checked as a whole where possible, since a call for each number would take most of the time.
+    if set(map(type, numbers)) <= {float} and math.isfinite(sum(numbers)):
+        return list(numbers)
+    return [_plain(cell, row, column) for cell in cells]
 
 
 def _in_python(values: Any) -> Any:
@@ -183,6 +193,11 @@ def _is_vector(value: object) -> bool:
     if isinstance(value, Sequence):
         return not isinstance(value, str | bytes)
     return len(getattr(value, "shape", ())) == 1
+
+
+def _is_column(value: object) -> bool:
+    """An array with two dimensions is a column of vectors."""
+    return _is_vector(value) or len(getattr(value, "shape", ())) == 2
 
 
 def _names(columns: Iterable[object]) -> list[str]:

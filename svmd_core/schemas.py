@@ -19,12 +19,18 @@ from pydantic_core import core_schema
 
 T = TypeVar("T")
 Label: TypeAlias = bool | int | float | str
+Value: TypeAlias = Label | list[float]
+"""What a cell of a table holds."""
 Threshold: TypeAlias = Annotated[
     float, Field(ge=0, le=1, description="The probability from which `positive` is predicted.")
 ]
 # Cells are checked column by column when they are read, which is quicker and names the place.
-Cell: TypeAlias = Annotated[Any, WithJsonSchema({"type": ["number", "string", "boolean", "null"]})]
-Row: TypeAlias = dict[str, Cell] | list[Cell]
+_SINGLE_TYPES = ["number", "string", "boolean", "null"]
+Cell: TypeAlias = Annotated[Any, WithJsonSchema({"type": _SINGLE_TYPES})]
+CellOrVector: TypeAlias = Annotated[
+    Any, WithJsonSchema({"type": [*_SINGLE_TYPES, "array"], "items": {"type": "number"}})
+]
+Row: TypeAlias = dict[str, CellOrVector] | list[CellOrVector]
 Omitted: TypeAlias = Annotated[T | None, Field(exclude_if=lambda value: value is None)]
 """A field that is left out of a reply when it has no value."""
 

@@ -8,7 +8,7 @@ from typing import Any
 from markupsafe import Markup, escape
 from pydantic import BaseModel
 
-from svmd_core.schemas import Label
+from svmd_core.schemas import Value
 
 NOTHING = "–"
 _SHARES = ("accuracy", "balanced_accuracy")
@@ -39,7 +39,7 @@ def count(n: int, noun: str, plural: str | None = None) -> str:
     return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
 
 
-def cell(value: Label | None) -> str:
+def cell(value: Value | None) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return "" if value is None else str(value)
@@ -59,7 +59,7 @@ def settings(learner: BaseModel) -> list[tuple[str, Any]]:
     return [(name, value) for name, value in fields.items() if name not in ("type", "task")]
 
 
-def short(value: Label, most: int) -> str:
+def short(value: Value, most: int) -> str:
     text = cell(value)
     return text if len(text) <= most else f"{text[: most - 1]}…"
 

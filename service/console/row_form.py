@@ -8,17 +8,20 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import ConfigDict, FiniteFloat, TypeAdapter
+
 from service.console.formats import cell
 from svmd_core.encoding.schema import Feature, InputSchema
 from svmd_core.errors import Code, ProblemError
 from svmd_core.json_text import parse_json
 from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.pipeline.rows import Record
-from svmd_core.schemas import Label
+from svmd_core.schemas import Label, Value
 from svmd_core.tables.table import Table, as_number
 
 _MOST_FIELDS = 60
 """A wider row is edited as one JSON object."""
+_VECTOR = TypeAdapter(list[FiniteFloat], config=ConfigDict(strict=True))
 
 
 @dataclass(frozen=True)
@@ -35,18 +38,20 @@ class Field:
             return None
         return {str(at): category for at, category in enumerate(self.feature.categories)}
 
-    def show(self, value: Label | None) -> str:
+    def show(self, value: Value | None) -> str:
         if (options := self.options) is None:
             return cell(value)
         return next((key for key, option in options.items() if option == value), "")
 
-    def read(self, text: str) -> Label | None:
+    def read(self, text: str) -> Value | None:
         """Text that is no number is passed on, for prediction to read or to refuse."""
         if (options := self.options) is not None:
             return options.get(text)
         with suppress(ValueError):
             if self.feature.type == "number" and math.isfinite(value := float(text)):
                 return as_number(value)
+            if self.feature.type == "vector" and text.strip():
+                return _VECTOR.validate_json(text)
         return text.strip() or None
 
 
@@ -79,7 +84,7 @@ def example_row(pipeline: Pipeline, table: Table | None, number: int) -> Record:
     """A row of the dataset or, without it, the training medians and first categories."""
     if table is not None:
         start = number % table.n_rows
-        return table.slice(start, start + 1).records()[0]
+        return pipeline.schema.match_names(table.slice(start, start + 1)).records()[0]
     return pipeline.encoder.typical_row()
 
 

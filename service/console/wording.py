@@ -46,9 +46,21 @@ LEARNERS = _Titles(
     }
 )
 KERNELS = _Titles(
-    {"linear": "linear", "poly": "polynomial", "rbf": "Gaussian", "sigmoid": "sigmoid"}
+    {
+        "linear": "linear",
+        "poly": "polynomial",
+        "rbf": "Gaussian",
+        "sigmoid": "sigmoid",
+        "precomputed": "precomputed",
+    }
 )
-TYPES = {"number": "Number", "category": "Category", "boolean": "Yes or no", "datetime": "Date"}
+TYPES = {
+    "number": "Number",
+    "category": "Category",
+    "boolean": "Yes or no",
+    "datetime": "Date",
+    "vector": "Vector",
+}
 FORMATS = _Titles(
     {
         "csv": "Delimited text",

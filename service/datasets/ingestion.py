@@ -15,6 +15,7 @@ from svmd_core.readers.reading import read_file
 from svmd_core.readers.source import Expected
 from svmd_core.tables.extension import extend
 from svmd_core.tables.table import Table
+from svmd_core.tables.vectors import check_vector_cells
 
 
 def ingest(
@@ -39,6 +40,7 @@ def ingest(
         parsed = read_file(file, options, settings, expected)
     if earlier:
         check_size(earlier.n_rows + parsed.table.n_rows, len(earlier.columns), settings)
+        check_vector_cells([earlier, parsed.table], settings)
         parsed = replace(parsed, table=extend(earlier, parsed.table), extends=options.extends)
     return create_dataset(database, parsed, options.name or parsed.name or received.name, key)
 
@@ -48,5 +50,6 @@ def _expected_after(first: Table, read_as: ReadAs) -> Expected:
         types={column.name: column.type for column in first.columns},
         date_orders={column.name: column.date_order for column in first.columns},
         units={column.name: column.unit for column in first.columns},
+        widths={column.name: column.width for column in first.columns},
         read_as=read_as,
     )

@@ -18,7 +18,7 @@ from service.web.openapi import FILE, FILE_BODY
 from service.web.parameters import IdempotencyHeader
 from svmd_core.readers.json_rows import InlineDataset
 from svmd_core.readers.reading import reading_cost
-from svmd_core.schemas import Label
+from svmd_core.schemas import Value
 from svmd_core.tables.export import TABLE_FORMATS
 
 router = new_router("datasets")
@@ -107,7 +107,7 @@ async def export_dataset(
 @needs("train")
 def list_rows(
     database: AppDatabase, id: str, page: Annotated[NumberedPageQuery, Query()]
-) -> Page[dict[str, Label | None]]:
+) -> Page[dict[str, Value | None]]:
     """Rows as objects. The cursor is a 0-based row number; sparse rows leave out their zeros."""
     table = store.read_table(database, id, if_absent=ServiceCode.DATASET_NOT_FOUND)
     start = int(page.cursor or 0)

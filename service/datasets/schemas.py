@@ -33,6 +33,7 @@ class ColumnSummary(Reply):
     missing: int
     date_order: Omitted[DateOrder] = None
     unit: Omitted[str] = None
+    width: Omitted[int] = Field(default=None, description="The length of its vectors.")
 
 
 class Dataset(Reply):

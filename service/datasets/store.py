@@ -78,7 +78,8 @@ def sha256_of(database: Database, dataset_id: str) -> str:
 
 def table_bytes(dataset: Dataset) -> int:
     """About the most that its values take in memory."""
-    return 8 * dataset.n_rows * (len(dataset.columns) + (dataset.n_features or 0))
+    width = sum(column.width or 1 for column in dataset.columns)
+    return 8 * dataset.n_rows * (width + (dataset.n_features or 0))
 
 
 def hold_dataset(connection: sa.Connection, dataset_id: str) -> None:
@@ -132,6 +133,7 @@ def _describe(parsed: Parsed, name: str | None) -> Dataset:
                 missing=int(np.count_nonzero(column.missing)),
                 date_order=column.date_order,
                 unit=column.unit,
+                width=column.width,
             )
             for column in table.columns
         ],

@@ -65,11 +65,13 @@ def _require_converged(version: Version) -> None:
 
 def _require_compatible(old: Version, new: Version) -> None:
     """Callers of the alias send rows for the old version, perhaps as arrays."""
-    old_inputs, new_inputs = ([(f.name, f.type) for f in v.features] for v in (old, new))
+    old_inputs, new_inputs = (
+        [(f.name, f.type, f.width or 0) for f in v.features] for v in (old, new)
+    )
     if old.task != new.task:
         difference = f"task ({new.task}, not {old.task})"
     elif set(old_inputs) != set(new_inputs):
-        changed, _ = min(set(old_inputs) ^ set(new_inputs))
+        changed, *_ = min(set(old_inputs) ^ set(new_inputs))
         difference = f"features, such as {quoted(changed)}"
     elif old_inputs != new_inputs:
         difference = "the order of its features"

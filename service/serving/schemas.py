@@ -8,7 +8,7 @@ from service.schemas import DatasetId, Name, VersionNumber
 from svmd_core.notices import Notice
 from svmd_core.pipeline.outputs import OUTPUTS, OutputName
 from svmd_core.readers.options import FileOptions
-from svmd_core.schemas import Body, Cell, Label, Omitted, Reply, Row, Threshold
+from svmd_core.schemas import Body, CellOrVector, Label, Omitted, Reply, Row, Threshold
 
 
 class PredictRequest(Body):
@@ -73,6 +73,6 @@ class Prediction(create_model("Outputs", __base__=Reply, **_OUTPUT_FIELDS)):  # 
     version: int
     predictions: list[Label]
     classes: Omitted[list[Label]] = None
-    kept: Omitted[list[dict[str, Cell]]] = None
+    kept: Omitted[list[dict[str, CellOrVector]]] = None
     next_offset: Omitted[int] = Field(default=None, description="If `dataset` has more rows.")
     warnings: list[Notice]

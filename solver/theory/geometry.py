@@ -31,7 +31,8 @@ class Geometry:
     record: TrainingRecord | None = None
 
     def __post_init__(self) -> None:
-        if isinstance(self.model.kernel, Precomputed):
+        is_recorded = self.record and self.record.support_decisions is not None
+        if isinstance(self.model.kernel, Precomputed) and not is_recorded:
             raise NeedsFeaturesError
 
     @cached_property
@@ -98,8 +99,14 @@ class Geometry:
     @cached_property
     def _k_betas(self) -> list[Floats]:
         """Per machine, f − b at its own support vectors."""
+        machines = self.model.machines
+        if isinstance(self.model.kernel, Precomputed):
+            assert self.record and self.record.support_decisions is not None
+            ends = np.cumsum([len(machine.support) for machine in machines])
+            parts = np.split(self.record.support_decisions, ends[:-1])
+            return [f - machine.b for f, machine in zip(parts, machines, strict=True)]
         with Team() as team:
-            return [self._k_beta(machine, team) for machine in self.model.machines]
+            return [self._k_beta(machine, team) for machine in machines]
 
     def _k_beta(self, machine: Machine, team: Team) -> Floats:
         if not len(machine.support):

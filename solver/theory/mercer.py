@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from solver.arrays import Floats, Matrix
+from solver.arrays import Floats, Matrix, submatrix
 from solver.blas import serial_blas
 from solver.errors import SolverError
 from solver.inputs import checked_matrix
@@ -12,6 +12,8 @@ from solver.pairwise import kernel_matrix
 SAMPLE_ROWS = 200
 _ROUNDING = 1e-12
 """An eigenvalue within this share of the largest magnitude cannot be told from 0."""
+_PRECOMPUTED_ROUNDING = 1e-4
+"""The caller's values may have been computed in float32, or written with a few decimals."""
 
 
 def can_be_indefinite(kernel: Kernel) -> bool:
@@ -26,17 +28,23 @@ def spectrum(kernel: Kernel, x: Matrix) -> Floats:
     n_rows = x.shape[0]
     if n_rows == 0:
         return np.empty(0)
-    sample = x[np.random.default_rng(0).choice(n_rows, min(n_rows, SAMPLE_ROWS), replace=False)]
+    rows = np.random.default_rng(0).choice(n_rows, min(n_rows, SAMPLE_ROWS), replace=False)
+    if isinstance(kernel, Precomputed):
+        matrix = submatrix(x, rows, rows)
+    else:
+        matrix = kernel_matrix(kernel, x[rows], x[rows])
     with serial_blas():
-        return np.linalg.eigvalsh(kernel_matrix(kernel, sample, sample))[::-1].astype(np.float64)
+        return np.linalg.eigvalsh(matrix)[::-1].astype(np.float64)
 
 
 def is_semidefinite(kernel: Kernel, eigenvalues: Floats) -> bool:
-    return not (can_be_indefinite(kernel) and (eigenvalues < -_rounding_error(eigenvalues)).any())
+    share = _PRECOMPUTED_ROUNDING if isinstance(kernel, Precomputed) else _ROUNDING
+    has_negative = (eigenvalues < -_rounding_error(eigenvalues, share)).any()
+    return not (can_be_indefinite(kernel) and has_negative)
 
 
-def _rounding_error(eigenvalues: Floats) -> float:
-    return _ROUNDING * float(np.abs(eigenvalues).max(initial=0))
+def _rounding_error(eigenvalues: Floats, share: float = _ROUNDING) -> float:
+    return share * float(np.abs(eigenvalues).max(initial=0))
 
 
 class FeatureMap:

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from solver.arrays import Bools, Floats, Ints, Matrix
+from solver.arrays import Bools, Floats, Ints, Matrix, submatrix
+from solver.blas import serial_blas
+from solver.kernels import Precomputed
 from solver.learners import HardMargin, Learner, NuSVC, OneClass
 from solver.model import Machine, Model
 from solver.theory.mercer import is_semidefinite, spectrum
@@ -25,6 +27,8 @@ class TrainingRecord:
     """The radius of one ball around all rows, which serves every machine."""
     support_targets: Floats | None = None
     """A regression's targets at its support vectors."""
+    support_decisions: Floats | None = None
+    """f at each machine's support vectors, end to end, if the kernel is precomputed."""
 
 
 def record_training(
@@ -47,7 +51,8 @@ def record_training(
         return int(at_bound(machine.alphas, cost * support_weights[machine.support]).sum())
 
     eigenvalues, radius = spectrum(model.kernel, x), None
-    if model.n_classes and is_semidefinite(model.kernel, eigenvalues):
+    precomputed = isinstance(model.kernel, Precomputed)
+    if model.n_classes and not precomputed and is_semidefinite(model.kernel, eigenvalues):
         with Team(threads) as team:
             radius = enclosing_radius(model.kernel, x, team)
     regression = model.scheme == "regression"
@@ -57,7 +62,17 @@ def record_training(
         eigenvalues=eigenvalues,
         radius=radius,
         support_targets=np.asarray(y, np.float64)[model.support_rows] if regression else None,
+        support_decisions=_support_decisions(model, x) if precomputed else None,
     )
+
+
+def _support_decisions(model: Model, x: Matrix) -> Floats:
+    def of(machine: Machine) -> Floats:
+        rows = model.support_rows[machine.support]
+        return submatrix(x, rows, rows) @ (machine.alphas * machine.signs) + machine.b
+
+    with serial_blas():
+        return np.concatenate([of(machine) for machine in model.machines])
 
 
 def at_bound(alphas: Floats, bounds: Floats | float) -> Bools:

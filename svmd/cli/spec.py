@@ -57,7 +57,9 @@ class SpecOptions:
     probability: Annotated[bool, _learner("--probability", help="Calibrate probabilities.")] = False
     tol: Annotated[float | None, _learner(help="The KKT violation to stop at.")] = None
 
-    kernel: Annotated[str | None, _kernel(help="rbf (default), linear, poly or sigmoid.")] = None
+    kernel: Annotated[
+        str | None, _kernel(help="rbf (default), linear, poly, sigmoid or precomputed.")
+    ] = None
     gamma: Annotated[str | None, _kernel(help="A number, or scale (default).")] = None
     sigma: Annotated[
         float | None, _kernel(help="For rbf, instead of gamma; or a network's width.")

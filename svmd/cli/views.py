@@ -46,7 +46,10 @@ def dataset(found: Dataset) -> None:
         }
     )
     print()
-    rows = [[c.name, c.type + (f" ({c.unit})" if c.unit else ""), c.missing] for c in found.columns]
+    rows = [
+        [c.name, c.type + (f" ({n})" if (n := c.unit or c.width) else ""), c.missing]
+        for c in found.columns
+    ]
     print_table(["column", "type", "missing"], rows)
 
 

@@ -10,6 +10,7 @@ class Column(Result):
     type: str
     missing: int
     date_order: str | None = None
+    width: int | None = None
     unit: str | None = None
 
 

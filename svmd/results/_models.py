@@ -16,6 +16,7 @@ class Feature(Result):
     type: str
     categories: list[str] | None = None
     date_order: str | None = None
+    width: int | None = None
     unit: str | None = None
 
 

@@ -22,7 +22,7 @@ class Prediction(Result, Tabular):
     decision: list[list[float]] | None = None
     distance: list[list[float]] | None = None
     probability: list[list[float]] | None = None
-    kept: list[dict[str, Label | None]] | None = None
+    kept: list[dict[str, Label | list[float] | None]] | None = None
     next_offset: int | None = None
     warnings: list[Notice]
 

@@ -2,9 +2,9 @@
 
 import builtins
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from svmd_core.encoding.scaling import Scale, Scaler
 from svmd_core.encoding.schema import Feature
 from svmd_core.limits import Limits
 from svmd_core.notices import Notice
-from svmd_core.schemas import Body, Label, Reply
+from svmd_core.schemas import Body, Reply, Value
 from svmd_core.tables.table import Column, ColumnType, Table
 
 Values = TypeVar("Values")
@@ -94,7 +94,7 @@ class ColumnEncoder(ABC, Generic[Values]):
 
     def encode_sparse(self, values: Values) -> Sparse:
         """`encode`, for a matrix that is to be sparse."""
-        return csr_array(self.encode(values), dtype=np.float64)
+        return csr_array(cast(Matrix, self.encode(values).astype(np.float64, copy=False)))
 
     @property
     @abstractmethod
@@ -128,7 +128,7 @@ class ColumnEncoder(ABC, Generic[Values]):
         return None
 
     @abstractmethod
-    def typical_row(self) -> dict[str, Label | None]:
+    def typical_row(self) -> Mapping[str, Value | None]:
         """An unremarkable value for each feature, as a request would give it."""
 
     @abstractmethod

@@ -7,18 +7,30 @@ from typing import Annotated, Any, TypeAlias
 from pydantic import BeforeValidator, Discriminator
 
 from solver.arrays import Ints
+from svmd_core.encoding.calendar import CalendarEncoder
 from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn, EncoderOptions
 from svmd_core.encoding.log import LogEncoder
 from svmd_core.encoding.number import NumberEncoder
 from svmd_core.encoding.one_hot import OneHotEncoder
+from svmd_core.encoding.precomputed import PrecomputedEncoder
 from svmd_core.encoding.schema import Feature, InputSchema
 from svmd_core.encoding.sparse import SparseEncoder
+from svmd_core.encoding.vector import VectorEncoder
 from svmd_core.schemas import by_type, one_of, union_of
 from svmd_core.tables.cells import convert
 from svmd_core.tables.table import Column
 
 ENCODERS: dict[str, type[ColumnEncoder[Any]]] = {
-    encoder.type: encoder for encoder in (NumberEncoder, OneHotEncoder, SparseEncoder, LogEncoder)
+    encoder.type: encoder
+    for encoder in (
+        NumberEncoder,
+        OneHotEncoder,
+        SparseEncoder,
+        LogEncoder,
+        CalendarEncoder,
+        VectorEncoder,
+        PrecomputedEncoder,
+    )
 }
 
 AnyEncodedColumn: TypeAlias = Annotated[

@@ -13,6 +13,7 @@ from svmd_core.schemas import Omitted, Reply
 from svmd_core.tables.dates import DateOrder
 from svmd_core.tables.names import NameIndex
 from svmd_core.tables.table import ColumnType, Table, sparse_index
+from svmd_core.tables.vectors import WIDEST, gather_vector
 
 
 class Feature(Reply):
@@ -21,6 +22,7 @@ class Feature(Reply):
     categories: Omitted[list[str]] = None
     date_order: Omitted[DateOrder] = None
     unit: Omitted[str] = None
+    width: Omitted[int] = Field(default=None, description="The length of a vector.")
     encoder: Omitted[str] = Field(default=None, description="If it is not the default for `type`.")
 
 
@@ -47,6 +49,12 @@ class InputSchema:
         return all(feature.type == "number" for feature in self.features)
 
     @cached_property
+    def sole_vector(self) -> Feature | None:
+        """The only feature, if that is a vector. Its numbers may then come without its name."""
+        first = self.features[0]
+        return first if len(self.features) == 1 and first.type == "vector" else None
+
+    @cached_property
     def known_names(self) -> NameIndex:
         return NameIndex(self.other_columns.union(self.names))
 
@@ -57,7 +65,10 @@ class InputSchema:
     def match_names(self, table: Table) -> Table:
         """The table, with its columns spelt as they were in training."""
         corrections = self.known_names.corrections([column.name for column in table.columns])
-        return table.renamed(corrections) if corrections else table
+        table = table.renamed(corrections) if corrections else table
+        if (vector := self.sole_vector) and table.find(vector.name) is None:
+            return gather_vector(table, vector.name, vector.width or 0)
+        return table
 
     def require_features(self, table: Table) -> None:
         """A sparse model needs only one of its features, since an absent one is 0."""
@@ -88,6 +99,8 @@ class InputSchema:
             is_index = feature.type == "number" and sparse_index(feature.name) is not None
             require_intact(is_index or not self.sparse, "feature indices")
             require_intact(feature.type == "category" or feature.categories is None, "categories")
+            has_width = feature.width is not None and 0 < feature.width <= WIDEST
+            require_intact(has_width if feature.type == "vector" else not feature.width, "vectors")
 
 
 def lacks_features(names: Sequence[str]) -> str:

@@ -21,7 +21,7 @@ from svmd_core.encoding.sparse import SparseEncoder
 from svmd_core.errors import Code, ProblemError, RowError, quoted
 from svmd_core.limits import Limits
 from svmd_core.notices import Notice
-from svmd_core.schemas import Label
+from svmd_core.schemas import Value
 from svmd_core.tables.table import Table
 
 _BYTES_PER_FEATURE = 600
@@ -147,7 +147,7 @@ class TableEncoder:
         centers, factors = zip(*((each.center, each.factor) for each in scalers), strict=True)
         return Scaler(np.concatenate(centers), np.concatenate(factors))
 
-    def typical_row(self) -> dict[str, Label | None]:
+    def typical_row(self) -> dict[str, Value | None]:
         return {name: cell for each in self.encoders for name, cell in each.typical_row().items()}
 
     @property

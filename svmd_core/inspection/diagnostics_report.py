@@ -20,6 +20,7 @@ class ColumnWeight(Reply):
     feature: str
     category: Omitted[str] = None
     missing: Omitted[Literal[True]] = Field(default=None, description="For the missing category.")
+    index: Omitted[int] = Field(default=None, description="The place in a vector.")
     weight: float
 
 

@@ -16,7 +16,9 @@ _LANDMARKS = 200
 @solver_errors_as_problems()
 def projection(model: FittedModel, x: Matrix) -> Callable[[Matrix], Floats]:
     """Kernel PCA: the two directions in feature space along which the rows `x` differ most."""
-    features = solver.FeatureMap(model.expansion.kernel, x[:_LANDMARKS], n_features=_LANDMARKS)
+    # Precomputed kernel values are themselves coordinates: the empirical kernel map.
+    kernel = solver.Linear() if model.takes_kernel_values else model.expansion.kernel
+    features = solver.FeatureMap(kernel, x[:_LANDMARKS], n_features=_LANDMARKS)
     directions = np.zeros((len(features.eigenvalues), 2))
     with serial_blas():
         mapped = features(x)

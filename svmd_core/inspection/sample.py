@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from solver.arrays import Bools, Floats, Ints, Matrix
+from svmd_core.errors import Code, ProblemError
 from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.tables.table import Table
 
@@ -43,6 +44,10 @@ def take_sample(pipeline: Pipeline, table: Table | None) -> Sample:
     model = pipeline.model
     fitting = _MOST_CELLS // (pipeline.encoder.dense_width + 1)
     most = max(_LEAST_ROWS, min(_MOST_ROWS, affordable_rows(pipeline), fitting))
+    if table is None and model.takes_kernel_values:
+        raise ProblemError(
+            Code.INVALID_REQUEST, "A precomputed kernel keeps no rows, and its dataset is gone."
+        )
     if table is None:
         out_of = model.vectors.shape[0]
         chosen = _choose(np.zeros(out_of), most)

@@ -49,6 +49,8 @@ class ShatterRequest(Body):
         for row, point in enumerate(self.points):
             if len(point) != len(self.points[0]):
                 raise ValueError(f"`points[{row}]` must have as many coordinates as `points[0]`")
+        if self.kernel.is_precomputed:
+            raise ValueError("points need a kernel that can be evaluated, so not precomputed")
         if self.kernel.parameters.get("degree", 1) > HIGHEST_DEGREE:
             raise ValueError(f"`kernel.degree` may be at most {HIGHEST_DEGREE} here")
         return self

@@ -24,6 +24,7 @@ class Kernel(Body):
 
     solver_type: ClassVar[type[solver.Kernel]]
     libsvm_name: ClassVar[str | None] = None
+    is_precomputed: ClassVar[bool] = False
 
     type: str
 
@@ -97,8 +98,19 @@ class SigmoidKernel(Kernel):
     coef0: float = 0.0
 
 
+class PrecomputedKernel(Kernel):
+    """The one feature is a vector of the row's kernel values against the dataset's rows."""
+
+    solver_type = solver.Precomputed
+    libsvm_name = "precomputed"
+    is_precomputed = True
+
+    type: Literal["precomputed"]
+
+
 KERNELS: dict[str, type[Kernel]] = {
-    type_of(kernel): kernel for kernel in (LinearKernel, PolyKernel, RbfKernel, SigmoidKernel)
+    type_of(kernel): kernel
+    for kernel in (LinearKernel, PolyKernel, RbfKernel, SigmoidKernel, PrecomputedKernel)
 }
 KernelSpec: TypeAlias = Annotated[Kernel, by_type(KERNELS, default="rbf")]
 

@@ -41,6 +41,11 @@ class Learner(LearnerRequest):
         @property
         def task(self) -> Task | None: ...
 
+    @property
+    def takes_kernel_values(self) -> bool:
+        """Whether a row holds its kernel values against the training rows, and not features."""
+        return False
+
     def check(self, n_rows: int, width: int, labels: Sequence[Label]) -> None:
         """Refuse to train on so many rows and encoded columns, or with these classes."""
 

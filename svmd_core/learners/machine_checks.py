@@ -23,6 +23,17 @@ def check_machines(
     _check_model(model, task, n_classes)
     if record is not None:
         _check_record(record, model)
+    if isinstance(model.kernel, solver.Precomputed):
+        _check_precomputed(model, record)
+
+
+def _check_precomputed(model: solver.Model, record: solver.TrainingRecord | None) -> None:
+    vectors, n_support = model.support_vectors, sum(len(each.support) for each in model.machines)
+    are_units = not isinstance(vectors, np.ndarray) and (np.diff(vectors.indptr) == 1).all()
+    require_intact(are_units and model.libsvm is None, "support vectors")
+    require_intact(record and record.eigenvalues is not None, "training record")
+    decisions = record.support_decisions if record else None
+    require_intact(decisions is not None and are_floats(decisions, n_support), "training record")
 
 
 def _check_vectors(vectors: Matrix, width: int) -> None:

@@ -69,6 +69,11 @@ class FittedModel(ABC):
         """Whether each machine is w·x + b."""
         return isinstance(self.expansion.kernel, solver.Linear)
 
+    @property
+    def takes_kernel_values(self) -> bool:
+        """If so, each vector is just the unit vector that picks its kernel value out of a row."""
+        return isinstance(self.expansion.kernel, solver.Precomputed)
+
     @cached_property
     def geometry(self) -> solver.Geometry:
         return solver.Geometry(self.expansion, self.record)

@@ -11,7 +11,10 @@ import solver
 from svmd_core.archive import Archive, Arrays, pack_matrix, unpack_matrix
 from svmd_core.learners.kernels import describe_kernel, parse_kernel
 
-_RECORD_ARRAYS = ("n_rows", "n_bounded", "n_errors", "eigenvalues", "support_targets")
+_RECORD_ARRAYS = (
+    *("n_rows", "n_bounded", "n_errors", "eigenvalues"),
+    *("support_targets", "support_decisions"),
+)
 _MACHINE_ARRAYS = {"support": np.int64, "alphas": np.float64, "signs": np.int64}
 
 

@@ -13,6 +13,7 @@ from svmd_core.pipeline.request import FitRequest
 from svmd_core.tables.counters import counts_rows
 from svmd_core.tables.names import require_distinct
 from svmd_core.tables.table import LIBSVM_LABEL, Column, Table
+from svmd_core.tables.vectors import require_single_values
 
 _ID_NAME = re.compile(r"(?:^|[\W_])(?i:id)$|[a-z0-9](?:Id|ID)$")
 _RUN_TOGETHER_ID = re.compile(r"[a-z]{4,}(?<!pa)(?<!val)(?<!ac)id", re.IGNORECASE)
@@ -29,6 +30,8 @@ def require_column(table: Table, name: str, field: str) -> Column:
     column = table.find(name)
     if column is None:
         raise _unknown_columns(table, [name], field)
+    if field != "features":
+        require_single_values(column, field)
     return column
 
 
@@ -103,7 +106,9 @@ def choose_features(
 def _why_useless(column: Column, table: Table) -> Notice | None:
     named_like_id = _ID_NAME.search(column.name) or _is_index(column, table)
     ends_in_id = column.type == "number" and _RUN_TOGETHER_ID.fullmatch(column.name)
-    if column.type == "datetime" or not (column.type == "category" or named_like_id or ends_in_id):
+    if column.type in ("datetime", "vector") or not (
+        column.type == "category" or named_like_id or ends_in_id
+    ):
         return None
     values = column.values[~column.missing]
     distinct = len(np.unique(values))

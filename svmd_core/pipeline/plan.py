@@ -8,12 +8,14 @@ import numpy as np
 from svmd_core.encoding.interface import EncoderOptions
 from svmd_core.encoding.scaling import Scale
 from svmd_core.encoding.table_encoder import TableEncoder
+from svmd_core.errors import Code, ProblemError
 from svmd_core.learners.learner import Learner
 from svmd_core.limits import Limits
 from svmd_core.notices import Notice
 from svmd_core.pipeline import target_column
 from svmd_core.pipeline.examples import Examples, read_weights, usable_rows
 from svmd_core.pipeline.features import choose_features, require_column
+from svmd_core.pipeline.kernel_values import plan_kernel_values
 from svmd_core.pipeline.request import FitRequest
 from svmd_core.pipeline.target import Target
 from svmd_core.schemas import Label
@@ -37,6 +39,12 @@ class TrainingPlan:
 
     def check(self, learner: Learner) -> None:
         """Refuse a learner that does not suit these examples."""
+        if learner.takes_kernel_values != self.learner.takes_kernel_values:
+            raise ProblemError(
+                Code.INVALID_REQUEST,
+                "A precomputed kernel takes other data than the rest, so a grid cannot vary "
+                "between them; set it as `learner.kernel`, and leave `kernel` out of the grid.",
+            )
         learner.check(len(self.examples.rows), self.encoder.width, self.labels)
 
 
@@ -62,9 +70,13 @@ def plan_training(
         y = codes.astype(np.float64)
 
     taken = {name for name in (target.name, request.weight, *reserved) if name is not None}
-    schema, left_out = choose_features(request, table, rows, taken)
-    scale = request.preprocess.scale or ("maxabs" if schema.sparse else "standard")
-    encoder = TableEncoder.unfitted(schema, request.preprocess.encode)
+    scale: Scale = "none"
+    if learner.takes_kernel_values:
+        encoder, left_out = plan_kernel_values(request, table, rows, taken, limits)
+    else:
+        schema, left_out = choose_features(request, table, rows, taken)
+        scale = request.preprocess.scale or ("maxabs" if schema.sparse else "standard")
+        encoder = TableEncoder.unfitted(schema, request.preprocess.encode)
     encoder.check_limits(len(rows), scale, limits)
     scale_target = request.preprocess.scale_target and scale != "none"
     plan = TrainingPlan(

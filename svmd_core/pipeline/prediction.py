@@ -84,6 +84,7 @@ def predict_file(
         types={feature.name: feature.type for feature in schema.features},
         date_orders={feature.name: feature.date_order for feature in schema.features},
         units={feature.name: feature.unit for feature in schema.features},
+        widths={feature.name: feature.width for feature in schema.features},
         other_names=schema.other_columns,
         predicting=True,
     )

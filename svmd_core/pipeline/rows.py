@@ -36,6 +36,8 @@ def as_records(schema: InputSchema, rows: Sequence[Row], columns: list[str] | No
     if columns is not None:
         require_distinct(columns)
     names = schema.names if columns is None else columns
+    if columns is None and schema.sole_vector:
+        rows = [[row] if _is_bare_vector(row) else row for row in rows]
     records = []
     for number, row in enumerate(rows):
         if isinstance(row, list):
@@ -51,8 +53,8 @@ def kept_cells(records: Sequence[Record], keep: Sequence[str]) -> list[Record]:
     kept = [{name: record.get(name) for name in keep} for record in records]
     for number, cells in enumerate(kept):
         for name, cell in cells.items():
-            if isinstance(cell, list | dict):
-                complaint = f"holds {quoted(cell)}; give a single value to `keep`."
+            if isinstance(cell, list | dict) and not _is_bare_vector(cell):
+                complaint = f"holds {quoted(cell)}; give a single value or a vector to `keep`."
                 raise RowError.at(Code.INVALID_VALUE, number, name, complaint)
     return kept
 
@@ -63,6 +65,12 @@ def unknown_kept(names: Sequence[str]) -> ProblemError:
         f"`keep` names {listed(names)}, which no row has; add or remove it.",
         column=names[0],
     )
+
+
+def _is_bare_vector(cells: object) -> bool:
+    if not isinstance(cells, list) or cells == [None]:
+        return False
+    return NUMBER_TYPES.issuperset(map(type, cells))
 
 
 def _plain(
@@ -110,7 +118,12 @@ def _table(schema: InputSchema, records: Sequence[Record]) -> Table:
             feature.name,
             [record[feature.name] for record in records],
             feature.type,
-            Notation(date_order=feature.date_order, markers=MISSING_MARKERS, unit=feature.unit),
+            Notation(
+                date_order=feature.date_order,
+                markers=MISSING_MARKERS,
+                unit=feature.unit,
+                width=feature.width,
+            ),
         )
         for feature in schema.features
     ]

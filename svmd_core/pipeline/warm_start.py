@@ -1,7 +1,7 @@
 """An earlier version's alphas as the starting point of a fit.
 
 Support vectors are found again by their values, not by row number, so the new dataset may extend
-the old one, reorder it or leave rows out.
+the old one, reorder it or leave rows out. A precomputed kernel has only the row numbers to go by.
 """
 
 from collections import defaultdict
@@ -52,8 +52,7 @@ def require_warm_start(earlier: Pipeline, plan: TrainingPlan, subject: str) -> N
 
 
 def warm_start(earlier: Pipeline, table: Table, plan: TrainingPlan) -> WarmStart:
-    inputs = earlier.encoder.read(table).take(plan.examples.rows)
-    example_of = _find_rows(earlier.model.vectors, earlier.encoder.encode_unchecked(inputs))
+    example_of = _find_examples(earlier, table, plan.examples.rows)
     labels = LabelIndex(plan.target.classes)
     codes: dict[int | None, int | None] = {None: None}
     for old, label in enumerate(earlier.target.classes):
@@ -82,6 +81,16 @@ def warm_start(earlier: Pipeline, table: Table, plan: TrainingPlan) -> WarmStart
         "these rows, so `warm_start` saves little."
     )
     return WarmStart(machines, [notice(WarningCode.COLD_START, message)])
+
+
+def _find_examples(earlier: Pipeline, table: Table, rows: Ints) -> Ints:
+    """Each earlier support vector's position in `rows`, or −1."""
+    model = earlier.model
+    if model.takes_kernel_values:
+        support_rows = model.expansion.support_rows
+        return np.where(np.isin(support_rows, rows), np.searchsorted(rows, support_rows), -1)
+    inputs = earlier.encoder.read(table).take(rows)
+    return _find_rows(model.vectors, earlier.encoder.encode_unchecked(inputs))
 
 
 def _find_rows(wanted: Matrix, among: Matrix) -> Ints:

@@ -50,7 +50,7 @@ class GivenChoices(QueryOptions):
     def _column_type_pairs(cls, given: str) -> str:
         if _TYPE_ENTRY.sub("", given):
             raise ValueError(
-                "write column:type,column:type with number, category, boolean or datetime"
+                "write column:type,column:type with number, category, boolean, datetime or vector"
             )
         return given
 

@@ -10,10 +10,12 @@ from solver.arrays import Bools, Floats
 from svmd_core.errors import Code, ProblemError, quoted
 from svmd_core.limits import body_too_large
 from svmd_core.readers.file_format import Contents, FileFormat, no_rows
+from svmd_core.readers.list_columns import holds_vectors
 from svmd_core.readers.parquet_size import unpacked_size
 from svmd_core.readers.source import Source
 from svmd_core.readers.typed_columns import as_floats, type_columns, type_series
 from svmd_core.tables.grid import is_wide
+from svmd_core.tables.vectors import check_cells
 
 
 def _recognises(data: bytes) -> bool:
@@ -54,17 +56,18 @@ def _numbers(frame: pl.DataFrame) -> tuple[Floats, Bools]:
 
 
 def _load(source: Source) -> pl.DataFrame:
-    n_rows, n_bytes = unpacked_size(source.data)
+    n_rows, n_values, n_bytes = unpacked_size(source.data)
     if n_bytes > source.limits.max_body_bytes:
         raise body_too_large(source.limits.max_body_bytes)
     schema = pl.read_parquet_schema(io.BytesIO(source.data))
     source.check_size(n_rows, len(schema))
+    check_cells(n_values, source.limits)
     for name, dtype in schema.items():
-        if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
+        if (dtype.is_nested() and not holds_vectors(dtype)) or dtype in (pl.Binary, pl.Object):
             raise ProblemError(
                 Code.INVALID_VALUE,
-                f"Column {quoted(name)} holds {dtype.base_type()} values; drop it, or spread it "
-                "over columns of single values.",
+                f"Column {quoted(name)} holds {dtype.base_type()} values; drop it, or give "
+                "single values or lists of numbers.",
                 column=name,
             )
     return pl.read_parquet(io.BytesIO(source.data))

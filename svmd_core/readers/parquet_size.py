@@ -16,7 +16,9 @@ def _struct(*fields: tuple[int, int, str, object]) -> list[Any]:
 
 
 # The field numbers are those of parquet.thrift.
-_COLUMN_METADATA = _struct((6, TType.I64, "total_uncompressed_size", None))
+_COLUMN_METADATA = _struct(
+    (5, TType.I64, "num_values", None), (6, TType.I64, "total_uncompressed_size", None)
+)
 _COLUMN_CHUNK = _struct((3, TType.STRUCT, "meta_data", _COLUMN_METADATA))
 _ROW_GROUP = _struct(
     (1, TType.LIST, "columns", (TType.STRUCT, _COLUMN_CHUNK, False)),
@@ -25,8 +27,8 @@ _ROW_GROUP = _struct(
 _FileMetadata, _ = _struct((4, TType.LIST, "row_groups", (TType.STRUCT, _ROW_GROUP, False)))
 
 
-def unpacked_size(data: bytes) -> tuple[int, int]:
-    """The number of rows, and of bytes after decompression."""
+def unpacked_size(data: bytes) -> tuple[int, int, int]:
+    """The number of rows, of values with those inside lists, and of bytes after decompression."""
     if not data.endswith(b"PAR1"):
         raise ValueError("its end is missing")
     footer = data[-8 - int.from_bytes(data[-8:-4], "little") : -8]
@@ -35,6 +37,7 @@ def unpacked_size(data: bytes) -> tuple[int, int]:
         groups = deserialize(_FileMetadata(), footer, protocol).row_groups
         chunks = [chunk.meta_data for group in groups for chunk in group.columns]
         n_rows = sum(abs(group.num_rows) for group in groups)
-        return n_rows, sum(abs(chunk.total_uncompressed_size) for chunk in chunks)
+        n_values = sum(abs(chunk.num_values) for chunk in chunks)
+        return n_rows, n_values, sum(abs(chunk.total_uncompressed_size) for chunk in chunks)
     except (TException, AttributeError, EOFError, TypeError, OverflowError) as error:
         raise ValueError("its footer is damaged") from error

@@ -18,6 +18,7 @@ from svmd_core.readers.options import FileOptions, ReadAs
 from svmd_core.readers.parsed import Parsed
 from svmd_core.readers.registry import FORMATS
 from svmd_core.readers.source import Expected, Source
+from svmd_core.tables.vectors import check_vector_cells
 
 _OTHER_BINARY = re.compile(
     rb"PK\x03\x04|%PDF|\x1f\x8b|BZh\d1AY&SY|\x28\xb5\x2f\xfd|\x80[\x02-\x05]"
@@ -59,6 +60,7 @@ def read_file(
     contents = format_.read(Source(data, options, limits, expected)).noting(
         warnings, format=format_.name, compression=compression, encoding=encoding
     )
+    check_vector_cells([contents.table], limits)
     read_as = ReadAs.model_validate(contents.choices)
     return Parsed(contents.table, read_as, contents.warnings, contents.name)
 

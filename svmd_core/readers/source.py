@@ -32,6 +32,7 @@ class Expected:
     """How the earlier file was read, used where this file is ambiguous."""
     predicting: bool = False
     units: Mapping[str, str | None] = field(default_factory=dict)
+    widths: Mapping[str, int | None] = field(default_factory=dict)
 
     @cached_property
     def names(self) -> NameIndex:
@@ -84,7 +85,8 @@ class Source:
         expected = self.expected
         order = self.options.date_order or expected.date_orders.get(name or "")
         markers = MISSING_MARKERS if expected.predicting else UPLOAD_MISSING_MARKERS
-        return Notation(decimals, order, markers, expected.units.get(name or ""), in_file=True)
+        unit, width = expected.units.get(name or ""), expected.widths.get(name or "")
+        return Notation(decimals, order, markers, unit, in_file=True, width=width)
 
     def rules(self, name: str, decimals: Decimals) -> Rules:
         given = self._given_types.get(name)

@@ -9,6 +9,7 @@ import polars as pl
 from solver.arrays import Bools, Floats
 from svmd_core.errors import Code, RowError
 from svmd_core.readers.file_format import Contents
+from svmd_core.readers.list_columns import holds_vectors, vectors_of
 from svmd_core.readers.source import Source
 from svmd_core.tables.cells import Notation, text_column
 from svmd_core.tables.column_types import (
@@ -52,7 +53,9 @@ def as_floats(cells: pl.Series) -> Floats:
 def type_series(name: str, cells: pl.Series, rules: Rules) -> Typed:
     if cells.dtype in (pl.Duration, pl.Time):
         cells = cells.cast(pl.Duration).dt.total_seconds(fractional=True)
-    if cells.dtype == pl.Boolean:
+    if holds_vectors(cells.dtype):
+        column = vectors_of(name, cells, rules.notation.width)
+    elif cells.dtype == pl.Boolean:
         column = Column(name, "boolean", cells.cast(pl.Float64).to_numpy())
     elif cells.dtype in (pl.Date, pl.Datetime):
         column = _dates(name, cells)
@@ -67,7 +70,7 @@ def type_series(name: str, cells: pl.Series, rules: Rules) -> Typed:
     else:
         return type_strings(text_column(name, cells.cast(pl.String)), rules)
     if rules.type not in (None, column.type):
-        return type_json(name, column.cells(), rules)
+        return type_json(name, column.labels(), rules)
     return with_doubts((column, []), rules)
 
 

@@ -18,6 +18,7 @@ from svmd_core.tables.amounts import Amounts, split_amount, without_unit
 from svmd_core.tables.dates import DateOrder, parse_numeric_date, read_dates
 from svmd_core.tables.numbers import Decimals, half_width, read_numbers
 from svmd_core.tables.table import Column, ColumnType, as_number
+from svmd_core.tables.vectors import read_vectors, require_width
 
 UNKNOWN_MARK = "?"
 """Missing in a column of any type."""
@@ -58,6 +59,11 @@ class Notation:
     """The unit of the feature or of the earlier rows. A number in another unit is a stray."""
     in_file: bool = False
     """A file may bring a unit of its own, and dates as Excel's day count; a request may not."""
+    width: int | None = None
+    """The length of the feature's vectors, or of those in the earlier rows."""
+
+    def is_gap(self, text: str) -> bool:
+        return text.strip().lower() in self.markers
 
 
 _IN_A_REQUEST = Notation(markers=MISSING_MARKERS)
@@ -200,6 +206,8 @@ def column_from_json(
     kinds = set(map(type, cells))
     if type_ == "number" and kinds <= NUMBER_TYPES:
         return Column(name, type_, np.array(cells, dtype=np.float64))
+    if type_ == "vector":
+        return read_vectors(name, cells, notation.width, notation.is_gap)
     if not kinds <= SCALAR_TYPES:
         at = next(at for at, cell in enumerate(cells) if type(cell) not in SCALAR_TYPES)
         raise _invalid(cells[at], type_, *(place(at) if place else (at, name)))
@@ -220,7 +228,11 @@ def column_from_json(
 
 
 def convert(
-    column: Column, type_: ColumnType, date_order: DateOrder | None = None, unit: str | None = None
+    column: Column,
+    type_: ColumnType,
+    date_order: DateOrder | None = None,
+    unit: str | None = None,
+    width: int | None = None,
 ) -> Column:
     """Read a dataset's column as another type, as though its cells had been sent as JSON."""
     if unit and column.unit and column.unit != unit:
@@ -231,10 +243,13 @@ def convert(
             column=column.name,
         )
     if column.type == type_:
+        require_width(column, width)
         return column
     gap = column.missing_marker if type_ == "category" else None
-    cells = [gap if cell is None else cell for cell in column.cells()]
-    return column_from_json(column.name, cells, type_, Notation(date_order=date_order, unit=unit))
+    cells = [gap if cell is None else cell for cell in column.labels()]
+    return column_from_json(
+        column.name, cells, type_, Notation(date_order=date_order, unit=unit, width=width)
+    )
 
 
 def without_unknown_mark(text: Column) -> Column:

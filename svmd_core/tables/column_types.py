@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
@@ -34,6 +35,7 @@ from svmd_core.tables.dates import are_seasons, is_date, parse_iso
 from svmd_core.tables.findings import SUSPICIOUS_SHARE
 from svmd_core.tables.numbers import half_width, is_number, parse_plain
 from svmd_core.tables.table import LARGEST_EXACT_INTEGER, Column, ColumnType
+from svmd_core.tables.vectors import vectors_in_text
 
 Typed: TypeAlias = tuple[Column, list[Notice]]
 
@@ -96,6 +98,8 @@ def with_doubts(typed: Typed, rules: Rules, cells: Sequence[str | None] = ()) ->
 def _read_cells(text: Column, rules: Rules) -> Typed:
     if rules.type is not None:
         return _as_told(text, rules.type, rules)
+    if vectors := vectors_in_text(text, rules.notation.is_gap):
+        return vectors, []
     if not _may_hold_values(text):
         return _as_category(text, rules)
     numbers = read_text(text, "number", rules.notation)
@@ -116,6 +120,8 @@ def type_strings(text: Column, rules: Rules) -> Typed:
         return text, []
     if rules.type is not None:
         return with_doubts(_as_told(text, rules.type, rules), rules)
+    if vectors := vectors_in_text(text, rules.notation.is_gap):
+        return vectors, []
     if not _may_hold_values(text):
         return _as_category(text, rules)
     numbers = read_text(text, "number", rules.notation)
@@ -187,12 +193,14 @@ def may_be_value(text: str) -> bool:
     text = half_width(text.strip())
     if not _HAS_DIGIT(text):
         return text.lower() in ("true", "false")
-    return is_number(text) or is_date(text) or is_quantity(text)
+    return text[0] == "[" or is_number(text) or is_date(text) or is_quantity(text)
 
 
 def _as_told(text: Column, type_: ColumnType, rules: Rules) -> Typed:
     if type_ == "category":
         return _as_category(text, rules)
+    if type_ == "vector":
+        return column_from_json(text.name, text.cells(), type_, rules.notation), []
     reading = read_text(text, type_, rules.notation)
     if rules.role == "feature":
         require_clean(reading)
@@ -242,12 +250,17 @@ def _echoed_json(name: str, cells: Sequence[Any]) -> Column:
         return Column(name, "number", np.array(cells, dtype=np.float64))
     if kinds <= {bool, type(None)}:
         return Column(name, "boolean", np.array(cells, dtype=np.float64))
+    if list in kinds:
+        with suppress(ProblemError):  # Other lists are passed over, like objects.
+            return column_from_json(name, cells, "vector")
     texts = [as_text(cell) if type(cell) in SCALAR_TYPES else None for cell in cells]
     return text_column_of_list(name, texts)
 
 
 def _json_type(name: str, cells: Sequence[Any]) -> ColumnType:
     kinds = set(map(type, cells))
+    if list in kinds:
+        return "vector"
     if str in kinds and not kinds & _JSON_TYPES.keys():
         return "category"
     if kinds <= NUMBER_TYPES:

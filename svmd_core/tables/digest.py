@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import orjson
 
+from solver.arrays import Floats
 from svmd_core.tables.table import Column, Table
 from svmd_core.tables.threads import in_blocks, map_columns
 
@@ -18,6 +19,9 @@ def table_sha256(table: Table) -> str:
     digest = hashlib.sha256(orjson.dumps([table.n_rows, described]))
     for part in map_columns(_values_digest, in_blocks(table.columns, table.n_rows), table.n_rows):
         digest.update(part)
+    for column in table.columns:
+        if isinstance(column.vectors, np.ndarray):
+            digest.update(_numbers_digest(column.vectors.ravel()))
     if table.sparse is not None:
         matrix = table.sparse.matrix.sorted_indices()
         for positions in (matrix.indptr, table.sparse.indices[matrix.indices]):
@@ -28,6 +32,10 @@ def table_sha256(table: Table) -> str:
 
 def _values_digest(columns: Sequence[Column]) -> bytes:
     values = columns[0].values if len(columns) == 1 else np.concatenate([c.values for c in columns])
+    return _numbers_digest(values)
+
+
+def _numbers_digest(values: Floats) -> bytes:
     digest = hashlib.sha256()
     for start in range(0, len(values), _BLOCK_ROWS):
         # NaN has many bit patterns and zero has two. No column holds an infinity.

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO
 
 import numpy as np
@@ -36,7 +36,7 @@ def _write_csv(table: Table, file: IO[bytes], limits: Limits) -> None:
     columns = _dense_columns(table, limits)
     file.write((",".join(_csv_cell(column.name) for column in columns) + "\r\n").encode())
     texts = [at for at, column in enumerate(columns) if column.type != "number"]
-    for rows in _batches(table.n_rows, len(columns)):
+    for rows in _batches(table.n_rows, sum(column.width or 1 for column in columns)):
         cells = _spelt(np.array([column.values[rows] for column in columns]).T.ravel())
         if texts:
             places = np.add.outer(texts, np.arange(0, len(cells), len(columns))).ravel()
@@ -95,7 +95,7 @@ def _spelt(values: Floats) -> pl.Series:
 
 def _csv_cells(column: Column) -> list[str | None]:
     values, positions = np.unique(column.values, return_inverse=True)
-    labels = Column(column.name, column.type, values, column.categories).cells()
+    labels = replace(column, values=values).labels()
     cells = [None if label is None else _csv_cell(as_text(label) or "") for label in labels]
     return [cells[at] for at in positions.tolist()]
 
@@ -107,6 +107,8 @@ def _csv_cell(text: str) -> str:
 
 def _series(column: Column) -> pl.Series:
     values = pl.Series(column.values, nan_to_null=True)
+    if column.type == "vector":
+        return pl.Series(np.asarray(column.vectors)).arr.to_list().gather(values.cast(pl.UInt32))
     if column.type == "category":
         return pl.Series(column.categories, dtype=pl.String).gather(values.cast(pl.UInt32))
     if column.type == "datetime":

@@ -9,6 +9,7 @@ from svmd_core.errors import Code, ProblemError, listed
 from svmd_core.tables.cells import convert
 from svmd_core.tables.names import unquoted
 from svmd_core.tables.table import Column, SparseFeatures, Table
+from svmd_core.tables.vectors import join_vectors
 
 
 def extend(first: Table, second: Table) -> Table:
@@ -42,6 +43,8 @@ def extend(first: Table, second: Table) -> Table:
 
 
 def _join(first: Column, second: Column) -> Column:
+    if first.type == "vector":
+        return join_vectors(first, convert(second, "vector", width=first.width))
     # The earlier rows may have been stored with the single quotes that their file had.
     in_quotes = {unquoted(category): category for category in first.categories}
     in_quotes |= {category: category for category in first.categories}

@@ -3,7 +3,8 @@
 Format 1 has every column as a row of the float64 array `columns`. Format 2 adds dates, and stores
 a column as integers over a power of ten where that is exact, since writing to the database is most
 of what an upload costs. Its columns are rows of the arrays `columns.<dtype>`, in order. Format 3
-adds units and sparse data without labels, and leaves out the fields of a column that are empty.
+adds units, sparse data without labels and the arrays `vectors.<position>`, and leaves out the
+fields of a column that are empty.
 """
 
 from collections import defaultdict
@@ -37,6 +38,9 @@ def dump_table(table: Table) -> bytes:
         for dtype, divisor, entry in zip(dtypes, divisors, unpacked, strict=False):
             entry["dtype"], entry["divisor"] = dtype, divisor
     arrays = {f"columns.{dtype}": np.concatenate(parts) for dtype, parts in by_dtype.items()}
+    for at, column in enumerate(table.columns):
+        if isinstance(column.vectors, np.ndarray):
+            arrays[f"vectors.{at}"] = _narrowed(column.vectors)
     if table.sparse is not None:
         arrays |= {"indices": table.sparse.indices, **pack_matrix("sparse", table.sparse.matrix)}
     return Archive({"format": FORMAT, "columns": entries}, arrays).to_bytes()
@@ -55,8 +59,9 @@ def load_table(data: bytes) -> Table:
             entry.get("missing_marker"),
             entry.get("date_order"),
             entry.get("unit"),
+            np.asarray(arrays[f"vectors.{at}"], np.float64) if entry["type"] == "vector" else None,
         )
-        for entry, values in zip(entries, all_values, strict=True)
+        for at, (entry, values) in enumerate(zip(entries, all_values, strict=True))
     )
     if "indices" not in arrays:
         return Table(len(columns[0].values), columns)
@@ -96,6 +101,13 @@ def _pack(columns: Sequence[Column]) -> tuple[dict[str, NDArray[Any]], list[str]
         else:
             rows[dtype] = np.fmax(scaled[at], np.iinfo(dtype).min).astype(dtype)
     return rows, [_DTYPES[kind] for kind in kinds.tolist()], np.maximum(divisors, 1).tolist()
+
+
+def _narrowed(vectors: Floats) -> NDArray[Any]:
+    """Most embeddings were float32 to begin with."""
+    with np.errstate(over="ignore"):
+        singles = vectors.astype(np.float32)
+    return singles if np.array_equal(singles, vectors) else vectors
 
 
 def _divisors(sample: Floats, largest: Floats) -> Floats:

@@ -9,11 +9,11 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from solver.arrays import Bools, Floats, Ints, Sparse, csr_array
-from svmd_core.schemas import Label
+from solver.arrays import Bools, Floats, Ints, Matrix, Sparse, csr_array, submatrix
+from svmd_core.schemas import Label, Value
 from svmd_core.tables.dates import DateOrder, iso_text
 
-ColumnType: TypeAlias = Literal["number", "category", "boolean", "datetime"]
+ColumnType: TypeAlias = Literal["number", "category", "boolean", "datetime", "vector"]
 
 LARGEST_EXACT_INTEGER = 2**53
 LIBSVM_LABEL = "label"
@@ -35,7 +35,8 @@ class Column:
     name: str
     type: ColumnType
     values: Floats
-    """Numbers, 0 and 1, seconds since 1970 UTC, or positions in `categories`; NaN where missing."""
+    """Numbers, 0 and 1, seconds since 1970 UTC, or positions in `categories` or in `vectors`.
+    NaN where missing."""
     categories: tuple[str, ...] = ()
     """Sorted."""
     missing_marker: str | None = None
@@ -44,6 +45,25 @@ class Column:
     """How dates such as 03/04/2025 were read, if the file had any."""
     unit: str | None = None
     """The currency sign or unit that was dropped from the numbers."""
+    vectors: Matrix | None = None
+    """As read, one for each row that has a value, in order."""
+
+    @property
+    def width(self) -> int | None:
+        return None if self.vectors is None else self.vectors.shape[1]
+
+    def matrix(self, indices: Ints | None = None) -> Floats:
+        """A new array of each row's vector, or of its numbers at `indices`; zeros if missing."""
+        assert self.vectors is not None
+        present = ~self.missing
+        rows = self.values[present].astype(np.int64)
+        found = self.vectors[rows] if indices is None else submatrix(self.vectors, rows, indices)
+        found = found if isinstance(found, np.ndarray) else found.toarray()
+        if len(rows) == len(present):
+            return found
+        block = np.zeros((len(present), found.shape[1]))
+        block[present] = found
+        return block
 
     @property
     def missing(self) -> Bools:
@@ -58,14 +78,23 @@ class Column:
         return np.append(per_category, np.nan)[codes]
 
     def label(self, value: float) -> Label:
-        """One of `values` in the type it was given."""
+        """One of `values` in the type it was given. A vector is spelt as text."""
+        if self.type == "vector":
+            numbers = replace(self, values=np.array([value])).matrix()[0].tolist()
+            return str(list(map(as_number, numbers)))
         if self.type == "category":
             return self.categories[int(value)]
         if self.type == "datetime":
             return iso_text(value)
         return bool(value) if self.type == "boolean" else as_number(value)
 
-    def cells(self) -> list[Label | None]:
+    def cells(self) -> list[Value | None]:
+        if self.type == "vector":
+            vectors = iter(self.take(np.flatnonzero(~self.missing)).matrix().tolist())
+            return [None if missing else next(vectors) for missing in self.missing.tolist()]
+        return list(self.labels())
+
+    def labels(self) -> list[Label | None]:
         return [None if math.isnan(value) else self.label(value) for value in self.values.tolist()]
 
 
@@ -122,7 +151,7 @@ class Table:
         sparse = self.sparse and replace(self.sparse, matrix=self.sparse.matrix[rows])
         return Table(len(rows), tuple(column.take(rows) for column in self.columns), sparse)
 
-    def records(self) -> list[dict[str, Label | None]]:
+    def records(self) -> list[dict[str, Value | None]]:
         cells = zip(*(column.cells() for column in self.columns), strict=True)
         records = [dict(zip(self._by_name, row, strict=True)) for row in cells]
         records = records or [{} for _ in range(self.n_rows)]

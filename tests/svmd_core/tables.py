@@ -1,6 +1,7 @@
 """Small tables, and models trained on them with no server."""
 
 import io
+import json
 from datetime import UTC, datetime
 
 import numpy as np
@@ -43,6 +44,18 @@ def sparse_table(n_rows=60, seed=0):
     rows = (np.sort(rng.choice([1, 2, 5, 9, 700], 3, replace=False)) for _ in range(n_rows))
     pairs = (" ".join(f"{index}:{rng.normal():.3f}" for index in row) for row in rows)
     return table_of("\n".join(f"{number % 2} {row}" for number, row in enumerate(pairs)))
+
+
+def table_of_columns(**columns):
+    lists = (np.asarray(c).tolist() if isinstance(c, np.ndarray) else c for c in columns.values())
+    return table_of(json.dumps({"columns": list(columns), "rows": list(zip(*lists, strict=True))}))
+
+
+def vector_table(n_rows=60, seed=0):
+    """`point` has gaps, and `kernel` holds a Gaussian kernel's matrix."""
+    x = np.random.default_rng(seed).normal(size=(n_rows, 3))
+    points = [None if row % 9 == 4 else point for row, point in enumerate(x.tolist())]
+    return table_of_columns(point=points, kernel=np.exp(-np.square(x[:, None] - x).sum(axis=2)))
 
 
 def trained(table, **request):

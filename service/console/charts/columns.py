@@ -21,6 +21,9 @@ def profile(column: Column) -> Profile:
     values = column.values[~column.missing]
     if not len(values):
         return Profile("No values", [])
+    if column.vectors is not None:
+        numbers = profile(Column(column.name, "number", np.asarray(column.vectors).ravel()))
+        return Profile(f"{count(column.width or 0, 'number')}, {numbers.summary}", numbers.bars)
     if column.type in ("category", "boolean"):
         sizes = np.bincount(values.astype(np.int64))
         commonest = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]

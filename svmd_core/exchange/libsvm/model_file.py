@@ -18,7 +18,12 @@ from svmd_core.learners.svm.libsvm import LibsvmType
 from svmd_core.limits import Limits, require_class_room
 from svmd_core.schemas import type_of
 
-_KERNELS = {kernel.libsvm_name: kernel for kernel in KERNELS.values() if kernel.libsvm_name}
+_KERNELS = {
+    kernel.libsvm_name: kernel
+    for kernel in KERNELS.values()
+    if kernel.libsvm_name and not kernel.is_precomputed
+}
+"""A precomputed model's file does not say how many kernel values a row has, so it is not read."""
 _KERNEL_KEYWORDS = ("degree", "gamma", "coef0")
 _KEYWORDS = (
     *("svm_type", "kernel_type", "degree", "gamma", "coef0", "nr_class", "total_sv"),
@@ -104,8 +109,9 @@ def write_model_file(file: ModelFile) -> bytes:
             out += f"{keyword} {' '.join(map(str, values))}\n".encode()
     out += b"SV\n"
     vectors, indices = file.vectors, file.indices[file.vectors.indices]
+    values = vectors.data.astype(np.int64) if file.kernel.is_precomputed else vectors.data
     for row, (start, stop) in zip(file.coefficients, pairwise(vectors.indptr), strict=True):
-        pairs = map("{}:{}".format, indices[start:stop].tolist(), vectors.data[start:stop].tolist())
+        pairs = map("{}:{}".format, indices[start:stop].tolist(), values[start:stop].tolist())
         out += " ".join([*map(str, row.tolist()), *pairs, "\n"]).encode()
     return bytes(out)
 

@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 
 import solver
-from solver.arrays import Floats, Ints, csr_array
+from solver.arrays import Floats, Ints, Sparse, csr_array
 from solver.libsvm_rules import pairs_in_order
 from svmd_core.encoding.scaling import Scaler
 from svmd_core.errors import listed
@@ -39,8 +39,8 @@ class LibsvmExport:
 
 def to_libsvm(version: VersionContent, pipeline: Pipeline, limits: Limits) -> LibsvmExport:
     form = pipeline.model.as_libsvm(version.learner)
-    schema, model, scaler = pipeline.schema, form.model, _scaler(pipeline)
-    columns, indices = _columns_by_index(pipeline)
+    model = form.model
+    layout = (_serial_numbers if pipeline.model.takes_kernel_values else _features)(pipeline)
     order = _class_order(model)
     labels, label_names = _labels(pipeline.target.classes if order else ())
     if order:
@@ -54,8 +54,8 @@ def to_libsvm(version: VersionContent, pipeline: Pipeline, limits: Limits) -> Li
         kernel=describe_kernel(model.kernel),
         rho=rho,
         coefficients=coefficients,
-        indices=indices,
-        vectors=csr_array(model.support_vectors)[rows][:, columns],
+        indices=layout.indices,
+        vectors=layout.vectors[rows],
         labels=[labels[code] for code in order],
         class_sizes=sizes,
         prob_a=prob_a,
@@ -63,18 +63,47 @@ def to_libsvm(version: VersionContent, pipeline: Pipeline, limits: Limits) -> Li
         density_marks=list(model.libsvm.density_marks) if model.libsvm else [],
     )
     file.vectors.sum_duplicates()
+    return LibsvmExport(file, layout.scalings, label_names, layout.feature_names)
+
+
+@dataclass(frozen=True, eq=False)
+class _Layout:
+    """The support vectors as the file has them, and how a row comes to look like them."""
+
+    indices: Ints
+    vectors: Sparse
+    scalings: dict[int, Affine] | None = None
+    feature_names: dict[str, str] | None = None
+
+
+def _features(pipeline: Pipeline) -> _Layout:
+    schema, model, scaler = pipeline.schema, pipeline.model.expansion, _scaler(pipeline)
+    columns, indices = _columns_by_index(pipeline)
     feature_names = None
     if not schema.sparse:
-        feature_names = {str(index): name for index, name in enumerate(schema.names, 1)}
+        names = (
+            name
+            for each in schema.features
+            for name in [f"{each.name}[{at}]" for at in range(each.width or 0)] or [each.name]
+        )
+        feature_names = {str(index): name for index, name in enumerate(names, 1)}
     # svm-predict would count excluded indices in a Gaussian's distance; svm-scale drops them.
     excludes = schema.sparse and any(map(sparse_index, schema.other_columns))
-    scalings = _scalings(scaler, columns, indices, excludes and file.kernel.type == "rbf")
-    return LibsvmExport(file, scalings, label_names, feature_names)
+    is_gaussian = isinstance(model.kernel, solver.Gaussian)
+    scalings = _scalings(scaler, columns, indices, excludes and is_gaussian)
+    return _Layout(indices, csr_array(model.support_vectors)[:, columns], scalings, feature_names)
+
+
+def _serial_numbers(pipeline: Pipeline) -> _Layout:
+    """With a precomputed kernel a support vector is 0:i, where i is the index of its values."""
+    places = np.array([each.qualifiers()["index"] for each in pipeline.encoder.columns()])
+    numbers = pipeline.model.vectors @ (places + 1.0)
+    return _Layout(np.array([0]), csr_array(numbers[:, np.newaxis]))
 
 
 def _scaler(pipeline: Pipeline) -> Scaler:
     """svm-scale is all the preprocessing that LIBSVM has."""
-    if coded := [f.name for f in pipeline.schema.features if f.type not in ("number", "boolean")]:
+    if coded := [f.name for f in pipeline.schema.features if f.type in ("category", "datetime")]:
         raise not_exportable(
             f"LIBSVM reads only numbers, so not the categories or dates in {listed(coded)}",
             "train without them",

@@ -142,6 +142,9 @@ class SvmAnalysis:
             "The kernel is positive semi-definite on a sample, but need not be on other rows; the "
             "margin and the bounds assume it.": semidefinite
             and can_be_indefinite(self.model.kernel),
+            "A precomputed kernel gives no radius, and so no VC bound.": semidefinite
+            and isinstance(self.model.kernel, solver.Precomputed)
+            and self.model.n_classes > 0,
             "The fit did not converge, so rows other than the support vectors may have slack; "
             "`evaluate` scores the version on any dataset.": not self._converged,
             "The version keeps nothing of its training rows but the support vectors, so the "

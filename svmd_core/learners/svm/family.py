@@ -57,6 +57,10 @@ class Svm(SvmRequest, Learner):
     def imbalance_remedy(self) -> str | None:
         return None
 
+    @property
+    def takes_kernel_values(self) -> bool:
+        return self.kernel.is_precomputed
+
     def class_factors(self, data: TrainingData) -> tuple[float, ...] | None:
         """One factor on the rows' weights for each of `data.classes`."""
         return None

@@ -15,13 +15,16 @@ from svmd_core.errors import ProblemError
 from svmd_core.pipeline.features import choose_features
 from svmd_core.pipeline.request import FitRequest
 from svmd_core.pipeline.rows import read_rows
-from tests.svmd_core.tables import mixed_table, sparse_table
+from tests.svmd_core.tables import mixed_table, sparse_table, vector_table
 
 CASES = {
     "number": (mixed_table, ["size", "ripe", "picked", "weight"]),
     "log": (mixed_table, ["size", "weight"]),
     "one_hot": (mixed_table, ["tree"]),
     "sparse": (sparse_table, ["9", "1", "700"]),
+    "calendar": (mixed_table, ["picked"]),
+    "vector": (vector_table, ["point"]),
+    "precomputed": (vector_table, ["kernel"]),
 }
 SCALES = ["standard", "minmax", "unit", "maxabs", "none"]
 
@@ -37,6 +40,8 @@ def unfitted(name):
     request = FitRequest.model_validate({"features": names, "preprocess": {"encode": encode}})
     schema, _ = choose_features(request, table, np.arange(table.n_rows), set())
     [encoder] = TableEncoder.unfitted(schema, request.preprocess.encode).encoders
+    if name == "precomputed":  # The kernel asks for this one.
+        encoder = ENCODERS[name].unfitted(schema.features)
     assert encoder.type == name
     return encoder, schema, table
 
@@ -59,6 +64,8 @@ def test_a_block_has_the_stated_shape_and_layout(case, scale):
     assert block.shape == (table.n_rows, fitted.width) and np.isfinite(dense(block)).all()
     assert dense(block).std(axis=0).any()
     assert issparse(block) == fitted.sparse == encoder.stays_sparse(scale)
+    assert_array_equal(fitted.encode_sparse(values).toarray(), dense(block))
+    assert fitted.sparse or np.count_nonzero(block, axis=1).max() <= fitted.entries_per_row
     columns = fitted.columns()
     assert len({column.model_dump_json() for column in columns}) == fitted.width
     assert {column.feature for column in columns} == {each.name for each in encoder.features}
@@ -75,6 +82,8 @@ def test_only_the_training_rows_are_learnt_from(case, scale):
 
 def test_a_weight_counts_as_repeats(case, scale):
     encoder, table, values = case
+    if encoder.type == "precomputed":
+        pytest.skip("it has one column for each training row")
     weights = np.random.default_rng(0).integers(1, 4, table.n_rows)
     repeated = np.repeat(np.arange(table.n_rows), weights)
     by_weight = encoder.fit(values, weights.astype(float), scale).encode(values)
