@@ -12,7 +12,9 @@ from svmd_core.readers.layout import skipped
 from svmd_core.readers.source import Source
 
 _TWO_OBJECTS = re.compile(rb"(?:\s*+//.*\n)*+\s*+\{.*\},?[ \t]*\n\s*+\{")
-_ONE_FLAT_LINE = re.compile(rb'\{(?!.*"(?:rows|columns)")[^\[{\n]+\}\n')
+_ONE_FLAT_LINE = re.compile(
+    rb'\{(?!.*"(?:rows|columns)")(?:[^\[{\n]++|\[[-+.\deE, ]*+\])++(?<=\})\n'
+)
 _SAMPLE_BYTES = 2**20
 
 

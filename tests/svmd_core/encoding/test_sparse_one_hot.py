@@ -1,4 +1,4 @@
-"""A table with many categories trains on a sparse matrix, and gives the model that a dense one would."""
+"""A table with many categories trains on a sparse matrix, to the model that a dense one gives."""
 
 import tracemalloc
 
@@ -59,7 +59,7 @@ def test_the_model_is_that_of_the_dense_matrix(kernel):
     peer = SVC(kernel=kernel, tol=1e-8).fit(X, Y)
     assert_allclose(decisions(new), peer.decision_function(X), atol=1e-4)
 
-    rows = [TABLE.slice(0, 1).records()[0], {"size": SIZE[0], "shop": "new"}]
+    rows = [TABLE.slice(0, 1).records()[0], {"size": float(SIZE[0]), "shop": "new"}]
     few = predict_rows(new.pipeline, rows, None, DECISION, LIMITS).outputs["decision"]
     unknown = np.where(np.arange(301) == 0, X[0], 0)
     assert_allclose(np.ravel(few), peer.decision_function([X[0], unknown]), atol=1e-4)

@@ -89,7 +89,11 @@ def test_bins_and_tags_stay_categories(cells):
 @pytest.mark.parametrize("write", [lines, delimited, parquet])
 @pytest.mark.parametrize(
     ("row", "cell", "cause"),
-    [(0, [1.5], "length 1; give 2"), (2, [], "length 0; give 2"), (3, [1.0, None], "index 1")],
+    [
+        (0, [1.5], "length 1; give 2"),
+        (2, [], "length 0; give 2"),
+        (3, [1.0, None], "index 1|holds .\\[1.0, null"),
+    ],
 )
 def test_a_faulty_vector_is_refused_with_its_row(write, row, cell, cause):
     vectors = [[0.5, 1.0], [1.5, 2.0], [2.5, 3.0], [3.5, 4.0]]
