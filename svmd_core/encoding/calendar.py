@@ -46,10 +46,11 @@ def _month(seconds: Floats) -> Floats:
     return (days.astype("datetime64[M]").astype(np.int64) % 12).astype(np.float64)
 
 
-# A day has several peaks, so it needs more than one wave. Three waves put all seven weekdays
-# equally far apart. The year's single wave carries over to months that training did not see.
+# With every harmonic that whole steps can tell apart, hours and weekdays act much like one-hot
+# columns, so a rush hour can stand out, yet 08:59 stays beside 09:00. The year has a single wave,
+# since training seldom sees enough years to tell a month from the trend.
 _CYCLES: dict[Part, _Cycle] = {
-    "hour": _Cycle(24, 3, lambda seconds: seconds % _DAY / 3600),
+    "hour": _Cycle(24, 11, lambda seconds: seconds % _DAY / 3600),
     "weekday": _Cycle(7, 3, lambda seconds: (seconds // _DAY + _FIRST_WEEKDAY) % 7),
     "month": _Cycle(12, 1, _month),
 }

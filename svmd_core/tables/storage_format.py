@@ -3,8 +3,7 @@
 Format 1 has every column as a row of the float64 array `columns`. Format 2 adds dates, and stores
 a column as integers over a power of ten where that is exact, since writing to the database is most
 of what an upload costs. Its columns are rows of the arrays `columns.<dtype>`, in order. Format 3
-adds units, sparse data without labels and the arrays `vectors.<position>`, and leaves out the
-fields of a column that are empty.
+adds units, sparse data without labels and the arrays `vectors.<position>`.
 """
 
 from collections import defaultdict
@@ -28,6 +27,12 @@ _DIVISORS = 10.0 ** np.arange(10)
 _PROBED_ROWS = 200
 
 
+def format_of(table: Table) -> int:
+    """The oldest that holds the table, so that the last release can read it during an upgrade."""
+    is_plain = table.columns and not any(each.unit or each.width for each in table.columns)
+    return 2 if is_plain else FORMAT
+
+
 def dump_table(table: Table) -> bytes:
     entries = list(map(_entry, table.columns))
     by_dtype, unpacked = defaultdict(list), iter(entries)
@@ -43,7 +48,7 @@ def dump_table(table: Table) -> bytes:
             arrays[f"vectors.{at}"] = _narrowed(column.vectors)
     if table.sparse is not None:
         arrays |= {"indices": table.sparse.indices, **pack_matrix("sparse", table.sparse.matrix)}
-    return Archive({"format": FORMAT, "columns": entries}, arrays).to_bytes()
+    return Archive({"format": format_of(table), "columns": entries}, arrays).to_bytes()
 
 
 def load_table(data: bytes) -> Table:
@@ -70,14 +75,14 @@ def load_table(data: bytes) -> Table:
 
 
 def _entry(column: Column) -> dict[str, Any]:
-    entry: dict[str, Any] = {"name": column.name, "type": column.type}
-    if column.categories or column.missing_marker or column.date_order or column.unit:
-        entry |= {
-            "categories": column.categories,
-            "missing_marker": column.missing_marker,
-            "date_order": column.date_order,
-            "unit": column.unit,
-        }
+    entry = {
+        "name": column.name,
+        "type": column.type,
+        "categories": column.categories,
+        "missing_marker": column.missing_marker,
+    }
+    if column.date_order or column.unit:
+        entry |= {"date_order": column.date_order, "unit": column.unit}
     return entry
 
 
@@ -117,7 +122,10 @@ def _divisors(sample: Floats, largest: Floats) -> Floats:
         at = np.flatnonzero((divisors == 0) & (largest < _LARGEST[-1] / divisor))
         if not len(at):
             break
-        divisors[at[(np.rint(sample[at] * divisor) / divisor == sample[at]).all(axis=1)]] = divisor
+        # Two cells rule out most divisors.
+        for cells in (sample[:, :2], sample):
+            at = at[(np.rint(cells[at] * divisor) / divisor == cells[at]).all(axis=1)]
+        divisors[at] = divisor
     return divisors
 
 

@@ -31,7 +31,7 @@ def test_each_column_is_what_it_says():
     times = [moment.isoformat() for moment in moments]
     encoder = fitted(times)
     *waves, trend = encoder.columns()
-    assert len(waves) == 14 and trend.part == "trend"
+    assert len(waves) == 30 and trend.part == "trend"
     for moment, row in zip(moments, encoded(encoder, times), strict=True):
         hour = moment.hour + moment.minute / 60 + moment.second / 3600
         at = {"hour": hour, "weekday": moment.weekday(), "month": moment.month - 1}
@@ -41,7 +41,7 @@ def test_each_column_is_what_it_says():
         time = (moment.timestamp() - np.mean(seconds)) / np.std(seconds)
         assert_allclose(row, [*expected, time], atol=1e-9)
     median = (np.median(seconds) - trend.center) * trend.factor
-    assert_allclose(encoded(encoder, [None]), [[0] * 14 + [median]])
+    assert_allclose(encoded(encoder, [None]), [[0] * 30 + [median]])
 
 
 @pytest.mark.parametrize(
