@@ -1,7 +1,7 @@
 import sys
 from importlib import import_module
 
-_NAMES = ("training", "searching", "uploading", "serving", "networks", "release")
+_NAMES = ("training", "searching", "uploading", "serving", "networks", "encoding", "release")
 
 if len(sys.argv) < 2 or sys.argv[1] not in _NAMES:
     sys.exit(f"Usage: scripts/benchmark {'|'.join(_NAMES)} [--help]")

@@ -78,7 +78,7 @@ def _measure(name: str, megabytes: int, repeats: int) -> str:
         _upload(port, path, _write(name, _WARM_UP_MB, path))
         n_rows = _write(name, megabytes, path)
         size = path.stat().st_size / _MB
-        memory = _added_memory(server.process, lambda: _upload(port, path, n_rows)) / _MB
+        memory = added_memory(server.process, lambda: _upload(port, path, n_rows)) / _MB
         pl.read_csv(path)
         pairs = [
             (_seconds(lambda: pl.read_csv(path)), _seconds(lambda: _upload(port, path, n_rows)))
@@ -119,7 +119,7 @@ def _seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def _added_memory(server: psutil.Process, work: Callable[[], None]) -> int:
+def added_memory(server: psutil.Process, work: Callable[[], object]) -> int:
     """The peak resident size of the server and its children during `work`, less that before."""
     processes, done = [server, *server.children(recursive=True)], Event()
 

@@ -25,6 +25,9 @@ Part: TypeAlias = Literal["hour", "weekday", "month"]
 _DAY = 86_400
 _FIRST_WEEKDAY = 3
 """1970 began on a Thursday, and Monday is 0."""
+_TREND_DEVIATION = 0.5
+"""Every forecast lies beyond the training rows, where a Gaussian kernel fades. At this scale the
+next months stay within its reach."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ class CalendarOptions(EncoderOptions):
     parts: Omitted[list[Part]] = Field(
         default=None, description="By default those that vary among the training rows."
     )
-    trend: bool = Field(default=True, description="Also give the time, scaled like any number.")
+    trend: bool = Field(default=True, description="Also give the time itself.")
 
     @model_validator(mode="after")
     def _gives_something(self) -> Self:
@@ -90,7 +93,7 @@ class CalendarColumn(EncodedColumn):
 
 @dataclass(frozen=True, eq=False)
 class CalendarEncoder(ColumnEncoder[Floats]):
-    """The waves are not scaled, since that would bend their circles."""
+    """The columns are balanced against each other, so a request's `scale` does not apply."""
 
     type = "calendar"
     options_type = CalendarOptions
@@ -118,7 +121,8 @@ class CalendarEncoder(ColumnEncoder[Floats]):
             parts = tuple(p for p in parts if len(np.unique(_CYCLES[p].position(seconds))) > 1)
         if not (parts or self.trend):
             parts = self.parts[-1:]  # A block needs a column, if only a constant one.
-        return replace(self, time=self.time.fit(values, weights, scale), parts=parts)
+        time = self.time.fit(values, weights, "standard")
+        return replace(self, time=replace(time, factor=time.factor * _TREND_DEVIATION), parts=parts)
 
     def encode(self, values: Floats) -> Floats:
         known = ~np.isnan(values)

@@ -38,7 +38,7 @@ def test_each_column_is_what_it_says():
         expected = [
             getattr(math, c.wave)(2 * math.pi * c.harmonic * at[c.part] / c.period) for c in waves
         ]
-        time = (moment.timestamp() - np.mean(seconds)) / np.std(seconds)
+        time = (moment.timestamp() - np.mean(seconds)) / np.std(seconds) / 2
         assert_allclose(row, [*expected, time], atol=1e-9)
     median = (np.median(seconds) - trend.center) * trend.factor
     assert_allclose(encoded(encoder, [None]), [[0] * 30 + [median]])
