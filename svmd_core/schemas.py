@@ -25,11 +25,10 @@ Threshold: TypeAlias = Annotated[
     float, Field(ge=0, le=1, description="The probability from which `positive` is predicted.")
 ]
 # Cells are checked column by column when they are read, which is quicker and names the place.
-_SINGLE_TYPES = ["number", "string", "boolean", "null"]
-Cell: TypeAlias = Annotated[Any, WithJsonSchema({"type": _SINGLE_TYPES})]
-CellOrVector: TypeAlias = Annotated[
-    Any, WithJsonSchema({"type": [*_SINGLE_TYPES, "array"], "items": {"type": "number"}})
-]
+_SINGLE_VALUE = {"type": ["number", "string", "boolean", "null"]}
+_VECTOR = {"type": "array", "items": {"type": "number"}}
+Cell: TypeAlias = Annotated[Any, WithJsonSchema(_SINGLE_VALUE)]
+CellOrVector: TypeAlias = Annotated[Any, WithJsonSchema({"anyOf": [_SINGLE_VALUE, _VECTOR]})]
 Row: TypeAlias = dict[str, CellOrVector] | list[CellOrVector]
 Omitted: TypeAlias = Annotated[T | None, Field(exclude_if=lambda value: value is None)]
 """A field that is left out of a reply when it has no value."""

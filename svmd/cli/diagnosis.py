@@ -126,6 +126,7 @@ def _weights(weights: list[ColumnWeight]) -> list[str]:
     for each in weights[:_MOST_WEIGHTS]:
         value = "missing" if each.missing else each.category
         column = each.feature if value is None else f"{each.feature}={value}"
+        column += "" if each.index is None else f"[{each.index}]"
         shown.append(f"{column} {each.weight:+.3g}")
     more = len(weights) - len(shown)
     return [*shown, f"and {more} more in --json"] if more else shown

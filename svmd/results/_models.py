@@ -17,6 +17,7 @@ class Feature(Result):
     categories: list[str] | None = None
     date_order: str | None = None
     width: int | None = None
+    encoder: str | None = None
     unit: str | None = None
 
 

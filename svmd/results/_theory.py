@@ -7,6 +7,7 @@ class ColumnWeight(Result):
     feature: str
     category: str | None = None
     missing: bool | None = None
+    index: int | None = None
     weight: float
 
 

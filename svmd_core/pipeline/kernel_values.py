@@ -25,8 +25,8 @@ _TILE = 512
 
 def plan_kernel_values(
     request: FitRequest, table: Table, rows: Ints, reserved: set[str], limits: Limits
-) -> tuple[TableEncoder, list[Notice]]:
-    """The unfitted encoder for the training `rows`."""
+) -> tuple[Table, TableEncoder, list[Notice]]:
+    """The table with its kernel values as one vector, and an encoder for its training `rows`."""
     _require_no_preprocessing(request)
     indices, is_libsvm = np.arange(table.n_rows), table.sparse is not None
     if table.sparse is not None:
@@ -53,11 +53,11 @@ def plan_kernel_values(
     whole = TableEncoder(replace(schema, features=features), (encoder,))
     whole.check_limits(len(rows), "none", limits)
     _require_symmetry(encoder, table, rows)
-    return whole, warnings
+    return table, whole, warnings
 
 
 def _require_no_preprocessing(request: FitRequest) -> None:
-    given = request.preprocess.model_dump(exclude_none=True, exclude={"scale_target"})
+    given = request.preprocess.model_dump(exclude_defaults=True, exclude={"scale_target"})
     if fields := [name for name, value in given.items() if (name, value) != ("scale", "none")]:
         raise ProblemError(
             Code.INVALID_REQUEST,

@@ -72,7 +72,7 @@ def plan_training(
     taken = {name for name in (target.name, request.weight, *reserved) if name is not None}
     scale: Scale = "none"
     if learner.takes_kernel_values:
-        encoder, left_out = plan_kernel_values(request, table, rows, taken, limits)
+        table, encoder, left_out = plan_kernel_values(request, table, rows, taken, limits)
     else:
         schema, left_out = choose_features(request, table, rows, taken)
         scale = request.preprocess.scale or ("maxabs" if schema.sparse else "standard")

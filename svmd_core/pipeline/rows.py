@@ -68,7 +68,7 @@ def unknown_kept(names: Sequence[str]) -> ProblemError:
 
 
 def _is_bare_vector(cells: object) -> bool:
-    if not isinstance(cells, list) or cells == [None]:
+    if not isinstance(cells, list) or cells in ([], [None]):
         return False
     return NUMBER_TYPES.issuperset(map(type, cells))
 

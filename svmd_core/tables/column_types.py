@@ -260,7 +260,9 @@ def _echoed_json(name: str, cells: Sequence[Any]) -> Column:
 def _json_type(name: str, cells: Sequence[Any]) -> ColumnType:
     kinds = set(map(type, cells))
     if list in kinds:
-        return "vector"
+        are_lists = [type(cell) is list for cell in cells if cell is not None]
+        if are_lists[0] or 2 * sum(are_lists) > len(are_lists):
+            return "vector"
     if str in kinds and not kinds & _JSON_TYPES.keys():
         return "category"
     if kinds <= NUMBER_TYPES:

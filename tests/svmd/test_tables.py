@@ -104,7 +104,7 @@ def test_columns_get_their_names(client, data, rows):
     ("data", "complaint"),
     [
         (pd.DataFrame({"x": [1, np.inf]}), "Row 1, column 'x' is infinite"),
-        (pl.DataFrame({"x": [[1], [2]]}), r"A list cannot be sent \(row 0, column 'x'\)"),
+        (pl.DataFrame({"x": [{"a": 1}, {"a": 2}]}), r"A dict cannot be sent \(row 0, column 'x'\)"),
         (np.arange(3), "Row 0 is a single int"),
         ({"a": [1, 2], "b": [1]}, "'a' and 'b' differ in length"),
         ({"a": [1, 2], "b": "xy"}, "'a' and 'b' differ in length"),
