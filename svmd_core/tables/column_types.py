@@ -35,7 +35,7 @@ from svmd_core.tables.dates import are_seasons, is_date, parse_iso
 from svmd_core.tables.findings import SUSPICIOUS_SHARE
 from svmd_core.tables.numbers import half_width, is_number, parse_plain
 from svmd_core.tables.table import LARGEST_EXACT_INTEGER, Column, ColumnType
-from svmd_core.tables.vectors import vectors_in_text
+from svmd_core.tables.vectors import abridged_vectors, vectors_in_text
 
 Typed: TypeAlias = tuple[Column, list[Notice]]
 
@@ -233,7 +233,7 @@ def _as_category(text: Column, rules: Rules, *warnings: Notice) -> Typed:
     if rules.role == "feature":
         return text, []
     column = text if rules.keeps_unknown_mark else without_unknown_mark(text)
-    return column, [*warnings, *findings.similar_categories(column)]
+    return column, [*warnings, *findings.similar_categories(column), *abridged_vectors(column)]
 
 
 def _numbers_if_lossless(text: Column) -> Column:

@@ -15,12 +15,15 @@ import orjson
 from solver.arrays import Bools, Floats, Ints, Matrix
 from svmd_core.errors import Code, ProblemError, RowError, quoted
 from svmd_core.limits import Limits
+from svmd_core.notices import Notice, WarningCode, notice
 from svmd_core.tables.table import Column, Table
 
 WIDEST = 1_000_000
 
 _NUMBER = r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?"
 _NUMBERS = re.compile(rf"{_NUMBER}(?:(?:\s*+,\s*+{_NUMBER})++|(?:\s++{_NUMBER})*+)", re.ASCII)
+_ABRIDGED = re.compile(r"\[[-+.\deE,\s]+?\s\.\.\.,?\s[-+.\deE,\s]++\]")
+_ABRIDGED_CHARACTERS = 200
 _BRACKETS = ("[]", "()", "{}")
 _NUMBER_TYPES = frozenset({int, float})
 
@@ -75,6 +78,18 @@ def vectors_in_text(text: Column, is_gap: Callable[[str], bool]) -> Column | Non
         return None
     cells = [spelt.get(str(cell)) or cell for cell in text.cells()]
     return read_vectors(text.name, cells, width, is_gap)
+
+
+def abridged_vectors(text: Column) -> list[Notice]:
+    """pandas writes a long NumPy array as it prints it, with only its first and last numbers."""
+    first = next(iter(text.categories), "")
+    if not _ABRIDGED.fullmatch(first[:_ABRIDGED_CHARACTERS]):
+        return []
+    message = (
+        f"Column {quoted(text.name)} holds vectors that were cut short with '...', so it is read "
+        "as a category; save them as lists, or in Parquet."
+    )
+    return [notice(WarningCode.NUMBERS_AS_CATEGORY, message)]
 
 
 def gather_vector(table: Table, name: str, width: int) -> Table:

@@ -268,7 +268,7 @@ def test_parquet_types():
     assert list(parsed.table.records()[0].values()) == first
     assert list(notes(parsed)) == ["stray_cells"]
     assert "'inf' in row 1" in notes(read(parquet({"x": [1.0, float("inf")]})))["stray_cells"]
-    assert "'tags'" in refusal(parquet({"tags": [[1, 2]]})).detail
+    assert "'tags'" in refusal(parquet({"tags": [["a", "b"]]})).detail
 
 
 @pytest.mark.parametrize(

@@ -86,6 +86,11 @@ def test_bins_and_tags_stay_categories(cells):
     assert read(delimited(cells)).table.find("x").cells() == cells
 
 
+def test_vectors_that_numpy_abridged_are_warned_of():
+    [warning] = read(delimited(np.random.default_rng(0).normal(size=(4, 1536)))).warnings
+    assert "cut short" in warning.message
+
+
 @pytest.mark.parametrize("write", [lines, delimited, parquet])
 @pytest.mark.parametrize(
     ("row", "cell", "cause"),
