@@ -7,6 +7,7 @@ _NAMES = (
     "uploading",
     "serving",
     "networks",
+    "encoding",
     "text",
     "wide",
     "explaining",

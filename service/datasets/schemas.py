@@ -35,6 +35,7 @@ class ColumnSummary(TypedDict):
     missing: int
     date_order: NotRequired[DateOrder]
     unit: NotRequired[str]
+    width: NotRequired[int]
 
 
 class Dataset(Reply):

@@ -19,7 +19,7 @@ from svmd_core.archive import require_readable
 from svmd_core.errors import ProblemError, listed, quoted
 from svmd_core.readers.parsed import Parsed
 from svmd_core.tables.digest import table_sha256
-from svmd_core.tables.storage_format import FORMAT, dump_table, load_table
+from svmd_core.tables.storage_format import FORMAT, dump_table, format_of, load_table
 from svmd_core.tables.table import Column, Table
 from svmd_core.tables.threads import in_blocks
 
@@ -36,7 +36,7 @@ def create_dataset(
             datasets.insert().values(
                 id=dataset.id,
                 created_at=dataset.created_at,
-                format=FORMAT,
+                format=format_of(parsed.table),
                 blob_id=write_blob(connection, data),
                 description=dataset.model_dump(mode="json"),
             )
@@ -79,7 +79,8 @@ def sha256_of(database: Database, dataset_id: str) -> str:
 
 def table_bytes(dataset: Dataset) -> int:
     """About the most that its values take in memory."""
-    return 8 * dataset.n_rows * (len(dataset.columns) + (dataset.n_features or 0))
+    width = sum(column.get("width", 1) for column in dataset.columns)
+    return 8 * dataset.n_rows * (width + (dataset.n_features or 0))
 
 
 def hold_dataset(connection: sa.Connection, dataset_id: str) -> None:
@@ -151,4 +152,6 @@ def _summary(column: Column, n_missing: int) -> ColumnSummary:
         summary["date_order"] = column.date_order
     if column.unit:
         summary["unit"] = column.unit
+    if column.width:
+        summary["width"] = column.width
     return summary

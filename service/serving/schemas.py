@@ -11,7 +11,7 @@ from svmd_core.json_text import parse_json
 from svmd_core.notices import Notice
 from svmd_core.pipeline.outputs import OPTIONS, OUTPUTS, OutputName, OutputOptions
 from svmd_core.readers.options import FileOptions
-from svmd_core.schemas import Body, Cell, Label, Omitted, Reply, Row, Threshold
+from svmd_core.schemas import Body, CellOrVector, Label, Omitted, Reply, Row, Threshold
 
 _DEEPEST_OPTION = 4
 
@@ -88,6 +88,6 @@ class Prediction(create_model("Outputs", __base__=Reply, **_output_fields())):  
     version: int
     predictions: list[Label]
     classes: Omitted[list[Label]] = None
-    kept: Omitted[list[dict[str, Cell]]] = None
+    kept: Omitted[list[dict[str, CellOrVector]]] = None
     next_offset: Omitted[int] = Field(default=None, description="If `dataset` has more rows.")
     warnings: list[Notice]

@@ -16,6 +16,8 @@ class Feature(Result):
     type: str
     categories: list[str] | None = None
     date_order: str | None = None
+    width: int | None = None
+    encoder: str | None = None
     unit: str | None = None
     encoder: str | None = None
 

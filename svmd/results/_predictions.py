@@ -25,7 +25,7 @@ class Prediction(Result, Tabular):
     probability: list[list[float]] | None = None
     interval: list[list[float]] | None = None
     coverage: float | None = None
-    kept: list[dict[str, Label | None]] | None = None
+    kept: list[dict[str, Label | list[float] | None]] | None = None
     contributions: list[list[list[float]]] | None = None
     terms: list[list[list[Term]]] | None = None
     reference: dict[str, Any] | None = None

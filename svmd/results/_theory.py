@@ -7,6 +7,7 @@ class ColumnWeight(Result):
     feature: str
     category: str | None = None
     missing: bool | None = None
+    index: int | None = None
     part: str | None = None
     term: str | None = None
     weight: float

@@ -2,19 +2,19 @@
 
 import builtins
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from solver.arrays import Bools, Floats, Ints, Matrix
+from solver.arrays import Bools, Floats, Ints, Matrix, Sparse, csr_array
 from svmd_core.archive import Archive
 from svmd_core.encoding.scaling import Scale, Scaler
 from svmd_core.encoding.schema import Feature
 from svmd_core.limits import Limits
 from svmd_core.notices import Notice
-from svmd_core.schemas import Body, Label, Reply
+from svmd_core.schemas import Body, Reply, Value
 from svmd_core.tables.table import Column, ColumnType, Table
 
 Values = TypeVar("Values")
@@ -99,9 +99,18 @@ class ColumnEncoder(ABC, Generic[Values]):
     def encode(self, values: Values) -> Block:
         """A new array of `width` columns. The caller looks for overflow."""
 
+    def encode_sparse(self, values: Values) -> Sparse:
+        """`encode`, for a matrix that is to be sparse."""
+        return csr_array(cast(Matrix, self.encode(values).astype(np.float64, copy=False)))
+
     @property
     @abstractmethod
     def width(self) -> int: ...
+
+    @property
+    def entries_per_row(self) -> int:
+        """The most cells in a row of a dense block that are not 0."""
+        return self.width
 
     @property
     def sparse(self) -> bool:
@@ -162,7 +171,7 @@ class ColumnEncoder(ABC, Generic[Values]):
         return self.features[column if self.takes_several else 0]
 
     @abstractmethod
-    def typical_row(self) -> dict[str, Label | None]:
+    def typical_row(self) -> Mapping[str, Value | None]:
         """An unremarkable value for each feature, as a request would give it."""
 
     def lay_out(self) -> int:

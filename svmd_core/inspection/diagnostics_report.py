@@ -25,6 +25,7 @@ class ColumnWeight(Reply):
     feature: str
     category: Omitted[str] = None
     missing: Omitted[Literal[True]] = Field(default=None, description="For the missing category.")
+    index: Omitted[int] = Field(default=None, description="The place in a vector.")
     part: Omitted[Literal["words", "chars"]] = None
     term: Omitted[str] = None
     weight: float

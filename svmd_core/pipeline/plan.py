@@ -7,6 +7,7 @@ import numpy as np
 
 from svmd_core.encoding.interface import EncoderOptions
 from svmd_core.encoding.table_encoder import TableEncoder
+from svmd_core.errors import Code, ProblemError, listed
 from svmd_core.learners.learner import Learner
 from svmd_core.learners.options import Params
 from svmd_core.limits import Limits
@@ -15,7 +16,8 @@ from svmd_core.pipeline import free_text, target_column
 from svmd_core.pipeline.anomalies import one_class_target
 from svmd_core.pipeline.examples import Examples, read_weights, usable_rows
 from svmd_core.pipeline.features import choose_features, require_column
-from svmd_core.pipeline.preprocessing import GRID_AXES, Preprocessing
+from svmd_core.pipeline.kernel_values import plan_kernel_values
+from svmd_core.pipeline.preprocessing import GRID_AXES, Preprocessing, Scaling
 from svmd_core.pipeline.request import FitRequest
 from svmd_core.pipeline.target import Target
 from svmd_core.schemas import Label
@@ -45,8 +47,22 @@ class TrainingPlan:
     def with_params(self, params: Params) -> "TrainingPlan":
         """The plan of one candidate in a search."""
         own = {name: value for name, value in params.items() if name not in GRID_AXES}
+        learner = self.learner.with_params(own)
         preprocessing = self.preprocessing.with_params(params)
-        return replace(self, learner=self.learner.with_params(own), preprocessing=preprocessing)
+        is_precomputed = self.learner.takes_kernel_values
+        if learner.takes_kernel_values != is_precomputed:
+            raise ProblemError(
+                Code.INVALID_REQUEST,
+                "A precomputed kernel takes other data than the rest, so a grid cannot vary "
+                "between them; set it as `learner.kernel`, and leave `kernel` out of the grid.",
+            )
+        if is_precomputed and preprocessing != self.preprocessing:
+            raise ProblemError(
+                Code.INVALID_REQUEST,
+                "The grid would change the values of a precomputed kernel; leave "
+                f"{listed(GRID_AXES)} out of it.",
+            )
+        return replace(self, learner=learner, preprocessing=preprocessing)
 
     @property
     def width(self) -> int:
@@ -88,10 +104,15 @@ def plan_training(
         target = target_column.with_positive(target, request.positive)
 
     taken = {name for name in (target.name, request.weight, *reserved) if name is not None}
-    schema, left_out = choose_features(request, table, rows, taken)
-    scale = request.preprocess.scale or ("maxabs" if schema.sparse else "standard")
-    encode = free_text.with_chosen(request.preprocess.encode, schema)
-    encoder = TableEncoder.unfitted(schema, encode)
+    scale: Scaling = "none"
+    encode = None
+    if learner.takes_kernel_values:
+        table, encoder, left_out = plan_kernel_values(request, table, rows, taken, limits)
+    else:
+        schema, left_out = choose_features(request, table, rows, taken)
+        scale = request.preprocess.scale or ("maxabs" if schema.sparse else "standard")
+        encode = free_text.with_chosen(request.preprocess.encode, schema)
+        encoder = TableEncoder.unfitted(schema, encode)
     if encoder.has_text and (linear := request.learner.for_text()) != request.learner:
         learner, _ = linear.for_target(column)
     steps = {"select": request.preprocess.select, "pca": request.preprocess.pca}
