@@ -61,7 +61,7 @@ class LocalModel:
         """As `Client.predict`, for rows, an array, a frame or a file."""
         read_options = {name: value for name, value in options.items() if name not in OPTIONS}
         with _our_errors():
-            given = {"keep": keep, "outputs": outputs, "threshold": threshold}
+            given: dict[str, Any] = {"keep": keep, "outputs": outputs, "threshold": threshold}
             given |= {name: options.get(name) for name in OPTIONS}
             given["reference"] = one_row(reference)
             asked = validated(_Asked, self._as_sent(given))

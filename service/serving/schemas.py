@@ -79,7 +79,7 @@ def _output_fields() -> dict[str, Any]:
     for output in OUTPUTS.values():
         rows = Annotated[list[output.row_type], Field(description=output.description)]  # type: ignore[name-defined]
         fields |= {output.name: rows, **output.fields}
-    return {name: (Omitted[annotation], None) for name, annotation in fields.items()}  # type: ignore[valid-type]
+    return {name: (Omitted[annotation], None) for name, annotation in fields.items()}  # type: ignore[valid-type, misc]
 
 
 # Only for the OpenAPI document: validating a reply would cost as much as predicting does.

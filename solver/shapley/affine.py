@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from solver.arrays import Floats, Matrix, csr_array
+from solver.arrays import Floats, Matrix, Sparse, csr_array
 from solver.shapley.changes import Changes
 
 _CHANGES_PER_BATCH = 2**14
@@ -24,8 +24,9 @@ class Affine:
 
     def values(self, changes: Changes) -> Floats:
         width = len(changes.reference)
-        steps = changes.values - changes.reference[changes.columns]
-        moves = csr_array((steps, changes.columns, changes.cell_starts), (len(changes), width))
+        steps: Floats = changes.values - changes.reference[changes.columns]
+        shape = (len(changes), width)
+        moves: Sparse = csr_array((steps, changes.columns, changes.cell_starts), shape)
         out = np.empty((len(changes), self.n_machines))
         for start in range(0, len(out), _CHANGES_PER_BATCH):
             some = slice(start, start + _CHANGES_PER_BATCH)

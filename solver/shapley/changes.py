@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol, Self, cast
 
 import numpy as np
 
-from solver.arrays import Floats, Ints, Matrix, csr_array
+from solver.arrays import Floats, Ints, Matrix, Sparse, csr_array
 
 
 class RowChange(NamedTuple):
@@ -42,7 +42,8 @@ class Changes:
         if isinstance(x, np.ndarray):
             rows, columns = np.nonzero(x != reference)
         else:
-            differs = x != csr_array(reference[np.newaxis])[np.zeros(n_rows, np.int64)]
+            repeated = csr_array(reference[np.newaxis])[np.zeros(n_rows, np.int64)]
+            differs = cast(Sparse, x != repeated)
             differs.sort_indices()
             rows, columns = (each.astype(np.int64) for each in differs.nonzero())
         is_first = np.ones(len(rows), bool)

@@ -9,6 +9,7 @@ For d players the integrand is a polynomial of degree d − 1, so Gauss–Legend
 ⌈d/2⌉ nodes is exact.
 """
 
+import math
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
@@ -60,7 +61,7 @@ class GaussianProducts:
                     terms = np.empty((change.n_players, len(outside)))
                     game = change.row, change.reference, change.slots
                     _integrate(vectors, outside, self._rates[some], *game, nodes, weights, terms)
-                    out[place] += terms @ self._coefficients[some]
+                    out[place] += np.asarray(terms @ self._coefficients[some])
         return out
 
     def _batches(self, change: RowChange) -> Iterator[tuple[slice, Floats, Floats]]:
@@ -96,7 +97,7 @@ class GaussianProducts:
         """All 0 for dense vectors, since a row then lists every column."""
         if not self._sparse:
             return np.zeros(self._size)
-        return np.asarray((self._transposed * self._transposed).sum(axis=0))
+        return np.asarray(csr_array(self._transposed).power(2).sum(axis=0))
 
     @cached_property
     def _rates(self) -> Floats:
@@ -105,14 +106,15 @@ class GaussianProducts:
         assert isinstance(kernel, Gaussian)
         gammas = np.ones(self._size)
         gammas[: self._vectors.shape[0]] = 0.5 / basis.sigmas**2 if basis else kernel.gamma
-        return gammas / -np.log(2)
+        return gammas / -math.log(2)
 
     @cached_property
     def _coefficients(self) -> Floats | Sparse:
         """β: (vectors, machines)."""
-        by_machine = self._model.coefficients()
-        by_machine.resize(by_machine.shape[0], self._size)
-        few = by_machine.shape[0] <= _FEW_MACHINES
+        stored = self._model.coefficients()
+        shape = (stored.shape[0], self._size)
+        by_machine: Sparse = csr_array((stored.data, stored.indices, stored.indptr), shape)
+        few = shape[0] <= _FEW_MACHINES
         return by_machine.T.toarray() if few else csr_array(by_machine.T)
 
 

@@ -19,7 +19,6 @@ class Feature(Result):
     width: int | None = None
     encoder: str | None = None
     unit: str | None = None
-    encoder: str | None = None
 
 
 class Training(Result):

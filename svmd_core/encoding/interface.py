@@ -14,7 +14,7 @@ from svmd_core.encoding.scaling import Scale, Scaler
 from svmd_core.encoding.schema import Feature
 from svmd_core.limits import Limits
 from svmd_core.notices import Notice
-from svmd_core.schemas import Body, Reply, Value
+from svmd_core.schemas import Body, Label, Reply, Value
 from svmd_core.tables.table import Column, ColumnType, Table
 
 Values = TypeVar("Values")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from pydantic import Field
@@ -163,10 +164,10 @@ def _blocks(pipeline: Pipeline, x: Matrix) -> Iterator[tuple[int, int, Matrix]]:
 def _shuffled(x: Matrix, start: int, block: Matrix, shuffle: Ints) -> tuple[Ints, Matrix]:
     """The rows that the shuffle changes, and what they become. Others need no new prediction."""
     moved = block[shuffle]
-    changed = np.flatnonzero((moved != block).sum(axis=1))
+    changed = np.flatnonzero(cast(Matrix, moved != block).sum(axis=1))
     rows, stop = x[changed], start + block.shape[1]
     if isinstance(rows, np.ndarray):
-        rows[:, start:stop] = moved[changed]
+        rows[:, start:stop] = np.asarray(moved[changed])
         return changed, rows
     rows.data[(rows.indices >= start) & (rows.indices < stop)] = 0
     new = csr_array(moved[changed])

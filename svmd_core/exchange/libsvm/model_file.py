@@ -109,9 +109,9 @@ def write_model_file(file: ModelFile) -> bytes:
             out += f"{keyword} {' '.join(map(str, values))}\n".encode()
     out += b"SV\n"
     vectors, indices = file.vectors, file.indices[file.vectors.indices]
-    values = vectors.data.astype(np.int64) if file.kernel.is_precomputed else vectors.data
+    cells = vectors.data.astype(np.int64) if file.kernel.is_precomputed else vectors.data
     for row, (start, stop) in zip(file.coefficients, pairwise(vectors.indptr), strict=True):
-        pairs = map("{}:{}".format, indices[start:stop].tolist(), values[start:stop].tolist())
+        pairs = map("{}:{}".format, indices[start:stop].tolist(), cells[start:stop].tolist())
         out += " ".join([*map(str, row.tolist()), *pairs, "\n"]).encode()
     return bytes(out)
 

@@ -96,7 +96,9 @@ def _features(pipeline: Pipeline) -> _Layout:
     excludes = kept is not None or (schema.sparse and any(map(sparse_index, schema.other_columns)))
     is_gaussian = isinstance(model.kernel, solver.Gaussian)
     scalings = _scalings(scaler, columns, indices, excludes and is_gaussian)
-    return _Layout(indices, csr_array(model.support_vectors)[:, in_vectors], scalings, feature_names)
+    return _Layout(
+        indices, csr_array(model.support_vectors)[:, in_vectors], scalings, feature_names
+    )
 
 
 def _serial_numbers(pipeline: Pipeline) -> _Layout:

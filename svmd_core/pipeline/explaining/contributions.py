@@ -39,8 +39,8 @@ def _compute(batch: Batch) -> Computed:
     n_features, n_machines = len(pipeline.schema.features), len(pipeline.model.machines)
     reference = read_reference(pipeline, batch.options.get("reference"), batch.columns)
     n_numbers = n_features + encoder.has_text * MOST_TERMS * _NUMBERS_PER_TERM
-    n_cells = encoder.dense_width + np.count_nonzero(reference.encoded) * encoder.sparse
-    _require_room(n_rows * int(max(n_machines * n_numbers, n_cells)), n_rows, batch.limits)
+    n_cells = encoder.dense_width + int(np.count_nonzero(reference.encoded)) * encoder.sparse
+    _require_room(n_rows * max(n_machines * n_numbers, n_cells), n_rows, batch.limits)
 
     n_permutations = batch.options.get("permutations", _PERMUTATIONS)
     explainer, x = Explainer.of(pipeline, n_permutations), encoder.encode(batch.inputs)
