@@ -1,0 +1,1 @@
+"""Splitting rows into cells of nearby rows, each small enough for the exact solver."""
