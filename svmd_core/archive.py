@@ -17,6 +17,8 @@ from svmd_core.errors import Code, ProblemError, quoted
 T = TypeVar("T")
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 
+_FEW_ARRAYS, _SHORT_ARRAY = 64, 4096
+
 
 @dataclass(frozen=True)
 class Archive:
@@ -40,16 +42,38 @@ class Archive:
 
     def to_bytes(self) -> bytes:
         buffer = io.BytesIO()
-        text = orjson.dumps(self.manifest, option=orjson.OPT_SERIALIZE_NUMPY)
-        manifest = np.frombuffer(text, dtype=np.uint8)
-        np.savez(buffer, allow_pickle=False, manifest=manifest, **self.arrays)
+        members = _bundled(self.arrays) if len(self.arrays) > _FEW_ARRAYS else self.arrays
+        np.savez(buffer, allow_pickle=False, manifest=_as_array(self.manifest), **members)
         return buffer.getvalue()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Archive":
         with np.load(io.BytesIO(data), allow_pickle=False) as members:
             arrays = dict(members)
+        if "bundles" in arrays:
+            for bundle, lengths in orjson.loads(arrays.pop("bundles").tobytes()).items():
+                ends = np.array(list(lengths.values()), dtype=np.uint16).cumsum(dtype=np.int64)
+                arrays.update(zip(lengths, np.split(arrays.pop(bundle), ends[:-1]), strict=True))
         return cls(orjson.loads(arrays.pop("manifest").tobytes()), arrays)
+
+
+def _as_array(document: object) -> NDArray[np.uint8]:
+    return np.frombuffer(orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY), dtype=np.uint8)
+
+
+def _bundled(arrays: Arrays) -> Arrays:
+    """The short arrays joined by dtype, since each member of a zip takes 0.1 ms to read."""
+    members, by_bundle = {}, defaultdict[str, dict[str, NDArray[Any]]](dict)
+    for name, array in arrays.items():
+        if array.ndim == 1 and len(array) <= _SHORT_ARRAY:
+            by_bundle[f"bundle.{array.dtype.name}"][name] = array
+        else:
+            members[name] = array
+    lengths = {}
+    for bundle, own in by_bundle.items():
+        members[bundle] = np.concatenate(list(own.values()))
+        lengths[bundle] = {name: len(array) for name, array in own.items()}
+    return members | {"bundles": _as_array(lengths)}
 
 
 def pack_matrix(name: str, matrix: Matrix) -> Arrays:
