@@ -33,7 +33,7 @@ class ColumnSummary(TypedDict):
     name: str
     type: ColumnType
     missing: int
-    date_order: NotRequired[DateOrder]
+    date_order: NotRequired[DateOrder | None]
     unit: NotRequired[str]
     width: NotRequired[int]
 

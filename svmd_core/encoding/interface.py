@@ -129,15 +129,6 @@ class ColumnEncoder(ABC, Generic[Values]):
     def columns(self) -> Sequence[EncodedColumn]:
         """The block's columns, in order."""
 
-    def column(self, at: int) -> EncodedColumn:
-        """One of `columns`. An encoder with very many need not describe them all for it."""
-        return self.columns()[at]
-
-    @property
-    def knows_typical_row(self) -> bool:
-        """False if the stored state lacks what was typical, and `typical_row` has stand-ins."""
-        return True
-
     def columns_at(self, positions: Ints) -> Sequence[EncodedColumn]:
         """Some of `columns`. A wide encoder can spare itself describing the rest."""
         columns = self.columns()
@@ -173,6 +164,11 @@ class ColumnEncoder(ABC, Generic[Values]):
     @abstractmethod
     def typical_row(self) -> Mapping[str, Value | None]:
         """An unremarkable value for each feature, as a request would give it."""
+
+    @property
+    def knows_typical_row(self) -> bool:
+        """False if the stored state lacks what was typical, and `typical_row` has stand-ins."""
+        return True
 
     def lay_out(self) -> int:
         """Prepare for the first prediction, and return the bytes held beside the stored arrays."""

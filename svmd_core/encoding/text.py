@@ -215,9 +215,12 @@ class TextEncoder(ColumnEncoder[Texts]):
         return True
 
     def columns(self) -> list[TextColumn]:
-        return list(map(self.column, range(len(self.terms))))
+        return list(map(self._column, range(len(self.terms))))
 
-    def column(self, at: int) -> TextColumn:
+    def columns_at(self, positions: Ints) -> list[TextColumn]:
+        return list(map(self._column, positions.tolist()))
+
+    def _column(self, at: int) -> TextColumn:
         part: Literal["words", "chars"] = "words" if at < self.n_words else "chars"
         return TextColumn(feature=self._name, part=part, term=self.terms[at], idf=self.idf[at])
 

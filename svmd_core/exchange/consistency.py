@@ -24,9 +24,6 @@ def check_version(version: NewVersion, limits: Limits) -> None:
     require_intact(content.learner.task == target.task, "`learner`")
     n_classes = len(target.classes) if target.task == "classification" else 0
     pipeline.model.check(content.learner, n_classes, pipeline.width)
-    # LIBSVM's vectors are sparse even where its range file makes the encoded rows dense.
-    may_be_sparse = pipeline.encoder.sparse or pipeline.schema.sparse
-    require_intact(may_be_sparse or isinstance(pipeline.model.vectors, np.ndarray), "vectors")
     for field, value in pipeline.facts().items():
         require_intact(getattr(content, field) == value, f"`{field}`")
     if (cv := content.cv) is not None:

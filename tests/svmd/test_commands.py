@@ -45,7 +45,7 @@ def test_crossval_reads_a_pipe_and_leaves_nothing(shell, client, penguins_csv):
     before = dataset_ids(client)
     done = shell.run("crossval", "-", "-t", "species", stdin=penguins_csv.read_text())
     assert "over 5 folds" in done.stdout
-    gentoo = done.stdout.splitlines()[-1].split()
+    gentoo = [line for line in map(str.split, done.stdout.splitlines()) if "Gentoo" in line][-1]
     assert (gentoo[0], sum(map(int, gentoo[1:]))) == ("Gentoo", 124)
     assert dataset_ids(client) == before
 

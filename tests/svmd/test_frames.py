@@ -104,22 +104,22 @@ def test_the_outputs_of_a_newer_server_come_through(columns_of):
     result = prediction(
         [1.5, 2.5],
         novel=[True, False],
-        interval=[[1.0, 2.0], [2.0, 3.0]],
+        band=[[1.0, 2.0], [2.0, 3.0]],
         shares=[[[0.1, 0.2]], [[0.3, 0.4]]],
-        terms=[["a"], ["b", "c"]],
+        notes=[["a"], ["b", "c"]],
         prediction=[7, 8],
-        coverage=0.9,
+        level=0.9,
         unit="kg",
-        features=["a", "b", "c"],
+        sources=["a", "b", "c"],
     )
     assert columns_of(result) == {
         "prediction": [1.5, 2.5],
         "novel": [True, False],
-        "interval_0": [1.0, 2.0],
-        "interval_1": [2.0, 3.0],
+        "band_0": [1.0, 2.0],
+        "band_1": [2.0, 3.0],
         "shares_0": [0.1, 0.3],
         "shares_1": [0.2, 0.4],
-        "terms": [["a"], ["b", "c"]],
+        "notes": [["a"], ["b", "c"]],
         "prediction_": [7, 8],
     }
 

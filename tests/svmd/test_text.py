@@ -39,7 +39,8 @@ def test_the_worker_keeps_the_linear_default_and_can_start_warm(client, dataset,
 
 def test_every_way_of_predicting_agrees(client, http, version, tmp_path, name):
     served = client.predict("tickets", ROWS, version=1, outputs=["decision"])
-    assert served.predictions[:2] == ["delivery", "login"] and served.warnings == []
+    assert served.predictions[:2] == ["delivery", "login"]
+    assert [warning.code for warning in served.warnings] == ["all_missing"]
 
     assert http.get("/v2/models/tickets").json()["inputs"][0]["datatype"] == "BYTES"
     tensor = {"name": "text", "datatype": "BYTES", "shape": [4], "data": NEW}

@@ -56,11 +56,7 @@ class TermPlayers:
         return rows
 
     def _described(self, at: int) -> dict[str, Any]:
-        for encoder in self.encoder.encoders:
-            if at < encoder.width:
-                break
-            at -= encoder.width
-        column = encoder.column(at)
+        [column] = self.encoder.columns_at(np.array([at]))
         return {"feature": column.feature, **column.qualifiers()}
 
 

@@ -25,23 +25,26 @@ _REPEATED_SHARE, _FEWEST_REPEATS, _AGREEMENT = 0.3, 10, 0.98
 def warn_of_telling_feature(plan: TrainingPlan, table: Table) -> list[Notice]:
     """All features are screened on a few rows, and only the suspects are tried on many."""
     target, examples = plan.target, plan.examples
-    names = plan.encoder.schema.names
+    encoders = plan.encoder.encoders
+    names = [f.name for each in encoders if not each.is_text for f in each.features if not f.width]
     too_wide = table.sparse is not None and len(names) > _MOST_SPARSE_FEATURES
-    if target.task == "one_class" or len(examples.y) < _FEWEST_ROWS or len(names) < 2 or too_wide:
+    n_features = len(plan.encoder.schema.names)
+    too_few = len(examples.y) < _FEWEST_ROWS or n_features < 2 or not names
+    if target.task == "one_class" or too_few or too_wide:
         return []
 
-    def tell(names: list[str], which: Ints) -> tuple[list[str], Floats]:
-        names, values = _scalars(table, names, examples.rows[which])
-        return names, resemblance(target, comparable(target, examples.y[which]), order_by(values))
+    def tell(names: list[str], which: Ints) -> Floats:
+        values = _values(table, names, examples.rows[which])
+        return resemblance(target, comparable(target, examples.y[which]), order_by(values))
 
-    names, screened = tell(names, across_targets(target, examples.y, _SCREENED_ROWS))
+    screened = tell(names, across_targets(target, examples.y, _SCREENED_ROWS))
     leading = np.argsort(-screened, kind="stable")[: _MOST_SUSPECTS + 1]
     if not (suspects := [names[at] for at in leading if screened[at] > _SUSPECT]):
         return []
-    suspects, scores = tell(suspects, across_targets(target, examples.y, _CONFIRMING_ROWS, 0.9))
+    scores = tell(suspects, across_targets(target, examples.y, _CONFIRMING_ROWS, 0.9))
     enough = _GIVES_CLASS if target.classes else _GIVES_VALUE
     found = [name for name, score in zip(suspects, scores, strict=True) if score >= enough]
-    if not 0 < len(found) <= min(_MOST_SUSPECTS, len(plan.encoder.schema.names) - 1):
+    if not 0 < len(found) <= min(_MOST_SUSPECTS, n_features - 1):
         return []
     message = (
         f"Column {listed(found)} all but gives the target by itself. If it is derived from the "
@@ -76,15 +79,13 @@ def warn_of_repeated_rows(plan: TrainingPlan, table: Table, fold: Fold) -> list[
     return [notice(WarningCode.SUSPECTED_LEAK, message)]
 
 
-def _scalars(table: Table, names: list[str], rows: Ints) -> tuple[list[str], Floats]:
-    """The features that have one value per row, and those values: (features, rows)."""
+def _values(table: Table, names: list[str], rows: Ints) -> Floats:
+    """(features, rows)."""
     if table.sparse is not None:
         part = table.take(rows).sparse
         assert part is not None
-        return names, part.select(np.array(names, dtype=np.int64)).toarray().T
-    columns = [c for name in names if (c := table.find(name)) and c.values.ndim == 1]
-    values = np.array([column.values[rows] for column in columns]).reshape(len(columns), len(rows))
-    return [column.name for column in columns], values
+        return part.select(np.array(names, dtype=np.int64)).toarray().T
+    return np.array([column.values[rows] for column in filter(None, map(table.find, names))])
 
 
 def _kinds_of_row(plan: TrainingPlan, table: Table) -> Ints | None:
@@ -93,7 +94,8 @@ def _kinds_of_row(plan: TrainingPlan, table: Table) -> Ints | None:
     None if there are hardly any equals, or so few possible rows that equals are to be expected.
     """
     rows, names = plan.examples.rows, plan.encoder.schema.names
-    if table.sparse is not None:
+    if plan.encoder.schema.sparse:
+        assert table.sparse is not None
         matrix = table.sparse.select(np.array(names, dtype=np.int64))
         if len(np.unique(matrix.data[: 100 * len(rows)])) < _FEWEST_ROWS:
             return None
@@ -103,7 +105,8 @@ def _kinds_of_row(plan: TrainingPlan, table: Table) -> Ints | None:
     fewest = max(_FEWEST_REPEATS, _REPEATED_SHARE / 4 * np.min(sizes))
     kinds, log_possible = np.zeros(len(rows), dtype=np.int64), 0.0
     for column in filter(None, map(table.find, names)):
-        for values in column.values[rows].reshape(len(rows), -1).T:
+        own = column.take(rows)
+        for values in own.matrix().T if own.width else [own.values]:
             seen, codes = np.unique(values, return_inverse=True)
             distinct, kinds = np.unique(kinds * len(seen) + codes, return_inverse=True)
             if len(rows) - len(distinct) < fewest:

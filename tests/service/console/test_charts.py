@@ -97,7 +97,11 @@ def test_the_heat_map_compares_a_pruned_candidate_on_its_own_folds():
     best = candidate(1.0, [1.0, 9.0])
     lucky, close = candidate(2.0, [3.0], "pruned"), candidate(4.0, [1.0, 9.2])
     result = CvResult(
-        metric="rmse", best=best, candidates=[lucky, best, close], metrics=Metrics(), baseline=20
+        metric="rmse",
+        best=best.model_dump(),
+        candidates=[lucky, best, close],
+        metrics=Metrics(),
+        baseline=20,
     )
     shades = {cell.candidate.params["C"]: cell.shade for cell in heat_map(result).cells}
     assert shades[1.0] > shades[4.0] > shades[2.0]

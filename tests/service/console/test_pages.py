@@ -115,7 +115,7 @@ def test_the_train_form_gives_a_nested_score_beside_the_baseline(api):
     assert [feature["name"] for feature in version["features"]] == ["x0", "x1"]
     text = Page(api.get(page_of(version))).text
     assert f"Balanced accuracy {version['cv']['nested']['mean']:.1%}" in text
-    assert "commonest class scores 50.0%" in text
+    assert "Guessing 50.0%" in text
     assert "Open version 1" in Page(api.get(watching.partition("?")[0])).text
 
     refused = Page(api.post(url, data=form | {"model": "no spaces"}), 422)

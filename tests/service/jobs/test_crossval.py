@@ -60,6 +60,7 @@ def test_binary_metrics_match_scikit_learn_with_ties(positive):
             "f1_macro": metrics.f1_score(truth, predicted, average="macro"),
             "precision": metrics.precision_score(truth, predicted, pos_label=positive),
             "recall": metrics.recall_score(truth, predicted, pos_label=positive),
+            "mcc": metrics.matthews_corrcoef(truth, predicted),
             "roc_auc": metrics.roc_auc_score(hit, leaning),
             "average_precision": metrics.average_precision_score(hit, leaning),
         }
@@ -149,7 +150,8 @@ def test_what_cannot_be_scored_is_refused(api):
     dataset = api.table(x=range(6), y="aaaaab")
     cv = {"folds": 3, "metric": "roc_auc"}
     refused(api.submit_crossval(dataset, cv=cv), 422, "invalid_request", "'b'")
-    refused(api.submit_crossval(dataset, learner={"type": "one_class"}), 422, "invalid_target")
+    three = api.table(x=range(6), y="aabbcc")
+    refused(api.submit_crossval(three, learner={"type": "one_class"}), 422, "invalid_target")
     refused(api.submit_crossval(dataset, model="m"), 422, "invalid_request", "`model`")
 
 

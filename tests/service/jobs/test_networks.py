@@ -110,10 +110,18 @@ def test_a_time_limit_ends_a_long_fit(api):
 
 def test_a_network_warns_of_a_rare_class_and_of_constant_features(api):
     rare = api.train(api.matrix(X, np.arange(200) < 3), learner=NETWORK)
-    assert list(warnings_of(rare)) == ["imbalanced_classes"]
+    assert list(warnings_of(rare)) == [
+        "imbalanced_classes",
+        "class_never_predicted",
+        "constant_model",
+    ]
     assert "`weight`" in warnings_of(rare)["imbalanced_classes"]
     constant = api.train(api.table(x=[1, 1, 1, 1], y="aabb"), learner=NETWORK)
-    assert list(warnings_of(constant)) == ["constant_features"]
+    assert set(warnings_of(constant)) == {
+        "constant_features",
+        "class_never_predicted",
+        "constant_model",
+    }
 
 
 def test_what_does_not_suit_a_network_is_refused_at_submit(api):

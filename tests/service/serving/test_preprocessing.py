@@ -82,13 +82,18 @@ def test_an_unseen_category_is_all_zeros(api):
 def test_ids_and_free_text_are_left_out_unless_listed(api):
     n = 40
     ids = {name: range(n) for name in ("id", "row_id", "PassengerId")}
-    others = {"paid": range(n), "shop_id": [1, 2] * 20, "note": [f"note {i}" for i in range(n)]}
+    others = {
+        "paid": range(0, 3 * n, 3),
+        "shop_id": [1, 2] * 20,
+        "note": [f"note {i}" for i in range(n)],
+    }
     dataset = api.table(**ids, **others, y="ab" * 20)
     version = api.train(dataset)
     assert feature_names(version) == ["paid", "shop_id"]
     assert [w["code"] for w in version["warnings"]] == ["id_column"] * 3 + ["text_column"]
     listed = api.train(dataset, features=["note", "id"])
-    assert (feature_names(listed), listed["warnings"]) == (["note", "id"], [])
+    assert feature_names(listed) == ["note", "id"]
+    assert "`preprocess.encode`" in warnings_of(listed)["text_column"]
 
 
 def test_a_dataset_is_read_by_the_models_schema_not_its_own(api):

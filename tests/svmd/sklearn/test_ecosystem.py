@@ -156,4 +156,4 @@ def test_worker_processes_in_a_folder_with_its_own_service_and_core(tmp_path):
 
 def test_without_scikit_learn_the_import_says_what_to_install(tmp_path):
     done = run("import sys; sys.modules['sklearn'] = None; import svmd.sklearn", tmp_path)
-    assert "pip install 'svmd[sklearn]'" in done.stderr.splitlines()[-1]
+    assert "pip install scikit-learn" in done.stderr.splitlines()[-1]

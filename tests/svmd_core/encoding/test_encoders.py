@@ -83,10 +83,10 @@ def test_only_the_training_rows_are_learnt_from(case, scale):
     assert_array_equal(dense(within_the_job.encode(values)), dense(alone.encode(values)))
 
 
+# A precomputed kernel has a column for each training row, repeated or not.
+@pytest.mark.parametrize("case", sorted(ENCODERS.keys() - {"precomputed"}), indirect=True)
 def test_a_weight_counts_as_repeats(case, scale):
     encoder, table, values = case
-    if encoder.type == "precomputed":
-        pytest.skip("it has one column for each training row")
     weights = np.random.default_rng(0).integers(1, 4, table.n_rows)
     repeated = np.repeat(np.arange(table.n_rows), weights)
     by_weight = encoder.fit(values, weights.astype(float), scale).encode(values)

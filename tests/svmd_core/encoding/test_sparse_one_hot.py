@@ -45,7 +45,7 @@ X = np.column_stack(((SIZE - SIZE.mean()) / SIZE.std(), SHOP[:, None] == np.aran
 
 
 def decisions(new):
-    return np.ravel(predict_table(new.pipeline, TABLE, DECISION, LIMITS).outputs["decision"])
+    return np.ravel(predict_table(new.pipeline, TABLE, DECISION, LIMITS).outputs["decision"].values)
 
 
 def checked(table, limits=LIMITS, **request):
@@ -60,7 +60,7 @@ def test_the_model_is_that_of_the_dense_matrix(kernel):
     assert_allclose(decisions(new), peer.decision_function(X), atol=1e-4)
 
     rows = [TABLE.slice(0, 1).records()[0], {"size": float(SIZE[0]), "shop": "new"}]
-    few = predict_rows(new.pipeline, rows, None, DECISION, LIMITS).outputs["decision"]
+    few = predict_rows(new.pipeline, rows, None, DECISION, LIMITS).outputs["decision"].values
     unknown = np.where(np.arange(301) == 0, X[0], 0)
     assert_allclose(np.ravel(few), peer.decision_function([X[0], unknown]), atol=1e-4)
 
@@ -115,7 +115,7 @@ def test_memory_and_the_limit_follow_the_entries():
     table = shops(100_000, 2600)
     tracemalloc.start()
     plan = checked(table).plan
-    x = encode_examples(plan, plan.examples).data.x
+    x = encode_examples(plan, plan.examples, Budget()).data.x
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert x.shape == (100_000, 2601) and x.nnz == 200_000 and peak < 50e6
@@ -125,4 +125,4 @@ def test_memory_and_the_limit_follow_the_entries():
 
 def test_an_ordinary_table_stays_dense():
     plan = checked(shops(30_000, 100)).plan
-    assert not issparse(encode_examples(plan, plan.examples).data.x)
+    assert not issparse(encode_examples(plan, plan.examples, Budget()).data.x)

@@ -45,7 +45,7 @@ def test_a_vector_is_worth_its_numbers_as_columns(scale):
         predict_table(trained(table, **request).pipeline, table, DECISION, LIMITS).outputs
         for table in (TABLE, spread)
     )
-    assert_allclose(one["decision"], other["decision"], atol=1e-7)
+    assert_allclose(one["decision"].values, other["decision"].values, atol=1e-7)
 
 
 def test_normalising_gives_the_unit_vector_at_any_magnitude():
@@ -67,14 +67,14 @@ def test_a_missing_vector_is_the_mean_and_leaves_a_constant_constant():
 def test_every_way_of_sending_a_vector_agrees(pipeline):
     row, array = X[0].tolist(), io.BytesIO()
     np.save(array, X[:1])
-    expected = predict_table(pipeline, TABLE, DECISION, LIMITS).outputs["decision"][:1]
+    expected = predict_table(pipeline, TABLE, DECISION, LIMITS).outputs["decision"].values[:1]
     for answers in (
         *(of_rows(pipeline, [each]) for each in ({"x": row}, [row], row, {"x": str(row)})),
         of_file(pipeline, f'x,y\n"{row}",1\n'.encode()),
         of_file(pipeline, f'{{"x": {row}}}\n'.encode()),
         of_file(pipeline, array.getvalue()),
     ):
-        assert_allclose(answers.outputs["decision"], expected)
+        assert_allclose(answers.outputs["decision"].values, expected)
         assert answers.warnings == []
 
 
@@ -110,7 +110,7 @@ def test_a_linear_model_has_a_weight_for_each_number_and_exports_to_libsvm():
     found = diagnose(numbered(new), new.pipeline, DiagnosticsQuery()).machines[0].w_original
     assert [each.index for each in found.weights] == [0, 1, 2]
     by_hand = X @ [each.weight for each in found.weights] + found.intercept
-    assert_allclose(by_hand, np.ravel(of_rows(new.pipeline, X.tolist()).outputs["decision"]))
+    assert_allclose(by_hand, np.ravel(of_rows(new.pipeline, X.tolist()).outputs["decision"].values))
     names = to_libsvm(new.content, new.pipeline, LIMITS).feature_names
     assert names == {"1": "x[0]", "2": "x[1]", "3": "x[2]"}
 

@@ -313,11 +313,16 @@ def test_what_the_upgrade_of_an_older_format_drops_is_checked_first(file):
             assert "damaged" in refusal(write_zip(members | {"pipeline.npz": damaged.to_bytes()}))
 
 
-def test_a_model_of_dense_rows_has_dense_vectors():
+def test_support_vectors_mean_the_same_in_either_layout():
     members = unzipped(list(svmd_files())[2])
     archive, name = Archive.from_bytes(members["pipeline.npz"]), "model/support_vectors"
     archive.arrays.update(pack_matrix(name, csr_array(archive.arrays.pop(name))))
-    assert "its vectors" in refusal(write_zip(members | {"pipeline.npz": archive.to_bytes()}))
+    dense, sparse = (
+        read(write_zip(members | change)) for change in ({}, {"pipeline.npz": archive.to_bytes()})
+    )
+    assert describe_parameters(*sparse) == describe_parameters(*dense)
+    x = dense[1].model.vectors
+    assert sparse[1].model.decision(x) == pytest.approx(dense[1].model.decision(x))
 
 
 def test_a_feature_names_the_encoder_that_it_has():

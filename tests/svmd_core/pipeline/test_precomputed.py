@@ -34,7 +34,7 @@ DECISION = Question(outputs=["decision"])
 
 def decisions(pipeline, rows=K_NEW):
     answers = predict_rows(pipeline, rows.tolist(), None, DECISION, LIMITS)
-    return np.ravel(answers.outputs["decision"])
+    return np.ravel(answers.outputs["decision"].values)
 
 
 def libsvm_form(labels, serials, matrix):
@@ -108,7 +108,7 @@ def test_libsvm_serial_numbers_pick_the_columns_and_are_exported():
     peer = NuSVC(kernel="precomputed", tol=1e-8).fit(K[rows][:, rows], Y[rows])
     expected = peer.decision_function(K_NEW[:, rows])
     answers = predict_table(new.pipeline, libsvm_form([0] * 9, [0] * 9, K_NEW), DECISION, LIMITS)
-    assert_allclose(np.ravel(answers.outputs["decision"]), expected, atol=1e-5)
+    assert_allclose(np.ravel(answers.outputs["decision"].values), expected, atol=1e-5)
     assert_allclose(decisions(new.pipeline), expected, atol=1e-5)
     assert answers.warnings == []
     with pytest.raises(ProblemError, match="length 59; give 60"):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.svmd_core.selection.scoring import by_code, checked, overlapping, table, validated
-from tests.svmd_core.tables import trained
+from tests.svmd_core.tables import table_of_columns, trained
 
 RNG = np.random.default_rng(0)
 WALK = RNG.normal(size=(300, 3)).cumsum(axis=0)
@@ -140,3 +140,12 @@ def test_oversampled_rows():
 def test_rows_that_are_equal_by_chance_are_no_copies():
     x = RNG.integers(5, size=(600, 3))
     assert "suspected_leak" not in validated(table(x, y=x.sum(axis=1) > 6))[1]
+
+
+def test_vectors_are_compared_by_their_numbers():
+    x, y = overlapping(300)
+    order = np.argsort(y)
+    in_order = table_of_columns(v=x[order], z=x[order, 0], y=y[order])
+    assert validated(in_order)[1] == {}
+    twice = np.tile(np.arange(300), 2)
+    assert "repeat" in validated(table_of_columns(v=x[twice], y=y[twice]))[1]["suspected_leak"]

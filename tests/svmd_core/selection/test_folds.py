@@ -49,6 +49,7 @@ def test_forward_scores_are_those_of_scikit_learn():
     result, _, held_out = validated(
         table(x, when=range(90), y=y),
         {"time_column": "when", "folds": 4, "metric": "r2"},
+        features=["x0", "x1", "when"],
         learner=TIGHT,
         preprocess={"scale_target": False},
     )

@@ -111,7 +111,7 @@ def test_each_candidate_of_a_grid_scores_as_in_scikit_learn(row_fits_per_part, m
     request = checked(table(), learner=LINEAR, preprocess={"pca": {"whiten": True}}, cv=cv)
     content, folds = (
         train(request, Budget()).content,
-        PredefinedSplit(request.cv_plan.folds.fold_of),
+        PredefinedSplit(request.cv_plan.folds.fold_of[0]),
     )
     assert len(content.cv.candidates) == 12
     for each in content.cv.candidates:

@@ -110,7 +110,7 @@ def test_parameters_give_the_decision_values_of_a_stored_mixed_model():
     )
     expected = [kernel[:, m.support] @ np.multiply(m.alphas, m.signs) + m.b for m in found.machines]
     answers = predict_table(pipeline, table, Question(outputs=["decision"]), LIMITS)
-    assert_allclose(answers.outputs["decision"], np.transpose(expected), atol=1e-12)
+    assert_allclose(answers.outputs["decision"].values, np.transpose(expected), atol=1e-12)
 
 
 def test_the_strongest_terms_are_those_of_scikit_learn():
