@@ -18,6 +18,9 @@ class Deadline:
     def expired(self) -> bool:
         return time.perf_counter() >= self.at
 
+    def seconds_left(self) -> float | None:
+        return None if self.at == math.inf else self.at - time.perf_counter()
+
     def share(self, fraction: float) -> "Deadline":
         """An earlier deadline, after `fraction` of the time that is left."""
         return Deadline.after((self.at - time.perf_counter()) * fraction)

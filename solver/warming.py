@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from solver.arrays import csr_array
+from solver.cells.tree import grow
 from solver.kernels import Gaussian, Linear
 from solver.learners import CSVC
 from solver.multiclass import vote
@@ -36,6 +37,7 @@ def warm_up() -> None:
             predictor = Predictor(fit(learner, x, y, threads=1).model)
             predictor.decision(x[:1])
             decision = predictor.decision(x)
+    grow(narrow, 4)[0].route(narrow)
     GaussianProducts(predictor.model).values(Changes.between(x, x[0], np.arange(x.shape[1])))
     predictor.predict(decision)
 

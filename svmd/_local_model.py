@@ -85,7 +85,7 @@ class LocalModel:
 
     def _pages(self, table: Table, question: Question) -> Iterator[Prediction]:
         n_rows, most_values = len(table.rows), self._limits.max_dense_cells
-        affordable = max(1, most_values // len(self._pipeline.model.machines))
+        affordable = max(1, most_values // self._pipeline.model.n_outputs)
         size = min(rows_per_page(table), affordable) if n_rows else 1
         for start in range(0, max(n_rows, 1), size):
             page = self._as_sent({"rows": table.plain_rows(start, start + size)})["rows"]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from solver import available_cpus
+from svmd_core.parts import Schedule
 
 _SHORTEST_FIT_SECONDS = 1e-3
 
@@ -20,6 +21,8 @@ class Budget:
     start: float = 0.0
     stop: float = 1.0
     message: str = ""
+    exchange: Callable[[Schedule, "Budget"], None] = lambda schedule, budget: None
+    """Called often during a fit in parts, to keep its results and trade with other workers."""
 
     def limited_to(self, seconds: float | None) -> "Budget":
         return replace(self, deadline=None if seconds is None else time.monotonic() + seconds)

@@ -41,14 +41,14 @@ class LoadedVersion:
         pipeline = self.pipeline
         if not (pipeline.encoder.has_text and pipeline.model.is_linear):
             return self.n_bytes
-        return _BYTES_PER_WEIGHT * len(pipeline.model.machines) * pipeline.encoder.dense_width
+        return _BYTES_PER_WEIGHT * pipeline.model.n_outputs * pipeline.encoder.dense_width
 
     @cached_property
     def bytes_per_character(self) -> int:
         """What each character of a request adds to that, if it may be split into terms."""
         if not self.pipeline.encoder.has_text:
             return 0
-        return _BYTES_AS_SLOW_AS_SPLITTING + _BYTES_PER_WEIGHT * len(self.pipeline.model.machines)
+        return _BYTES_AS_SLOW_AS_SPLITTING + _BYTES_PER_WEIGHT * self.pipeline.model.n_outputs
 
 
 def load_version(connection: sa.Connection, name: str, number: int) -> LoadedVersion:

@@ -47,7 +47,7 @@ class Geometry:
         if not can_be_indefinite(self.model.kernel):
             return True
         sampled = is_semidefinite(self.model.kernel, self.eigenvalues)
-        return sampled and min(self._squared_norms) >= 0
+        return sampled and min(self._squared_norms, default=0) >= 0
 
     @cached_property
     def w_norms(self) -> Floats | None:

@@ -40,6 +40,27 @@ def record_training(
     threads: int = 1,
 ) -> TrainingRecord:
     """The record, from the arguments and result of a `fit` whose rows all have positive weight."""
+    n_rows, n_bounded = count_rows(learner, model, y, weights)
+    eigenvalues, radius = spectrum(model.kernel, x), None
+    precomputed = isinstance(model.kernel, Precomputed)
+    if model.n_classes and not precomputed and is_semidefinite(model.kernel, eigenvalues):
+        with Team(threads) as team:
+            radius = enclosing_radius(model.kernel, x, team)
+    regression = model.scheme == "regression"
+    return TrainingRecord(
+        n_rows=n_rows,
+        n_bounded=n_bounded,
+        eigenvalues=eigenvalues,
+        radius=radius,
+        support_targets=np.asarray(y, np.float64)[model.support_rows] if regression else None,
+        support_decisions=_support_decisions(model, x) if precomputed else None,
+    )
+
+
+def count_rows(
+    learner: Learner, model: Model, y: Floats | Ints | None, weights: Floats
+) -> tuple[Ints, Ints]:
+    """Each machine's training rows, and its support vectors at their bound."""
     codes = np.asarray(y, np.int64) if model.n_classes else np.zeros(len(weights), np.int64)
     if model.class_weight:
         weights = weights * np.array(model.class_weight)[codes]
@@ -50,20 +71,8 @@ def record_training(
         cost = _cost(learner, machine, masses[_classes(machine)].sum())
         return int(at_bound(machine.alphas, cost * support_weights[machine.support]).sum())
 
-    eigenvalues, radius = spectrum(model.kernel, x), None
-    precomputed = isinstance(model.kernel, Precomputed)
-    if model.n_classes and not precomputed and is_semidefinite(model.kernel, eigenvalues):
-        with Team(threads) as team:
-            radius = enclosing_radius(model.kernel, x, team)
-    regression = model.scheme == "regression"
-    return TrainingRecord(
-        n_rows=np.array([sizes[_classes(machine)].sum() for machine in model.machines]),
-        n_bounded=np.array([n_bounded(machine) for machine in model.machines]),
-        eigenvalues=eigenvalues,
-        radius=radius,
-        support_targets=np.asarray(y, np.float64)[model.support_rows] if regression else None,
-        support_decisions=_support_decisions(model, x) if precomputed else None,
-    )
+    n_rows = np.array([sizes[_classes(machine)].sum() for machine in model.machines])
+    return n_rows, np.array([n_bounded(machine) for machine in model.machines])
 
 
 def _support_decisions(model: Model, x: Matrix) -> Floats:

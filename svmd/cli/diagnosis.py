@@ -134,10 +134,11 @@ def _terms(machine: MachineDiagnostics, sign: int) -> list[str]:
 
 
 def _sides(machine: MachineDiagnostics) -> str | None:
+    place = None if machine.cell is None else f"in cell {machine.cell}"
     if machine.positive is None:
-        return None
+        return place
     other = "the rest" if machine.negative is None else printable(machine.negative)
-    return f"{printable(machine.positive)} from {other}"
+    return f"{printable(machine.positive)} from {other}" + (f" {place}" if place else "")
 
 
 def _vc_bound(machine: MachineDiagnostics, delta: float) -> str | None:

@@ -72,6 +72,10 @@ class SpecOptions:
     ] = None
     probability: Annotated[bool, _learner("--probability", help="Calibrate probabilities.")] = False
     tol: Annotated[float | None, _learner(help="The KKT violation to stop at.")] = None
+    cells: Annotated[
+        str | None,
+        _learner(metavar="ROWS", help="For large data: train cells of so many rows; or auto."),
+    ] = None
 
     kernel: Annotated[
         str | None, _kernel(help="rbf (default), linear, poly, sigmoid or precomputed.")
@@ -162,6 +166,7 @@ class SpecOptions:
             class_weight=_class_weight(split_commas(self.class_weight)),
             probability=self.probability or None,
             tol=self.tol,
+            cells=_cells(self.cells),
             kernel=kernel,
             sigma=self.sigma if is_network else None,
             task=self.task,
@@ -270,6 +275,15 @@ def _gamma(text: str | None) -> float | str | None:
         return float(text)
     except ValueError:
         raise typer.BadParameter("give a number or scale.", param_hint="--gamma") from None
+
+
+def _cells(text: str | None) -> dict[str, int] | str | None:
+    if text is None or text == "auto":
+        return text
+    try:
+        return {"max_rows": int(text)}
+    except ValueError:
+        raise typer.BadParameter("give a number of rows or auto.", param_hint="--cells") from None
 
 
 def _class_weight(entries: list[str] | None) -> dict[str, float] | str | None:

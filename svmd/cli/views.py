@@ -149,6 +149,7 @@ def version(found: Version) -> None:
             "warm start from": found.warm_start,
             "updated from": found.updated_from,
             "centres" if learner["type"] == "rbf_network" else "support vectors": found.n_support,
+            "cells": found.n_cells,
             "intervals": found.n_residuals and f"from {found.n_residuals} out-of-fold errors",
             "training": found.training and _outcome(found.training),
         }

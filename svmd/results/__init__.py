@@ -9,7 +9,7 @@ from svmd.results._datasets import Column, Dataset, ReadAs
 from svmd.results._explanations import Explanation, FeatureImportance, Importance, Term
 from svmd.results._jobs import Job, Progress
 from svmd.results._models import Alias, Feature, Model, ModelFile, Training, Version
-from svmd.results._parameters import Basis, LibsvmRules, Machine, Parameters, Range
+from svmd.results._parameters import Basis, Cell, LibsvmRules, Machine, Parameters, Range, TreeNode
 from svmd.results._predictions import CsvPrediction, Prediction
 from svmd.results._scores import (
     Candidate,
@@ -40,6 +40,7 @@ __all__ = [
     "Alias",
     "Basis",
     "Candidate",
+    "Cell",
     "ClassFigures",
     "Column",
     "ColumnWeight",
@@ -81,6 +82,7 @@ __all__ = [
     "StoredThreshold",
     "Term",
     "Training",
+    "TreeNode",
     "VcBound",
     "Verdict",
     "Version",

@@ -58,6 +58,7 @@ class Version(Result):
     n_residuals: int | None = None
     n_rows: int | None = None
     n_support: int
+    n_cells: int | None = None
     training: Training | None = None
     cv: CrossValidation | None = None
     warnings: list[Notice]

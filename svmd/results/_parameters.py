@@ -39,6 +39,22 @@ class Range(Result):
     high: Label
 
 
+class TreeNode(Result):
+    """A row goes to `children[1]` if Σ normal·row[columns] > offset. A child below 0 is a cell."""
+
+    columns: list[int]
+    normal: list[float]
+    offset: float
+    children: list[int]
+
+
+class Cell(Result):
+    n_rows: int
+    classes: list[Label] | None = None
+    absence: list[float] | None = None
+    machines: list[int]
+
+
 class Parameters(Result):
     kernel: dict[str, Any] | None
     basis: Basis | None = None
@@ -50,3 +66,5 @@ class Parameters(Result):
     threshold: float | None = None
     ranges: list[Range] | None = None
     libsvm: LibsvmRules | None = None
+    tree: list[TreeNode] | None = None
+    cells: list[Cell] | None = None

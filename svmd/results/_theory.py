@@ -29,6 +29,7 @@ class Slack(Result):
 class MachineDiagnostics(Result):
     """A figure is None if it does not apply, or if the version lacks the data to compute it."""
 
+    cell: int | None = None
     positive: Label | None
     negative: Label | None
     n_rows: int | None

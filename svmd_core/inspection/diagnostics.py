@@ -83,6 +83,7 @@ def _machine(
     if pipeline.model.is_linear and has_room_for_w(pipeline):
         figures["w"], figures["w_original"] = weights_of(pipeline, index)
     return MachineDiagnostics(
+        cell=pipeline.model.machine_cell(index),
         positive=None if machine.positive is None else classes[machine.positive],
         negative=None if machine.negative is None else classes[machine.negative],
         strongest_terms=terms,

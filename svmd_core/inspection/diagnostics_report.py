@@ -47,6 +47,7 @@ class Slack(Reply):
 class MachineDiagnostics(Reply):
     """A figure that does not apply, or that the version cannot tell, is null."""
 
+    cell: Omitted[int] = None
     positive: Label | None
     negative: Label | None
     n_rows: int | None = Field(description="m: the rows that this machine was trained on.")

@@ -79,7 +79,7 @@ def plan_importance(
     if len(rows) > (options.max_rows or len(rows)):
         chosen = np.random.default_rng(options.seed).choice(rows, options.max_rows, replace=False)
         rows = np.sort(chosen)
-    n_numbers = len(rows) * max(pipeline.dense_width, len(pipeline.model.machines))
+    n_numbers = len(rows) * max(pipeline.dense_width, pipeline.model.n_outputs)
     if n_numbers > limits.max_dense_cells:
         raise ProblemError(
             Code.LIMIT_EXCEEDED,

@@ -12,6 +12,7 @@ from svmd_core.encoding.interface import EncodedColumn
 from svmd_core.encoding.registry import AnyEncodedColumn
 from svmd_core.learners.kernels import KernelSpec
 from svmd_core.learners.network.model import Basis
+from svmd_core.learners.svm.cell_model import Cell, TreeNode
 from svmd_core.learners.svm.libsvm import LibsvmRules
 from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.pipeline.preprocessing import Scaling
@@ -91,6 +92,10 @@ class Parameters(Reply):
         "the version, which then never warns `out_of_range`."
     )
     libsvm: Omitted[LibsvmRules] = None
+    tree: Omitted[list[TreeNode]] = Field(
+        default=None, description="With cells: the nodes that lead a row to its cell, from 0 on."
+    )
+    cells: Omitted[list[Cell]] = None
 
 
 def describe_parameters(version: VersionContent, pipeline: Pipeline) -> Parameters:

@@ -37,7 +37,7 @@ def affordable_rows(pipeline: Pipeline) -> int:
     vectors = model.vectors
     work = vectors.size + _WORK_PER_VECTOR * vectors.shape[0]
     work += sum(len(machine.support) + _WORK_PER_MACHINE for machine in model.machines)
-    return int(_WORK // work)
+    return int(_WORK * (model.n_cells or 1) // max(1, work))
 
 
 def take_sample(pipeline: Pipeline, table: Table | None) -> Sample:

@@ -1,6 +1,8 @@
 """What training guarantees of the solver's machines, checked for those that come from a file."""
 
-from itertools import combinations
+from collections.abc import Iterable
+from itertools import combinations, islice
+from typing import TypeAlias
 
 import numpy as np
 
@@ -10,6 +12,9 @@ from solver.theory.mercer import SAMPLE_ROWS
 from svmd_core.damage import are_codes, are_floats, are_numbers, are_positions, require_intact
 from svmd_core.learners.tasks import Task
 
+Sides: TypeAlias = Iterable[tuple[int | None, int | None]]
+"""Each machine's negative and positive class."""
+
 
 def check_machines(
     model: solver.Model,
@@ -17,10 +22,14 @@ def check_machines(
     task: Task,
     n_classes: int,
     width: int,
+    sides: Sides | None = None,
 ) -> None:
-    """`n_classes` is 0 unless the task is classification; `width` is that of the encoded rows."""
-    _check_vectors(model.support_vectors, width)
-    _check_model(model, task, n_classes)
+    """`n_classes` is 0 unless the task is classification; `width` is that of the encoded rows.
+
+    By default `sides` are those that the scheme calls for.
+    """
+    check_vectors(model.support_vectors, width, "support vectors")
+    _check_model(model, task, n_classes, sides)
     if record is not None:
         _check_record(record, model)
     if isinstance(model.kernel, solver.Precomputed):
@@ -36,17 +45,17 @@ def _check_precomputed(model: solver.Model, record: solver.TrainingRecord | None
     require_intact(decisions is not None and are_floats(decisions, n_support), "training record")
 
 
-def _check_vectors(vectors: Matrix, width: int) -> None:
-    require_intact(len(vectors.shape) == 2 and vectors.shape[1] == width, "support vectors")
+def check_vectors(vectors: Matrix, width: int, part: str) -> None:
+    require_intact(len(vectors.shape) == 2 and vectors.shape[1] == width, part)
     values = vectors.ravel() if isinstance(vectors, np.ndarray) else vectors.data
-    require_intact(are_floats(values, values.size), "support vectors")
+    require_intact(are_floats(values, values.size), part)
     if not isinstance(vectors, np.ndarray):
         starts, columns = vectors.indptr.astype(np.int64), vectors.indices.astype(np.int64)
         in_bounds = are_positions(starts, values.size + 1) and are_positions(columns, width)
-        require_intact(in_bounds and (np.diff(starts) >= 0).all(), "support vectors")
+        require_intact(in_bounds and (np.diff(starts) >= 0).all(), part)
 
 
-def _check_model(model: solver.Model, task: Task, n_classes: int) -> None:
+def _check_model(model: solver.Model, task: Task, n_classes: int, sides: Sides | None) -> None:
     n_vectors = model.support_vectors.shape[0]
     require_intact(type(model.n_classes) is int and model.n_classes == n_classes, "classes")
     schemes = ("ovo", "ovr") if n_classes > 2 else ("ovo",) if n_classes else (task,)
@@ -54,18 +63,21 @@ def _check_model(model: solver.Model, task: Task, n_classes: int) -> None:
     rows = model.support_rows
     require_intact(are_positions(rows, 2**62) and len(rows) == n_vectors, "support rows")
 
-    sides: list[tuple[int | None, int | None]] = [(None, None)]
-    if model.scheme == "ovo":
-        sides = list(combinations(range(n_classes), 2))
-    elif model.scheme == "ovr":
-        sides = [(None, code) for code in range(n_classes)]
-    require_intact([(each.negative, each.positive) for each in model.machines] == sides, "machines")
-    calibrated = n_classes > 0 and model.machines[0].calibration is not None
+    found = [(each.negative, each.positive) for each in model.machines]
+    wanted = _sides(model.scheme, n_classes) if sides is None else sides
+    require_intact(found == list(islice(wanted, len(found) + 1)), "machines")
+    calibrated = n_classes > 0 and any(each.calibration for each in model.machines)
     for machine in model.machines:
         _check_machine(machine, n_vectors, n_classes, calibrated)
     if (weights := model.class_weight) is not None:
         require_intact(isinstance(weights, tuple) and len(weights) == n_classes, "class weights")
         require_intact(are_numbers(weights) and min(weights) > 0, "class weights")
+
+
+def _sides(scheme: solver.Scheme, n_classes: int) -> Sides:
+    if scheme == "ovo":
+        return combinations(range(n_classes), 2)
+    return [(None, code) for code in range(n_classes)] if scheme == "ovr" else [(None, None)]
 
 
 def _check_machine(

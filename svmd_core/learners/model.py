@@ -11,6 +11,7 @@ import numpy as np
 import solver
 from solver import KernelOverflowError, SolverError
 from solver.arrays import Floats, Ints, Matrix, csr_array
+from solver.cells.prediction import CellPredictor
 from solver.shapley.gaussian import is_sum_of_gaussians
 from svmd_core.archive import Archive
 from svmd_core.budget import Budget
@@ -42,7 +43,6 @@ class FittedModel(ABC):
     """Its name in stored models, which never changes."""
     vectors_are_rows: ClassVar[bool]
     """Whether the vectors are training rows, whose coefficients can start another fit."""
-    has_margin: ClassVar[bool]
 
     expansion: solver.Model
     record: solver.TrainingRecord | None
@@ -55,6 +55,28 @@ class FittedModel(ABC):
     @property
     def machines(self) -> tuple[solver.Machine, ...]:
         return self.expansion.machines
+
+    def starting_machines(self) -> Sequence[solver.Machine]:
+        """For a warm start: at most one for each pair of classes."""
+        return self.machines
+
+    @property
+    def n_outputs(self) -> int:
+        """The decision values of one row."""
+        return len(self.machines)
+
+    @property
+    def n_cells(self) -> int | None:
+        return None
+
+    def machine_cell(self, index: int) -> int | None:
+        """The cell that a machine belongs to."""
+        return None
+
+    @property
+    @abstractmethod
+    def has_margin(self) -> bool:
+        """Whether each decision value is that of one hyperplane, with its margin at ±1."""
 
     @property
     def vector_rows(self) -> Ints | None:
@@ -85,11 +107,11 @@ class FittedModel(ABC):
         return solver.Geometry(self.expansion, self.record)
 
     @cached_property
-    def _predictor(self) -> solver.Predictor:
+    def _predictor(self) -> solver.Predictor | CellPredictor:
         return solver.Predictor(self.expansion)
 
     def decision(self, x: Matrix) -> Floats:
-        """f(x) for each row and machine."""
+        """f(x) for each row and output."""
         try:
             return self._predictor.decision(x)
         except SolverError as error:

@@ -8,6 +8,7 @@ from svmd_core.learners.learner import Learner, LearnerRequest
 from svmd_core.learners.model import FittedModel
 from svmd_core.learners.network.family import RbfNetwork
 from svmd_core.learners.network.model import NetworkModel
+from svmd_core.learners.svm.cell_model import CellModel
 from svmd_core.learners.svm.model import SvmModel
 from svmd_core.learners.svm.types import (
     CSvc,
@@ -24,7 +25,9 @@ LEARNERS: dict[str, type[Learner]] = {
     type_of(learner): learner
     for learner in (CSvc, HardMargin, NuSvc, EpsilonSvr, NuSvr, OneClass, RbfNetwork)
 }
-MODELS: dict[str, type[FittedModel]] = {model.type: model for model in (SvmModel, NetworkModel)}
+MODELS: dict[str, type[FittedModel]] = {
+    model.type: model for model in (SvmModel, CellModel, NetworkModel)
+}
 
 RequestedLearner: TypeAlias = Annotated[
     LearnerRequest, by_type({"untyped": UntypedLearner} | LEARNERS, default="untyped")

@@ -3,12 +3,13 @@
 Every field is spelt out, so that renaming something in the code cannot change the format.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 import solver
-from svmd_core.archive import Archive, Arrays, pack_matrix, unpack_matrix
+from svmd_core.archive import Archive, pack_matrix, unpack_matrix
 from svmd_core.learners.kernels import describe_kernel, parse_kernel
 
 _RECORD_ARRAYS = (
@@ -19,21 +20,20 @@ _MACHINE_ARRAYS = {"support": np.int64, "alphas": np.float64, "signs": np.int64}
 
 
 def dump_machines(model: solver.Model, record: solver.TrainingRecord | None) -> Archive:
+    machines = pack_machines(model.machines)
     manifest = {
         "kernel": describe_kernel(model.kernel).model_dump(),
         "scheme": model.scheme,
         "n_classes": model.n_classes,
         "class_weight": model.class_weight,
         "record": record and {"radius": record.radius},
-        "machines": [_dump_machine(machine) for machine in model.machines],
+        **machines.manifest,
     }
     arrays = {
         **pack_matrix("support_vectors", model.support_vectors),
         "support_rows": model.support_rows,
+        **machines.arrays,
     }
-    for name, dtype in _MACHINE_ARRAYS.items():
-        parts = [getattr(machine, name) for machine in model.machines]
-        arrays[f"machines.{name}"] = np.concatenate(parts).astype(dtype)
     for name in _RECORD_ARRAYS if record else ():
         if (array := getattr(record, name)) is not None:
             arrays[f"record.{name}"] = array
@@ -48,13 +48,21 @@ def load_machines(state: Archive) -> tuple[solver.Model, solver.TrainingRecord |
         n_classes=manifest["n_classes"],
         support_vectors=unpack_matrix("support_vectors", arrays),
         support_rows=arrays["support_rows"],
-        machines=_split_machines(manifest["machines"], arrays),
+        machines=unpack_machines(state),
         class_weight=manifest["class_weight"] and tuple(manifest["class_weight"]),
     )
     if not (record := manifest.get("record")):
         return model, None
     noted: dict[str, Any] = {name: arrays.get(f"record.{name}") for name in _RECORD_ARRAYS}
     return model, solver.TrainingRecord(**noted, radius=record["radius"])
+
+
+def pack_machines(machines: Sequence[solver.Machine]) -> Archive:
+    arrays = {}
+    for name, dtype in _MACHINE_ARRAYS.items():
+        parts = [getattr(machine, name) for machine in machines]
+        arrays[f"machines.{name}"] = np.concatenate([np.empty(0, dtype), *parts]).astype(dtype)
+    return Archive({"machines": [_dump_machine(machine) for machine in machines]}, arrays)
 
 
 def _dump_machine(machine: solver.Machine) -> dict[str, Any]:
@@ -68,7 +76,8 @@ def _dump_machine(machine: solver.Machine) -> dict[str, Any]:
     }
 
 
-def _split_machines(entries: list[dict[str, Any]], arrays: Arrays) -> tuple[solver.Machine, ...]:
+def unpack_machines(state: Archive) -> tuple[solver.Machine, ...]:
+    entries, arrays = state.manifest["machines"], state.arrays
     ends = np.cumsum([entry["n_support"] for entry in entries])[:-1]
     parts = {name: np.split(arrays[f"machines.{name}"], ends) for name in _MACHINE_ARRAYS}
     return tuple(

@@ -58,5 +58,5 @@ class Output:
 
 
 def per_machine(pipeline: Pipeline) -> list[str]:
-    n_machines = len(pipeline.model.machines)
+    n_machines = pipeline.model.n_outputs
     return [""] if n_machines == 1 else [f"_{number}" for number in range(n_machines)]

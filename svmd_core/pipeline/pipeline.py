@@ -77,12 +77,13 @@ class Pipeline:
             "classes": list(target.classes) if target.task == "classification" else None,
             "positive": target.positive_label,
             "n_support": self.model.vectors.shape[0],
+            "n_cells": self.model.n_cells,
             "n_residuals": None if self.residuals is None else self.residuals.size,
         }
 
     def require_room(self, n_rows: int, limits: Limits) -> None:
         """Many classes mean very many machines, each with a value for every row."""
-        n_machines = len(self.model.machines)
+        n_machines = self.model.n_outputs
         if n_rows * n_machines > limits.max_dense_cells:
             raise ProblemError(
                 Code.LIMIT_EXCEEDED,
@@ -96,7 +97,7 @@ class Pipeline:
         n_rows, step = inputs.n_rows, _CELLS_PER_BATCH // (self.dense_width + 1) + 1
         if 0 < n_rows <= step:
             return self.model.decision(self.preprocess(inputs))
-        decision = np.empty((n_rows, len(self.model.machines)))
+        decision = np.empty((n_rows, self.model.n_outputs))
         for start in range(0, n_rows, step):
             rows = np.arange(start, min(start + step, n_rows))
             with numbering_rows(rows):

@@ -60,7 +60,7 @@ def warm_start(earlier: Pipeline, table: Table, plan: TrainingPlan) -> WarmStart
             codes[old] = new
 
     machines = []
-    for machine in earlier.model.machines:
+    for machine in earlier.model.starting_machines():
         if machine.positive in codes and machine.negative in codes:
             found = example_of[machine.support] >= 0
             machines.append(

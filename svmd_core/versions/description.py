@@ -64,6 +64,7 @@ class VersionContent(Reply):
     )
     n_rows: int | None = Field(description="Rows trained on.")
     n_support: int
+    n_cells: Omitted[int] = Field(default=None, description="With `learner.cells`.")
     training: Training | None = Field(
         description="Null for a model that LIBSVM trained, as are `seed` and `n_rows`."
     )

@@ -40,10 +40,13 @@ class Basis(Reply):
 class NetworkModel(FittedModel):
     type = "rbf_network"
     vectors_are_rows = False
-    has_margin = False
 
     gram: Floats | None
     """What a least-squares network keeps of its rows, so that it can take in more."""
+
+    @property
+    def has_margin(self) -> bool:
+        return False
 
     @property
     def _basis(self) -> solver.Basis:

@@ -128,7 +128,7 @@ class SvmAnalysis:
         names = []
         if self.record is None:
             names += ["radius"] + (["n_free", "n_bounded"] if self._known_bound is None else [])
-        elif not self._machines_see_all_rows or self.record.n_rows[0] > EXACT_UP_TO:
+        elif not self._machines_see_all_rows or (self.record.n_rows > EXACT_UP_TO).any():
             names.append("radius")
         if not self._converged or self.history.learner.type == "nu_svr":
             names += ["slack_sum", "largest_slacks"]

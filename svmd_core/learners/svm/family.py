@@ -5,14 +5,13 @@ import math
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import replace
 from itertools import product
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, model_validator
 
 import solver
 from solver.arrays import Matrix
 from solver.paths import into_paths
-from solver.theory.record import record_training
 from svmd_core.budget import Budget
 from svmd_core.errors import Code, ProblemError
 from svmd_core.learners.data import TrainingData
@@ -29,13 +28,21 @@ from svmd_core.learners.model import Fit
 from svmd_core.learners.options import LARGEST_MAGNITUDE, SMALLEST_NU, Params
 from svmd_core.learners.outcomes import Sweep, Training, solver_errors_as_problems, stop_warnings
 from svmd_core.learners.search_space import Axis, SearchSpace
+from svmd_core.learners.svm import fitting
 from svmd_core.learners.svm.model import SvmModel
 from svmd_core.learners.tasks import require_target
 from svmd_core.notices import Notice, WarningCode, notice
+from svmd_core.schemas import Body, Omitted
 from svmd_core.tables.table import Column
 
 _KERNEL_FIELDS = {name for kernel in KERNELS.values() for name in kernel.model_fields} - {"type"}
 _CONSTANT = "No feature varies between rows, so gamma is 1 and the model is a constant."
+
+
+class CellOptions(Body):
+    max_rows: int = Field(
+        ge=2, description="The most rows that a cell trains on, those that it borrows included."
+    )
 
 
 class SvmRequest(LearnerRequest):
@@ -46,6 +53,18 @@ class SvmRequest(LearnerRequest):
 
     kernel: KernelSpec = Field(default=RbfKernel(), description="With text, linear by default.")
     tol: PositiveFloat = Field(default=1e-3, description="The KKT violation to stop at.")
+    cells: Omitted[CellOptions | Literal["auto"]] = Field(
+        default=None,
+        description="Split the rows into cells of nearby rows, each with its machines.",
+    )
+
+    @model_validator(mode="after")
+    def _cells_need_features(self) -> Self:
+        if self.cells and self.kernel.is_precomputed:
+            raise ValueError(
+                "`cells` split rows by their features, which a precomputed kernel lacks"
+            )
+        return self
 
     def for_text(self) -> Self:
         if "kernel" in self.model_fields_set:
@@ -73,6 +92,10 @@ class Svm(SvmRequest, Learner):
     def takes_kernel_values(self) -> bool:
         return self.kernel.is_precomputed
 
+    @property
+    def cell_size(self) -> fitting.CellSize:
+        return self.cells.max_rows if isinstance(self.cells, CellOptions) else self.cells
+
     def class_factors(self, data: TrainingData) -> tuple[float, ...] | None:
         """One factor on the rows' weights for each of `data.classes`."""
         return None
@@ -86,7 +109,7 @@ class Svm(SvmRequest, Learner):
         return self.model_copy(update={"kernel": kernel}), warnings
 
     def build(self, kernel: Kernel, class_factors: tuple[float, ...] | None) -> solver.Learner:
-        fields = self.model_dump(exclude={"type", "kernel", "class_weight"})
+        fields = self.model_dump(exclude={"type", "kernel", "class_weight", "cells"})
         if class_factors is not None:
             fields["class_weight"] = class_factors
         return self.solver_type(kernel=kernel.build(), **fields)
@@ -96,26 +119,18 @@ class Svm(SvmRequest, Learner):
         self, data: TrainingData, budget: Budget, start: Sequence[solver.Machine] = ()
     ) -> Fit:
         learner, warnings = self.resolved(data)
-        built, threads = learner.build(learner.kernel, self.class_factors(data)), budget.threads()
-        fit = solver.fit(
-            built,
-            data.x,
-            data.y,
-            data.weights,
-            start=start,
-            time_limit=budget.seconds_left(),
-            on_progress=budget.progress,
-            threads=threads,
-            seed=data.seed,
-        )
-        report = fit.report
+        built = learner.build(learner.kernel, self.class_factors(data))
+        model: SvmModel
+        if self.cells is None:
+            model, report = fitting.fit_whole(built, data, budget, start)
+        else:
+            model, report, size = fitting.fit_cells(built, self.cell_size, data, budget, start)
+            learner = learner.model_copy(update={"cells": CellOptions(max_rows=size)})
         if not math.isfinite(report.objective + report.duality_gap + report.kkt_violation):
             raise ProblemError(
                 Code.KERNEL_OVERFLOW,
                 "The objective overflows; scale the data, or lower C or the weights.",
             )
-        record = record_training(built, fit.model, data.x, data.y, data.weights, threads)
-        model = SvmModel(fit.model, record)
         warnings += stop_warnings(report.stop) + model.flaws()
         return Fit(model, learner, Training.model_validate(report, from_attributes=True), warnings)
 
@@ -125,17 +140,9 @@ class Svm(SvmRequest, Learner):
         cls, learners: Sequence[Self], data: TrainingData, held_out: Matrix | None, budget: Budget
     ) -> Sweep:
         resolved = [learner.resolved(data) for learner in learners]
-        attempts = solver.sweep(
-            [learner.build(learner.kernel, learner.class_factors(data)) for learner, _ in resolved],
-            data.x,
-            data.y,
-            data.weights,
-            held_out=held_out,
-            time_limit=budget.seconds_left(),
-            on_progress=budget.progress,
-            threads=budget.threads(),
-            seed=data.seed,
-        )
+        built = [each.build(each.kernel, each.class_factors(data)) for each, _ in resolved]
+        sizes = [learner.cell_size for learner in learners]
+        attempts = fitting.sweep(built, sizes, data, held_out, budget)
         return Sweep.of(attempts, list({each: None for _, found in resolved for each in found}))
 
     @classmethod

@@ -31,7 +31,10 @@ from svmd_core.schemas import Label
 class SvmModel(FittedModel):
     type = "svm"
     vectors_are_rows = True
-    has_margin = True
+
+    @property
+    def has_margin(self) -> bool:
+        return True
 
     @property
     def vector_rows(self) -> Ints | None:
@@ -115,7 +118,7 @@ class SvmModel(FittedModel):
 
     def check(self, learner: DescribedLearner, n_classes: int, width: int) -> None:
         kernel = getattr(learner, "kernel", None)
-        require_intact(kernel is not None, "`learner`")
+        require_intact(kernel is not None and not getattr(learner, "cells", None), "`learner`")
         assert learner.task is not None
         check_machines(self.expansion, self.record, learner.task, n_classes, width)
         require_intact(kernel == describe_kernel(self.expansion.kernel), "kernel")

@@ -36,7 +36,7 @@ class Explanation(Reply):
 
 def _compute(batch: Batch) -> Computed:
     pipeline, encoder, n_rows = batch.pipeline, batch.pipeline.encoder, batch.inputs.n_rows
-    n_features, n_machines = len(pipeline.schema.features), len(pipeline.model.machines)
+    n_features, n_machines = len(pipeline.schema.features), pipeline.model.n_outputs
     reference = read_reference(pipeline, batch.options.get("reference"), batch.columns)
     n_numbers = n_features + encoder.has_text * MOST_TERMS * _NUMBERS_PER_TERM
     n_cells = encoder.dense_width + int(np.count_nonzero(reference.encoded)) * encoder.sparse

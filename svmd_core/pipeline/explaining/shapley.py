@@ -28,7 +28,7 @@ class Explainer:
     @classmethod
     def of(cls, pipeline: Pipeline, n_permutations: int) -> Self:
         model, transforms = pipeline.model, pipeline.transforms
-        n_machines = len(model.machines)
+        n_machines = model.n_outputs
 
         def f(x: Matrix) -> Floats:
             return model.decision(transforms.apply(x))
@@ -65,9 +65,10 @@ def _cost_of_a_row(pipeline: Pipeline) -> float:
     model = pipeline.model
     vectors, products = model.vectors, float(pipeline.transforms.n_bytes / 8)
     if not model.is_linear:
-        products += vectors.size * (1 if isinstance(vectors, np.ndarray) else _SPARSE_SLOWDOWN)
-        products += _PRODUCTS_PER_KERNEL_VALUE * vectors.shape[0]
-        products += sum(len(machine.support) for machine in model.machines)
+        of_all = vectors.size * (1 if isinstance(vectors, np.ndarray) else _SPARSE_SLOWDOWN)
+        of_all += _PRODUCTS_PER_KERNEL_VALUE * vectors.shape[0]
+        of_all += sum(len(machine.support) for machine in model.machines)
+        products += of_all / (model.n_cells or 1)
     return _NANOSECONDS_PER_PRODUCT * products
 
 

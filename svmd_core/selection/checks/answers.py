@@ -28,7 +28,7 @@ def warn_of_training_answers(plan: TrainingPlan, pipeline: Pipeline) -> list[Not
     """A few rows clear nearly every model. Only a suspect is tried on more."""
     examples, warnings = plan.examples, []
     # Many classes mean very many machines, each with a value for every row.
-    room = max(_FIRST_ROWS, 2**23 // len(pipeline.model.machines))
+    room = max(_FIRST_ROWS, 2**23 // pipeline.model.n_outputs)
     for size in (_FIRST_ROWS, min(_MOST_ROWS, room)):
         which = across_targets(plan.target, examples.y, size, at_random=0.5)
         rows = "the training rows"

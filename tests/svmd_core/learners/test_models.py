@@ -27,6 +27,11 @@ CASES = {
         {"target": "amount", "learner": {"kernel": {"type": "linear"}}},
         {"learner": {"type": "one_class"}},
     ],
+    "svm_cells": [
+        {"target": "y", "learner": {"probability": True, "cells": {"max_rows": 20}}},
+        {"target": "amount", "learner": {"kernel": {"type": "linear"}, "cells": {"max_rows": 30}}},
+        {"learner": {"type": "one_class", "cells": "auto"}},
+    ],
     "rbf_network": [
         {"target": "y", "learner": NETWORK | {"normalized": True}},
         {"target": "amount", "learner": NETWORK | {"learn_widths": True, "steps": 3}},
@@ -57,7 +62,7 @@ def test_it_gives_just_the_outputs_that_it_offers(case):
     new, table = case
     pipeline, inputs = new.pipeline, new.pipeline.encoder.read(table)
     decision = pipeline.decision(inputs)
-    assert decision.shape == (table.n_rows, len(pipeline.model.machines))
+    assert decision.shape == (table.n_rows, pipeline.model.n_outputs)
     batch = Batch(pipeline, inputs, decision, LIMITS)
     for output in OUTPUTS.values():
         if output.is_offered(pipeline):
@@ -89,6 +94,7 @@ def test_every_stored_array_is_checked(case):
     state, shape = model.dump(), (new.content.learner, len(classes), new.pipeline.encoder.width)
     model.load(state).check(*shape)
     floats = [name for name, array in state.arrays.items() if array.dtype == np.float64]
+    floats = [name for name in floats if state.arrays[name].size]
     assert len(floats) >= 2
     for name in floats:
         damaged = Archive(state.manifest, {**state.arrays, name: state.arrays[name] * np.nan})
@@ -131,11 +137,10 @@ def test_its_parameters_reproduce_its_decisions_and_it_can_be_diagnosed(case):
             else np.exp(-found.kernel.gamma * squares)
         )
     by_hand = [k[:, m.support] @ np.multiply(m.alphas, m.signs) + m.b for m in found.machines]
-    assert_allclose(pipeline.model.decision(x), np.transpose(by_hand), atol=1e-8)
+    if not found.tree:  # test_cells.py follows a tree.
+        assert_allclose(pipeline.model.decision(x), np.transpose(by_hand), atol=1e-8)
     machines = diagnose(version, pipeline, DiagnosticsQuery()).machines
-    assert [each.w_norm is not None for each in machines] == [pipeline.model.has_margin] * len(
-        by_hand
-    )
+    assert [each.w_norm is not None for each in machines] == [not found.basis] * len(by_hand)
 
 
 def wide_sparse():

@@ -1,0 +1,55 @@
+"""Working through a fit's parts on this process's threads, beside any workers that assist."""
+
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
+from threading import Event
+from typing import TypeVar
+
+from svmd_core.budget import Budget
+from svmd_core.parts import Part, Schedule
+
+P = TypeVar("P", bound=Part)
+
+_POLL_SECONDS = 0.05
+
+
+def run_parts(parts: Sequence[P], run: Callable[[P, Budget], bytes], budget: Budget) -> list[bytes]:
+    """Each part's result, in order. A part has a thread of its own, or several if few are left."""
+    schedule, ended = Schedule(parts), Event()
+    running: dict[Future[bytes], int] = {}
+    fractions = [0.0] * len(parts)
+    total = sum(part.size for part in parts)
+
+    def own_budget(at: int, n_threads: int) -> Budget:
+        def report(fraction: float, _: str) -> None:
+            if ended.is_set():
+                raise CancelledError
+            fractions[at] = max(fractions[at], fraction)
+
+        n_left = len(parts) - len(schedule.results)
+        deadline = budget.with_share_of_time(schedule.share_of_time(at, n_threads)).deadline
+        return Budget(report, lambda: max(1, n_threads // n_left), deadline)
+
+    budget.exchange(schedule, budget)
+    with ThreadPoolExecutor(max(1, len(parts)), "part") as pool:
+        try:
+            while len(schedule.results) < len(parts):
+                n_threads = budget.threads()
+                while schedule.waiting and len(running) < n_threads:
+                    at = schedule.waiting.popleft()
+                    running[pool.submit(run, parts[at], own_budget(at, n_threads))] = at
+                schedule.idle_threads = max(0, n_threads - len(running))
+                budget.exchange(schedule, budget)
+                if running:
+                    for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
+                        schedule.results[running.pop(future)] = future.result()
+                elif not schedule.waiting:
+                    time.sleep(_POLL_SECONDS / 2)
+                for at in schedule.results:
+                    fractions[at] = 1.0
+                done = sum(part.size * own for part, own in zip(parts, fractions, strict=True))
+                budget.progress(done / total)
+        finally:
+            ended.set()
+    return [schedule.results[at] for at in range(len(parts))]
