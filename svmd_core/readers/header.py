@@ -241,7 +241,7 @@ def _guess(cells: pl.DataFrame, head: Sequence[Record]) -> tuple[bool, bool]:
         return not (recurs and all(recurs)), True
     # Numbers can be names too, as in "country,2019,2020": a word that never recurs shows that.
     if len(cells) >= _ROWS_TO_TRUST_REPEATS and recurs and not any(recurs):
-        return True, counting or years
+        return True, not numbers or counting or years
     no_years_below = not any(_YEAR.fullmatch(cell) for column in numeric for cell in column[1:])
     if years and len(numbers) > 1 and len(head) > 1 and no_years_below:
         return True, False

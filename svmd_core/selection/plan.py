@@ -146,7 +146,7 @@ def _check_size(n_candidates: int, n_rows: int, limit: int) -> None:
             Code.LIMIT_EXCEEDED,
             f"{n_candidates} candidates × {n_rows} rows × 2 held-out values exceed the limit of "
             f"{limit}; use a smaller `cv.grid` or fewer `cv.repeats`, or raise "
-            " SVMD_MAX_DENSE_CELLS.",
+            "SVMD_MAX_DENSE_CELLS.",
         )
 
 

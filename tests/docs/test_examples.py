@@ -53,7 +53,7 @@ def provide(page, folder, client, dataset, birds):
             texts, topics = messages()
             labels = ["spam" if topic == "billing" else "ham" for topic in topics]
             pl.DataFrame({"label": labels, "message": texts}).write_csv(folder / "messages.csv")
-        case "model-selection":
+        case "model-selection" | "predictions":
             for name, text in tables.examples_of_judging().items():
                 (folder / name).write_text(text)
         case "networks":

@@ -110,4 +110,5 @@ def freeze_in_a_transaction(database, processes, job_id):
         eventually(lambda: connection.exec_driver_sql(blocked).first())
         for process in processes:
             process.suspend()
+        eventually(lambda: all(process.status() == "stopped" for process in processes))
     return time.monotonic()

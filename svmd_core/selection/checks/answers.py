@@ -57,9 +57,10 @@ def _warnings(plan: TrainingPlan, truth: Floats, predicted: Floats, rows: str) -
     if target.task == "one_class":
         remedy = "lower `nu` or gamma" if 1 in never else "raise `nu`"
     else:
-        remedy = f"try {plan.learner.imbalance_remedy or 'a search'}, or more rows of it"
+        remedy = f"try {plan.learner.imbalance_remedy or 'a search'}, or more such rows"
     labels = [target.scored_classes[int(code)] for code in never]
-    message = f"Class {listed(labels)} is never predicted for {rows}; {remedy}."
+    subject = f"Classes {listed(labels)} are" if len(labels) > 1 else f"Class {listed(labels)} is"
+    message = f"{subject} never predicted for {rows}; {remedy}."
     warnings.append(notice(WarningCode.CLASS_NEVER_PREDICTED, message))
     if len(given) == 1:
         only = quoted(target.scored_classes[int(given[0])])

@@ -162,6 +162,7 @@ def test_what_surrounds_a_table_is_left_out_and_quoted(content, quoted):
         ("0,1,2\n0.5,1.5,3\n0.7,1.1,4\n", {}, [0.5, 1.5, 3], 2, ["ambiguous_header"]),
         ("0,1,2\n3,4,5\n", {}, [0, 1, 2], 2, ["ambiguous_header"]),
         ("land,2019,2020\nPeru,5,6\nChad,7,8\n", {}, ["Peru", 5, 6], 2, ["ambiguous_header"]),
+        (",sex\n" + "".join(f"{i},{'mf'[i % 2]}\n" for i in range(1, 31)), {}, [1, "f"], 30, []),
         ("2025-01-01,a\n2025-01-02,b\n", {}, ["2025-01-01", "a"], 2, []),
         ("a,b,c,d\n1,2,y\n1,2,3,n\n4,5,6,y\n", {}, [None] * 4, 3, ["short_rows"]),
         ('a,b,c\n"x,y",1,2\nz,3\n', {}, ["x,y", 1, 2], 2, ["short_rows"]),
