@@ -19,7 +19,7 @@ def strongest_terms(pipeline: Pipeline, top: int) -> list[list[ColumnWeight] | N
     top = min(top, max(1, _MOST_TERMS // (2 * len(model.machines))))
 
     def of_machine(index: int) -> list[ColumnWeight]:
-        w = model.geometry.w(index) * pipeline.target.spread
+        w = pipeline.transforms.pull_back(model.geometry.w(index))[0] * pipeline.target.spread
         used = terms[w[terms] != 0]
         falling = used[np.argsort(-w[used])]
         highest, lowest = falling[w[falling] > 0][:top], falling[w[falling] < 0][::-1][:top]

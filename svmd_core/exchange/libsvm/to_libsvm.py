@@ -125,7 +125,7 @@ def _scaler(pipeline: Pipeline) -> Scaler:
     """svm-scale is all the preprocessing that LIBSVM has."""
     if coded := [f.name for f in pipeline.schema.features if f.type in ("category", "datetime")]:
         raise not_exportable(
-            f"LIBSVM reads only numbers, so not the categories or dates in {listed(coded)}",
+            f"LIBSVM reads only numbers, so not the categories, texts or dates in {listed(coded)}",
             "train without them",
         )
     if pipeline.encoder.scaler is None:

@@ -151,6 +151,7 @@ def test_only_a_matrix_that_is_really_indefinite_is_warned_of():
         (table_of_columns(age=AMOUNT, y=Y), {}, "takes one feature"),
         (TABLE, {"preprocess": {"scale": "standard"}}, "`preprocess.scale` would change"),
         (TABLE, {"cv": {"grid": {"kernel": ["precomputed", "rbf"]}}}, "cannot vary"),
+        (TABLE, {"cv": {"grid": {"pca.components": [2, 3]}}}, "would change the values"),
         (libsvm_form(Y, [1, 61] * 30, K), {"target": None}, "Row 1 lacks its serial number"),
         (table_of("0 1:1 2:0.5\n1 1:0.5 2:1"), {"target": None}, "Row 0 lacks its serial number"),
     ],

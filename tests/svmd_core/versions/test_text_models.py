@@ -113,6 +113,20 @@ def test_parameters_give_the_decision_values_of_a_stored_mixed_model():
     assert_allclose(answers.outputs["decision"].values, np.transpose(expected), atol=1e-12)
 
 
+@pytest.mark.parametrize("step", [{"select": {"k": 12}}, {"pca": {"components": 4}}])
+def test_the_strongest_terms_are_found_behind_selection_and_pca(step):
+    version = trained(TABLE, target="topic", learner={"multiclass": "ovr"}, preprocess=step)
+    found = diagnose(numbered(version), version.pipeline, DiagnosticsQuery(top=1))
+    for at, machine in enumerate(found.machines):
+        top = machine.strongest_terms[0]
+        assert top.term in TOPICS[machine.positive]
+        # A text of one word is that term's unit vector, and an empty one is the origin.
+        rows = table_with(text=[top.term, "unheard"])
+        answers = predict_table(version.pipeline, rows, Question(outputs=["decision"]), LIMITS)
+        with_term, without = answers.outputs["decision"].values[:, at]
+        assert top.weight == pytest.approx(with_term - without)
+
+
 def test_the_strongest_terms_are_those_of_scikit_learn():
     version = trained(TABLE, target="topic", learner={"multiclass": "ovr", "tol": 1e-6})
     found = diagnose(numbered(version), version.pipeline, DiagnosticsQuery(top=4))
