@@ -13,7 +13,7 @@ from solver.arrays import Floats, Matrix
 from solver.errors import SolverError
 from solver.inputs import checked_matrix
 from solver.layout import check_feasible
-from solver.learners import Learner
+from solver.learners import CSVC, EpsilonSVR, Learner
 from solver.leave_one_out import left_out_decisions
 from solver.model import Stop, worst_stop
 from solver.paths import Path, into_paths
@@ -23,6 +23,8 @@ from solver.threads import Team, available_cpus
 from solver.training_set import TrainingSet
 
 _BATCH_CELLS = 1 << 22
+_ROUGH_TOL = 0.1
+_ROUGH_STEPS, _ROUGH_STEPS_PER_ROW = 30_000, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,22 +55,37 @@ def sweep(
     on_progress: Callable[[float], None] | None = None,
     threads: int | None = None,
     seed: int = 0,
+    rough: bool = False,
 ) -> list[Attempt]:
     """Fit each learner, all of one task, as `fit` would, and predict the rows of `held_out`.
 
     With `held_out` None, each row of `x` is predicted by the model of all the others. A learner
     that fails gives its error, and the rest go on. With k learners left, the next may take 1/√k of
     the time left; the first learner is always started.
+
+    `rough` fits are good enough to rank the learners. They stop at a loose tolerance, or else at
+    `time_limit` after a number of steps that depends only on the number of rows.
     """
     deadline = Deadline.after(time_limit)
+    max_steps = _ROUGH_STEPS + _ROUGH_STEPS_PER_ROW * x.shape[0] if rough else None
+    learners = list(map(_loosened, learners)) if rough else learners
     with Team(threads or available_cpus()) as team:
         source = TrainingSet(learners, x, y, weights, team, seed, deadline.expired)
         queries = None if held_out is None else checked_matrix(held_out, source.x.shape[1])
-        run = _Run(learners, source, queries, deadline, Progress(on_progress, len(learners)))
+        progress = Progress(on_progress, len(learners))
+        run = _Run(learners, source, queries, deadline, progress, max_steps)
         attempts: dict[int, Attempt] = {}
         for of_path in team.map(run.path, into_paths(learners)):
             attempts |= of_path
     return [attempts.get(position) for position in range(len(learners))]
+
+
+def _loosened(learner: Learner) -> Learner:
+    """`tol` is in units of the margin for C-SVC, and must stay within the tube for ε-SVR."""
+    tol = _ROUGH_TOL if isinstance(learner, CSVC) else _ROUGH_TOL / 10
+    if isinstance(learner, EpsilonSVR):
+        tol = min(learner.epsilon, _ROUGH_TOL)
+    return replace(learner, tol=max(learner.tol, tol))
 
 
 @dataclass(eq=False)
@@ -78,6 +95,7 @@ class _Run:
     queries: Matrix | None
     deadline: Deadline
     progress: Progress
+    max_steps: int | None
     n_begun: int = 0
     """Threads update this count without a lock. At worst one learner gets a little less time."""
 
@@ -116,7 +134,7 @@ class _Run:
         return attempts
 
     def _watch(self, position: int, deadline: Deadline) -> Watch:
-        return Watch(deadline.expired, partial(self.progress.update, position))
+        return Watch(deadline.expired, partial(self.progress.update, position), self.max_steps)
 
 
 def _leave_one_out(path: Path, step: int, watch: Watch) -> Trial:

@@ -23,6 +23,8 @@ class Budget:
     message: str = ""
     exchange: Callable[[Schedule, "Budget"], None] = lambda schedule, budget: None
     """Called often during a fit in parts, to keep its results and trade with other workers."""
+    rough: bool = False
+    """Whether a sweep only has to rank its candidates, and so may stop short of their optima."""
 
     def limited_to(self, seconds: float | None) -> "Budget":
         return replace(self, deadline=None if seconds is None else time.monotonic() + seconds)

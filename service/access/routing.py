@@ -1,10 +1,13 @@
 """The checks that run before every route: the key's scope and the body's limits."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Set
 from typing import Any, ClassVar, TypeAlias, TypeVar
 
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
+from starlette.datastructures import QueryParams
+from starlette.routing import Match
+from starlette.types import Scope
 
 from service.access import scopes
 from service.access.guard import Guard, bearer
@@ -77,6 +80,19 @@ class _GuardedRoute(APIRoute):
 
 class _MemoryRoute(_GuardedRoute):
     shows_state = False
+
+
+def when_query_has(names: Set[str]) -> type[APIRoute]:
+    """The class of a route that takes those requests from a later one with the same path."""
+
+    class QueryRoute(_GuardedRoute):
+        def matches(self, scope: Scope) -> tuple[Match, Scope]:
+            found = super().matches(scope)
+            if found[0] is Match.FULL and not names.isdisjoint(QueryParams(scope["query_string"])):
+                return found
+            return Match.NONE, {}
+
+    return QueryRoute
 
 
 class LeanRoute(_GuardedRoute):

@@ -24,13 +24,14 @@ def ingest(
     received: ReceivedFile,
     options: ReadOptions,
     idempotency_key: str | None,
+    route: str = "/datasets",
 ) -> Dataset:
     key = None
     if idempotency_key is not None:
         digest = hashlib.sha256(options.model_dump_json(exclude_none=True).encode())
         with received.path.open("rb") as file:
             hashlib.file_digest(file, lambda: digest)
-        key = IdempotencyKey("/datasets", idempotency_key, digest.hexdigest())
+        key = IdempotencyKey(route, idempotency_key, digest.hexdigest())
     earlier, expected = None, None
     if options.extends:
         earlier = read_table(database, options.extends)

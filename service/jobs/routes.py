@@ -1,20 +1,22 @@
 from typing import Annotated, Any, TypeAlias
 
-from fastapi import Body, Depends, Header, Path, Query, Response
+from fastapi import Body, Depends, Header, Path, Query, Request, Response
 from fastapi.openapi.models import Example
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
-from service.access.routing import needs, new_router
-from service.jobs import prediction_store, store
+from service.access.routing import needs, new_router, when_query_has
+from service.jobs import file_route, prediction_store, store
 from service.jobs.kinds.interface import JobKind, JobSpec
 from service.jobs.kinds.registry import KINDS
+from service.jobs.kinds.train import Train
 from service.jobs.schemas import Job, JobsQuery, PredictionsQuery, WaitQuery
-from service.jobs.submission import AppJobs
+from service.jobs.submission import AppJobs, Jobs
 from service.jobs.transitions import UNFINISHED
 from service.schemas import NAME_PATTERN, Page
 from service.serving.replies import wants_csv
 from service.web.dependencies import AppDatabase
+from service.web.offloading import AppOffloader
 from service.web.parameters import IdempotencyHeader, Reference
 from svmd_core.selection.predictions import HeldOutPrediction
 
@@ -25,6 +27,38 @@ Wait: TypeAlias = Annotated[WaitQuery, Query()]
 _ENDED: dict[int | str, dict[str, Any]] = {
     200: {"model": Job, "description": "The job ended within `wait`."}
 }
+
+
+async def _accepted(jobs: Jobs, job_id: str, wait: float, response: Response) -> Job:
+    job = await jobs.wait_for(job_id, wait)
+    response.headers["Location"] = f"/jobs/{job.id}"
+    if wait and job.status not in UNFINISHED:
+        response.status_code = 200
+    return job
+
+
+@needs("train")
+async def train_on_file(
+    request: Request,
+    response: Response,
+    jobs: AppJobs,
+    offloader: AppOffloader,
+    query: Annotated[file_route.FileJobQuery, Query()],
+    idempotency_key: IdempotencyHeader = None,
+) -> Job:
+    job_id = await file_route.submit_file(request, jobs, offloader, query, idempotency_key)
+    return await _accepted(jobs, job_id, query.wait, response)
+
+
+# OpenAPI allows one operation for a path, so the route for JSON documents this one too.
+router.add_api_route(
+    Train.route.path,
+    train_on_file,
+    methods=["POST"],
+    status_code=202,
+    include_in_schema=False,
+    route_class_override=when_query_has(file_route.MARKS),
+)
 
 
 def _add_submission_route(kind: JobKind[Any]) -> None:
@@ -51,11 +85,7 @@ def _add_submission_route(kind: JobKind[Any]) -> None:
         idempotency_key: IdempotencyHeader = None,
     ) -> Job:
         job_id = await run_in_threadpool(jobs.submit, kind, request, idempotency_key, **about)
-        job = await jobs.wait_for(job_id, query.wait)
-        response.headers["Location"] = f"/jobs/{job.id}"
-        if query.wait and job.status not in UNFINISHED:
-            response.status_code = 200
-        return job
+        return await _accepted(jobs, job_id, query.wait, response)
 
     # FastAPI takes the body's type from the annotation, and each kind has its own.
     examples = {name: Example(value=value) for name, value in route.examples.items()}
@@ -66,6 +96,7 @@ def _add_submission_route(kind: JobKind[Any]) -> None:
         description=route.description,
         status_code=202,
         responses=_ENDED,
+        openapi_extra=file_route.OPENAPI if route is Train.route else None,
     )(submit)
 
 

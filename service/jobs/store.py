@@ -45,7 +45,7 @@ def add_job(
         kind=kind.name,
         dataset_id=spec.dataset,
         model=model,
-        spec=spec.model_dump(mode="json"),
+        spec=spec.stored(),
         warnings=[warning.model_dump(mode="json") for warning in warnings],
     )
     logger.info("Job queued", extra=fields(job_id=job_id, model=model))

@@ -83,5 +83,7 @@ def _key(kind: JobKind[Any], request: JobSpec, key: str, about: dict[str, str]) 
     """A version counts as the caller named it, since a retry may find that `latest` has moved."""
     # Without defaults, so that a field added by a later release does not change the fingerprint.
     fields = request.model_dump(exclude_defaults=True) | about
+    if fields.get("auto"):  # There a default that is given differs from one that is left open.
+        fields = request.stored()
     fingerprint = hashlib.sha256(orjson.dumps(fields, option=orjson.OPT_SORT_KEYS)).hexdigest()
     return IdempotencyKey("/" + kind.route.path.rpartition("/")[2], key, fingerprint)

@@ -55,5 +55,7 @@ def _submit_unless_trained(jobs: Jobs) -> str | None:
     with files("service.demo").joinpath("penguins.csv").open("rb") as file:
         parsed = read_file(file, ReadOptions(), jobs.settings)
     dataset = create_dataset(jobs.database, parsed, _MODEL)
-    spec = TrainSpec(dataset=dataset.id, model=_MODEL, target="species", exclude=["year"])
+    spec = TrainSpec(
+        dataset=dataset.id, model=_MODEL, target="species", exclude=["year"], auto=True
+    )
     return jobs.submit(Train(), spec)

@@ -27,6 +27,7 @@ def sweep_cells(
     time_limit: float | None = None,
     on_progress: Callable[[float], None] | None = None,
     threads: int = 1,
+    rough: bool = False,
 ) -> list[Attempt]:
     """With `held_out` None, each row is predicted by its cell's other rows; the tree stays."""
     deadline = Deadline.after(time_limit)
@@ -39,7 +40,9 @@ def sweep_cells(
         except SolverError as error:
             attempts[at] = error
     if usable:
-        found = _sweep(list(usable.values()), partition, held_out, deadline, on_progress, threads)
+        found = _sweep(
+            list(usable.values()), partition, held_out, deadline, on_progress, threads, rough
+        )
         attempts.update(zip(usable, found, strict=True))
     return [attempts[at] for at in range(len(learners))]
 
@@ -51,6 +54,7 @@ def _sweep(
     deadline: Deadline,
     on_progress: Callable[[float], None] | None,
     threads: int,
+    rough: bool,
 ) -> list[Attempt]:
     data = partition.data
     asked = dict(
@@ -78,6 +82,7 @@ def _sweep(
             on_progress=partial(progress.update, at),
             threads=max(1, threads // len(busy)),
             seed=partition.seed,
+            rough=rough,
         )
         own = np.searchsorted(problem.rows, asked[cell]) if held_out is None else slice(None)
         for each, attempt in zip(answers, attempts, strict=True):

@@ -48,7 +48,9 @@ class ReadOptions:
     encoding: Annotated[str | None, _option(help="A Python codec, such as cp1250.")] = None
     types: Annotated[
         list[str] | None,
-        _option(metavar="COLUMN:TYPE,…", help="Each of number, category, boolean, datetime or vector."),
+        _option(
+            metavar="COLUMN:TYPE,…", help="Each of number, category, boolean, datetime or vector."
+        ),
     ] = None
     extends: Annotated[
         str | None, _option(metavar="DATASET", help="Put that dataset's rows before the file's.")

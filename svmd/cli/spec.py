@@ -25,6 +25,10 @@ class SpecOptions:
     target: Annotated[
         str | None, _columns("--target", "-t", help="The column to predict; label in LIBSVM data.")
     ] = None
+    auto: Annotated[
+        bool,
+        typer.Option("--auto", help="Settle all that the other options leave open, and say why."),
+    ] = False
     features: Annotated[
         list[str] | None, _columns(metavar="COLUMN,…", help="Learn from these only.")
     ] = None
@@ -202,6 +206,7 @@ class SpecOptions:
         )
         return _given(
             target=self.target,
+            auto=self.auto or None,
             features=split_commas(self.features),
             exclude=split_commas(self.exclude),
             weight=self.weight,

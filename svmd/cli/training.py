@@ -23,7 +23,8 @@ def train(
 ) -> None:
     """Train a new version of a model.
 
-    With --tune or another cross-validation option, that runs first and picks the parameters.
+    With --auto, svmd chooses the columns, the kernel and the rest. With --tune or another
+    cross-validation option, that runs first and picks the parameters.
     """
     client, fields = remote.client, spec.fields()
     # The version names its dataset, so the upload is kept.

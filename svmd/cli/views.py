@@ -8,6 +8,7 @@ from svmd.cli.terminal import print_fields, print_table, printable
 from svmd.results import (
     Alias,
     Candidate,
+    Choice,
     CrossValidation,
     Dataset,
     Evaluation,
@@ -154,11 +155,20 @@ def version(found: Version) -> None:
             "training": found.training and _outcome(found.training),
         }
     )
+    if found.choices:
+        print()
+        _choices(found.choices)
     if found.cv is not None:
         print()
         cross_validation(found.cv)
     elif found.job is not None:
-        _close("It was not cross-validated, so there is no verdict; use --folds 5 or --tune.")
+        _close("It was not cross-validated, so there is no verdict; use --folds 5 or --auto.")
+
+
+def _choices(made: Sequence[Choice]) -> None:
+    for each in made:
+        print(f"{printable(each.field)} = {printable(each.value) or '-'}")
+        print(f"    {printable(each.reason)}")
 
 
 def _positive(found: Version) -> Label | None:
@@ -190,7 +200,10 @@ def alias(moved: Alias) -> None:
 
 def cross_validation(result: CrossValidation) -> None:
     best = result.best
-    if len(result.candidates) > 1:
+    if result.choices:
+        _choices(result.choices)
+        print()
+    if sum(each.n_rows is None for each in result.candidates) > 1:
         _candidates(result)
         print()
     print_fields(
@@ -232,7 +245,8 @@ def _candidates(result: CrossValidation) -> None:
     def rank(each: Candidate) -> tuple[bool, bool, float]:
         return each != best, each.status != "scored", abs((each.mean or 0) - (best.mean or 0))
 
-    complete = [each for each in result.candidates if len(each.scores) == len(best.scores)]
+    whole = (each for each in result.candidates if each.n_rows is None)
+    complete = [each for each in whole if len(each.scores) == len(best.scores)]
     leading = sorted(complete, key=rank)[:_MOST_CANDIDATES]
     print_table(
         ["candidate", result.metric, "std", "status"],

@@ -13,6 +13,7 @@ from svmd.results._parameters import Basis, Cell, LibsvmRules, Machine, Paramete
 from svmd.results._predictions import CsvPrediction, Prediction
 from svmd.results._scores import (
     Candidate,
+    Choice,
     ClassFigures,
     ConfusionMatrix,
     CrossValidation,
@@ -41,6 +42,7 @@ __all__ = [
     "Basis",
     "Candidate",
     "Cell",
+    "Choice",
     "ClassFigures",
     "Column",
     "ColumnWeight",

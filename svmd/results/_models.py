@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import Field
 
 from svmd.results._base import Label, Notice, Result
-from svmd.results._scores import CrossValidation, StoredThreshold
+from svmd.results._scores import Choice, CrossValidation, StoredThreshold
 
 
 class Feature(Result):
@@ -61,6 +61,8 @@ class Version(Result):
     n_cells: int | None = None
     training: Training | None = None
     cv: CrossValidation | None = None
+    choices: list[Choice] | None = None
+    spec: dict[str, Any] | None = None
     warnings: list[Notice]
 
 

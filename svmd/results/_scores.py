@@ -13,6 +13,7 @@ class Candidate(Result):
     std: float | None
     scores: list[float]
     status: str
+    n_rows: int | None = None
     error: str | None = None
 
 
@@ -91,6 +92,14 @@ class ConfusionMatrix(Tabular):
         ]
 
 
+class Choice(Result):
+    """What `auto` decided about one field of the request."""
+
+    field: str
+    value: Any
+    reason: str
+
+
 class CrossValidation(Result, Tabular):
     """As a frame, it has a row per candidate."""
 
@@ -109,6 +118,8 @@ class CrossValidation(Result, Tabular):
     p_value: float | None = None
     permutation_scores: list[float] | None = None
     request: dict[str, Any] | None = None
+    choices: list[Choice] | None = None
+    spec: dict[str, Any] | None = None
     verdict: Verdict | None = None
 
     @property

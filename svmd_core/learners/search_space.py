@@ -1,6 +1,7 @@
 """Where a family proposes that the automatic search should look."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Set
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Self
 
@@ -17,6 +18,8 @@ class Axis:
     most: float = LARGEST_MAGNITUDE
     step: float = 2.0
     """The factor between neighbours."""
+    stride: float | None = None
+    """A longer step, for an axis on which rough scores cannot tell neighbours apart."""
 
     def around(self, value: float, factors: tuple[float, ...]) -> list[float]:
         return [value * factor for factor in factors if self.least <= value * factor <= self.most]
@@ -26,6 +29,8 @@ class Axis:
 class SearchSpace:
     axes: list[Axis]
     coarse_grid: list[Params]
+    gains_from_rows: Callable[[Params, Params], bool] | None = None
+    """Whether more rows can favour the second candidate over the first; by default they can."""
 
     @classmethod
     def of(cls, axes: list[Axis]) -> Self:
@@ -46,6 +51,23 @@ class SearchSpace:
                 values = [axis.around(here[axis.name], (axis.step**e,)) for axis, e in moves]
                 found += _combine(self.axes, values)
         return found
+
+    def without(self, names: Set[str]) -> "SearchSpace":
+        """The space in which those fields keep the learner's values."""
+        axes = [axis for axis in self.axes if axis.name not in names]
+        return self if len(axes) == len(self.axes) else self.of(axes)
+
+    def strides(self, params: Params) -> list[Params]:
+        """`neighbours`, at the length of each axis's stride."""
+        axes = [replace(axis, step=axis.stride or axis.step) for axis in self.axes]
+        return self.of(axes).neighbours(params)
+
+    def for_more_rows(self, params: Params) -> list[Params]:
+        """Those of `strides` that may do better than `params` once there are more rows."""
+        steps = [each for each in self.strides(params) if each != params]
+        if not self.gains_from_rows:
+            return steps
+        return [each for each in steps if self.gains_from_rows(params, each)]
 
 
 def _combine(axes: list[Axis], values: list[list[float]]) -> list[Params]:

@@ -34,16 +34,21 @@ def require_column(table: Table, name: str, field: str) -> Column:
     return column
 
 
+def require_names(request: FitRequest, table: Table) -> None:
+    known, encode = set(table.names), request.preprocess.encode
+    named = {"features": request.features, "exclude": request.exclude, "preprocess.encode": encode}
+    for field, given in named.items():
+        if unknown := [name for name in given or () if name not in known]:
+            raise _unknown_columns(table, unknown, field)
+
+
 def choose_features(
     request: FitRequest, table: Table, rows: Ints, reserved: set[str]
 ) -> tuple[InputSchema, list[Notice]]:
     """The schema of the training `rows`. `reserved` columns, like the target, are left out."""
     known = set(table.names)
     encode = request.preprocess.encode or {}
-    named = {"features": request.features, "exclude": request.exclude, "preprocess.encode": encode}
-    for field, given in named.items():
-        if unknown := [name for name in given or () if name not in known]:
-            raise _unknown_columns(table, unknown, field)
+    require_names(request, table)
     if table.sparse is not None:
         reserved = reserved | {LIBSVM_LABEL}
         if encode:
@@ -113,18 +118,20 @@ def choose_features(
     return schema, warnings
 
 
-def _why_useless(column: Column, table: Table) -> Notice | None:
+def is_row_id(column: Column, table: Table) -> bool:
     named_like_id = _ID_NAME.search(column.name) or _is_index(column, table)
     ends_in_id = column.type == "number" and _RUN_TOGETHER_ID.fullmatch(column.name)
-    if column.type in ("datetime", "vector") or not (
-        column.type == "category" or named_like_id or ends_in_id
-    ):
-        return None
+    if column.type in ("datetime", "vector") or not (named_like_id or ends_in_id):
+        return False
     values = column.values[~column.missing]
     distinct = len(np.unique(values))
     counts = ends_in_id and distinct >= _SIZEABLE_ROWS and values.max() - distinct < values.min()
     unique_and_whole = distinct == len(values) > 1 and (values == np.round(values)).all()
-    if unique_and_whole and (named_like_id or counts):
+    return bool(unique_and_whole and (named_like_id or counts))
+
+
+def _why_useless(column: Column, table: Table) -> Notice | None:
+    if is_row_id(column, table):
         message = f"Column {quoted(column.name)} looks like a row id, {_REMEDY}."
         return notice(WarningCode.ID_COLUMN, message)
     return free_text.left_out(column) if free_text.is_free_text(column) else None

@@ -44,7 +44,7 @@ def one_hot_coded(table: Table, rows: Ints, names: Set[str]) -> list[Notice]:
 
 def worth_encoding(columns: Sequence[Column]) -> Sequence[Column]:
     """Of free text that is all there is to train on: the prose if there is any, else the codes."""
-    return [*filter(_words_recur, columns)] or columns
+    return [*filter(words_recur, columns)] or columns
 
 
 def with_chosen(
@@ -59,7 +59,7 @@ def useless_words(column: Column, rows: Ints, options: EncoderOptions) -> list[N
     """A warning for codes or sequences, in which every row has words of its own."""
     if options.type != AS_TEXT.type or dict(options)["chars"]:
         return []
-    if not is_free_text(column := column.take(rows)) or _words_recur(column):
+    if not is_free_text(column := column.take(rows)) or words_recur(column):
         return []
     advice = (
         "and hardly any word recurs in them, so its words say little about a new text; give its "
@@ -68,7 +68,7 @@ def useless_words(column: Column, rows: Ints, options: EncoderOptions) -> list[N
     return [_warning(column, advice)]
 
 
-def _words_recur(column: Column) -> bool:
+def words_recur(column: Column) -> bool:
     """Judged on a sample, since this runs while a request waits."""
     codes = np.unique(column.values[~column.missing]).astype(np.int64)
     sample = codes[:: len(codes) // _SAMPLE_TEXTS + 1].tolist()

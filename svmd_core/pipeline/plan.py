@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
+from solver.arrays import Floats, Ints
 from svmd_core.encoding.interface import EncoderOptions
 from svmd_core.encoding.table_encoder import TableEncoder
 from svmd_core.errors import Code, ProblemError, listed
@@ -21,6 +23,7 @@ from svmd_core.pipeline.preprocessing import GRID_AXES, Preprocessing, Scaling
 from svmd_core.pipeline.request import FitRequest
 from svmd_core.pipeline.target import Target
 from svmd_core.schemas import Label
+from svmd_core.tables.quoted_numbers import as_numbers
 from svmd_core.tables.table import LIBSVM_LABEL, Column, Table
 
 
@@ -78,12 +81,23 @@ class TrainingPlan:
         self.preprocessing.check(self.encoder, n_rows, self.target.task, self.limits)
 
 
-def plan_training(
-    request: FitRequest, table: Table, limits: Limits, reserved: Iterable[str] = ()
-) -> TrainingPlan:
-    """`reserved` names columns that have another use, and so are not features."""
-    column = _target_column(request, table)
+class TargetPlan(NamedTuple):
+    """The part of a plan that needs no feature. `weights` has all the table's rows."""
+
+    learner: Learner
+    target: Target
+    labels: tuple[Label, ...]
+    rows: Ints
+    y: Floats
+    weights: Floats
+    warnings: list[Notice]
+
+
+def plan_target(request: FitRequest, table: Table, limits: Limits) -> TargetPlan:
+    column = target_column_of(request, table)
     learner, warnings = request.learner.for_target(column)
+    if column is not None and learner.task == "regression":
+        column = as_numbers(column) or column
     weights = read_weights(request.weight, table, column)
     rows, dropped = usable_rows(weights, None if learner.task == "one_class" else column)
     warnings += dropped
@@ -102,7 +116,14 @@ def plan_training(
         warnings += target_column.warn_of_default_positive(target, y)
     elif target.task != "one_class":
         target = target_column.with_positive(target, request.positive)
+    return TargetPlan(learner, target, labels, rows, y, weights, warnings)
 
+
+def plan_training(
+    request: FitRequest, table: Table, limits: Limits, reserved: Iterable[str] = ()
+) -> TrainingPlan:
+    """`reserved` names columns that have another use, and so are not features."""
+    learner, target, labels, rows, y, weights, warnings = plan_target(request, table, limits)
     taken = {name for name in (target.name, request.weight, *reserved) if name is not None}
     scale: Scaling = "none"
     encode = None
@@ -114,7 +135,7 @@ def plan_training(
         encode = free_text.with_chosen(request.preprocess.encode, schema)
         encoder = TableEncoder.unfitted(schema, encode)
     if encoder.has_text and (linear := request.learner.for_text()) != request.learner:
-        learner, _ = linear.for_target(column)
+        learner, _ = linear.for_target(target_column_of(request, table))
     steps = {"select": request.preprocess.select, "pca": request.preprocess.pca}
     preprocessing = Preprocessing.model_validate({"scale": scale, **steps})
     preprocessing.check(encoder, len(rows), target.task, limits)
@@ -135,7 +156,7 @@ def plan_training(
     return plan
 
 
-def _target_column(request: FitRequest, table: Table) -> Column | None:
+def target_column_of(request: FitRequest, table: Table) -> Column | None:
     if request.target is not None:
         return require_column(table, request.target, "target")
     return table.find(LIBSVM_LABEL) if table.sparse is not None else None

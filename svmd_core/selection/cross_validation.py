@@ -16,7 +16,7 @@ from svmd_core.selection.auto import search_automatically
 from svmd_core.selection.baseline import guess
 from svmd_core.selection.curves import trace_curves
 from svmd_core.selection.folds import Folds
-from svmd_core.selection.grid import edge_warnings
+from svmd_core.selection.grid import edge_warnings, key_of
 from svmd_core.selection.grid_search import search_grid
 from svmd_core.selection.judging import judge_folds
 from svmd_core.selection.metrics.outcome import Outcome, confusion
@@ -24,7 +24,7 @@ from svmd_core.selection.parts import FoldAnswers, Part, run_in_turn
 from svmd_core.selection.permutations import PermutationTest, permutation_test
 from svmd_core.selection.plan import CrossValidationPlan
 from svmd_core.selection.results import Candidate, CvResult, Nested, measure, per_class
-from svmd_core.selection.search import Contender, Runner, Search
+from svmd_core.selection.search import Contender, Runner, Search, Trials
 from svmd_core.selection.verdict import Verdict
 
 _SIGNIFICANCE = 0.05
@@ -82,7 +82,10 @@ class CrossValidation:
         result = CvResult(
             metric=cv_plan.metric.name,
             best=_candidate(search, best),
-            candidates=[_candidate(search, contender) for contender in search.contenders.values()],
+            candidates=[
+                *(_candidate(search, contender) for contender in search.contenders.values()),
+                *_dropped_early(search),
+            ],
             metrics=measure(target, *repeats),
             classes=list(target.scored_classes) or None,
             confusion=confusion(target, repeats[0]).tolist() if target.classes else None,
@@ -113,15 +116,20 @@ class CrossValidation:
             return judge_folds(cv_plan, cv_plan.outer, self.outer.outcomes, 1, doubt)
         outcomes = [self.search.best().outcomes[fold] for fold in range(len(search.folds))]
         n_scored = sum(bool(contender.scores) for contender in search.contenders.values())
+        n_scored += len(_dropped_early(search))
         return judge_folds(cv_plan, search.folds, outcomes, n_scored, doubt)
 
 
-def cross_validate(cv_plan: CrossValidationPlan, runner: Runner, budget: Budget) -> CrossValidation:
+def cross_validate(
+    cv_plan: CrossValidationPlan, runner: Runner, budget: Budget, trials: Trials | None = None
+) -> CrossValidation:
     """The permutations come last, and cannot take more than half of the time from the searches."""
     n_searches, n_shuffles = 1 + len(cv_plan.inner), cv_plan.splitter.cv.permutations or 0
     share = n_searches / (n_searches + n_shuffles)
     own = budget.stretch(0, share).with_share_of_time(max(share, 1 / 2))
     search = _search(cv_plan, None, runner, own.share(0, 1, n_searches, "Cross-validating"))
+    if trials and cv_plan.grid == [{}]:
+        search.heats, search.departures = list(trials.heats), trials.winner
     outer = _nest(cv_plan, cv_plan.outer, runner, own) if cv_plan.outer else None
     if not n_shuffles or search.leader() is None:
         return CrossValidation(search, outer, None)
@@ -184,13 +192,34 @@ def _candidate(search: Search, contender: Contender) -> Candidate:
     if scores and search.folds.fold_of is None and (by_row := search.cv_plan.metric.row_scores):
         scores = by_row(contender.outcomes[0]).tolist()
     return Candidate(
-        params=contender.params,
+        params=search.departures | contender.params,
         mean=float(np.mean(scores)) if scores else None,
         std=float(np.std(scores)) if scores else None,
         scores=scores,
         status=search.status(contender),
         error=contender.error.detail if contender.error else None,
     )
+
+
+def _dropped_early(search: Search) -> list[Candidate]:
+    """Those that never ran on the whole folds, each with its scores on its largest sample."""
+    found: dict[bytes, Candidate] = {}
+    for heat in search.heats:
+        assert heat.sample is not None
+        for contender in heat.contenders.values():
+            is_cut = heat.out_of_time and "time_limit" in contender.stops
+            if (scores := list(contender.scores.values())) and not is_cut:
+                params = heat.departures | contender.params
+                found[key_of(params)] = Candidate(
+                    params=params,
+                    mean=float(np.mean(scores)),
+                    std=float(np.std(scores)),
+                    scores=scores,
+                    status="pruned",
+                    n_rows=heat.sample.n_train,
+                )
+    whole = {key_of(search.departures | each.params) for each in search.contenders.values()}
+    return [each for key, each in found.items() if key not in whole]
 
 
 def _warnings(search: Search, best: Contender) -> list[Notice]:
@@ -209,7 +238,8 @@ def _warnings(search: Search, best: Contender) -> list[Notice]:
             f"{len(failed)} of {len(contenders)} candidates failed; the first: {failed[0].detail}"
         )
         warnings.append(notice(WarningCode.FAILED_CANDIDATES, message))
-    if search.out_of_time and "time_limit" not in best.stops:
+    out_of_time = search.out_of_time or any(heat.out_of_time for heat in search.heats)
+    if out_of_time and "time_limit" not in best.stops:
         message = "The search was cut short by `time_limit`; with more time it may do better."
         warnings.append(notice(WarningCode.TIME_LIMIT, message))
     return warnings

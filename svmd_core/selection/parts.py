@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,11 +20,13 @@ from svmd_core.notices import Notice
 from svmd_core.pipeline.fitting import EncodedExamples, Preprocessor
 from svmd_core.pipeline.plan import TrainingPlan
 from svmd_core.pipeline.preprocessing import GRID_AXES
+from svmd_core.schemas import Omitted
 from svmd_core.selection.baseline import guess
 from svmd_core.selection.folds import Fold
 from svmd_core.selection.grid import by_path, by_preprocessing
 from svmd_core.selection.metrics.outcome import Forecast, Outcome
 from svmd_core.selection.plan import CrossValidationPlan
+from svmd_core.selection.samples import Sample
 
 _FORMAT = 2
 """The format of a stored result. It is in the part's key, so a new format is computed anew."""
@@ -39,6 +41,8 @@ class Part(BaseModel):
     fold: int | None
     """None for the outer fold itself."""
     candidates: list[Params]
+    sample: Omitted[Sample] = None
+    """With one, `fold` is one of its folds and the fits are rough."""
 
     @property
     def key(self) -> str:
@@ -103,10 +107,12 @@ def split_into_parts(
     outer: int | None,
     folds: Sequence[int],
     candidates: Sequence[Params],
+    sample: Sample | None = None,
 ) -> list[Part]:
     paths = by_path(cv_plan.plan, candidates)
     split = cv_plan.folds_within(outer)
-    work = math.inf if split.fold_of is None else len(split.rows) * len(candidates)
+    n_rows = sample.n_train if sample else len(split.rows)
+    work = math.inf if split.fold_of is None else n_rows * len(candidates)
     n_parts = math.ceil(min(len(paths), work / _ROW_FITS_PER_PART))
     # Paths are dealt in turn, because neighbours in a grid cost about the same. If the
     # preprocessing varies they are dealt in runs, because neighbours share it.
@@ -114,20 +120,24 @@ def split_into_parts(
     shares: list[list[Params]] = [[] for _ in range(n_parts)]
     for at, path in enumerate(paths):
         shares[at * n_parts // len(paths) if in_runs else at % n_parts] += path
-    return [Part(outer=outer, fold=fold, candidates=share) for fold in folds for share in shares]
+    return [
+        Part(outer=outer, fold=fold, candidates=share, sample=sample)
+        for fold in folds
+        for share in shares
+    ]
 
 
 def run_part(cv_plan: CrossValidationPlan, part: Part, budget: Budget) -> PartResult:
     plan = cv_plan.plan
     if part.fold is not None:
-        fold = cv_plan.folds_within(part.outer)[part.fold]
+        fold = cv_plan.sampled(part.outer, part.sample)[part.fold]
     else:
         assert cv_plan.outer is not None and part.outer is not None
         fold = cv_plan.outer[part.outer]
     candidates = [plan.with_params(params) for params in part.candidates]
     if fold.test is None and cv_plan.refits_each_row:
         return _run_without_each_row(candidates, fold.train, budget)
-    return _run_fold(candidates, fold, budget)
+    return _run_fold(candidates, fold, replace(budget, rough=part.sample is not None))
 
 
 def run_in_turn(

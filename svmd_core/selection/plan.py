@@ -1,15 +1,18 @@
 """A `cv` request checked against its plan: the metric, the folds and the candidates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
+from solver.arrays import Floats
 from svmd_core.errors import Code, ProblemError, listed, quoted
 from svmd_core.learners.learner import Learner
 from svmd_core.learners.options import Params
 from svmd_core.limits import Limits
 from svmd_core.notices import Notice, WarningCode, notice
 from svmd_core.pipeline.plan import TrainingPlan
+from svmd_core.pipeline.target import Target
 from svmd_core.pipeline.target_column import is_imbalanced
 from svmd_core.schemas import Label
 from svmd_core.selection.folds import Folds
@@ -19,6 +22,7 @@ from svmd_core.selection.metrics.interface import Metric
 from svmd_core.selection.metrics.ranking import ROC_AUC
 from svmd_core.selection.metrics.registry import METRICS
 from svmd_core.selection.request import MAX_FOLDS, CvSpec
+from svmd_core.selection.samples import Sample, SampledFolds, sampling_turns
 from svmd_core.selection.splitting import Splitter
 from svmd_core.tables.table import Table
 
@@ -43,9 +47,22 @@ class CrossValidationPlan:
     warnings: list[Notice]
     refits_each_row: bool
     """Leave-one-out may not take its shortcut: selection or PCA would have seen the row."""
+    _turns: dict[int | None, Floats] = field(default_factory=dict)
 
     def folds_within(self, outer: int | None) -> Folds:
         return self.folds if outer is None else self.inner[outer]
+
+    def with_plan(self, plan: TrainingPlan) -> Self:
+        """The same folds and samples, for another plan of the same examples."""
+        return replace(self, plan=replace(plan, seed=self.plan.seed))
+
+    def sampled(self, outer: int | None, sample: Sample | None) -> Folds | SampledFolds:
+        folds = self.folds_within(outer)
+        if sample is None:
+            return folds
+        if outer not in self._turns:
+            self._turns[outer] = sampling_turns(self.plan, folds)
+        return SampledFolds(folds, sample, self._turns[outer])
 
 
 def plan_cross_validation(
@@ -53,7 +70,7 @@ def plan_cross_validation(
 ) -> CrossValidationPlan:
     """`of_order` scores the rows' order, and is the default if a threshold is to be chosen."""
     y, splitter = plan.examples.y, Splitter.of(cv, plan, table)
-    _check_metric(cv.metric, plan)
+    check_metric(cv.metric, plan.target)
     _require_labels(plan)
     grid = None if cv.grid == "auto" else expand_grid(cv.grid, plan, limits.max_grid_size)
     n_candidates = len(grid) if grid else _AUTOMATIC_CANDIDATES if cv.repeats else 0
@@ -89,8 +106,8 @@ def lacking_class(plan: TrainingPlan, splits: list[Folds]) -> Label | None:
     return None
 
 
-def _check_metric(name: str | None, plan: TrainingPlan) -> None:
-    suited = [each.name for each in METRICS.values() if each.ranks and each.suits(plan.target)]
+def check_metric(name: str | None, target: Target) -> None:
+    suited = [each.name for each in METRICS.values() if each.ranks and each.suits(target)]
     if name not in (None, *suited):
         raise ProblemError(
             Code.INVALID_REQUEST,

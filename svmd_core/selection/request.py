@@ -1,6 +1,7 @@
 """Cross-validation as a caller asks for it."""
 
-from typing import Annotated, Literal, Self, TypeAlias
+from collections.abc import Set
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import Field, JsonValue, model_validator
 
@@ -86,6 +87,14 @@ class TrainingRequest(FitRequest):
         description="For two classes or one_class: choose where to cut the decision values, on "
         "out-of-fold ones. Without `cv` there are 5 folds.",
     )
+    auto: bool = Field(
+        default=False, description="Let svmd settle whatever the request leaves open."
+    )
+
+    def as_given(self, fields: Set[str] | None = None) -> dict[str, Any]:
+        """As JSON without the defaults, which `auto` would take for the caller's own wishes."""
+        include = None if fields is None else set(fields)
+        return self.model_dump(mode="json", include=include, exclude_unset=True, exclude_none=True)
 
     @model_validator(mode="after")
     def _steps_have_sizes(self) -> Self:

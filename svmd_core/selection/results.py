@@ -10,6 +10,7 @@ from svmd_core.schemas import Label, Omitted, Reply
 from svmd_core.selection.curves import Curves
 from svmd_core.selection.metrics.outcome import Outcome, ScoredRows
 from svmd_core.selection.metrics.registry import METRICS, MetricName
+from svmd_core.selection.settlement import Settlement
 from svmd_core.selection.thresholds import StoredThreshold
 from svmd_core.selection.verdict import Evidence, Verdict, decide, standard_error_of_mean
 
@@ -30,6 +31,9 @@ class Candidate(Reply):
     std: float | None
     scores: list[float]
     status: CandidateStatus
+    n_rows: Omitted[int] = Field(
+        default=None, description="If it was only fitted roughly: on at most so many rows a fold."
+    )
     error: Omitted[str] = Field(default=None, description="Why it failed.")
 
 
@@ -50,7 +54,7 @@ class Nested(Reply):
     params: list[Params] = Field(description="What the search chose without each outer fold.")
 
 
-class CvResult(Reply):
+class CvResult(Settlement):
     metric: MetricName
     best: Candidate
     candidates: list[Candidate]

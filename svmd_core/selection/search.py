@@ -12,11 +12,13 @@ from svmd_core.learners.data import TrainingData
 from svmd_core.learners.options import Params
 from svmd_core.notices import Notice
 from svmd_core.pipeline.fitting import encode_examples
+from svmd_core.selection.folds import Folds
 from svmd_core.selection.grid import key_of
 from svmd_core.selection.metrics.outcome import Outcome
 from svmd_core.selection.parts import FoldAnswers, Part, PartResult, split_into_parts
 from svmd_core.selection.plan import CrossValidationPlan
 from svmd_core.selection.results import CandidateStatus
+from svmd_core.selection.samples import Sample
 
 Runner: TypeAlias = Callable[[Sequence[Part], Budget], list[PartResult]]
 """Runs the parts, in this process or in others, and returns their results in order."""
@@ -38,28 +40,38 @@ class Contender:
         return fmean(self.scores.values())
 
 
-class Search:
-    def __init__(self, cv_plan: CrossValidationPlan, outer: int | None, runner: Runner) -> None:
-        self.cv_plan, self.folds = cv_plan, cv_plan.folds_within(outer)
+class Contest:
+    """Candidates on some folds, or on a sample of them."""
+
+    def __init__(
+        self, cv_plan: CrossValidationPlan, outer: int | None, runner: Runner, sample: Sample | None
+    ) -> None:
+        self.cv_plan, self.sample = cv_plan, sample
+        self.folds = cv_plan.sampled(outer, sample)
         self.contenders: dict[bytes, Contender] = {}
         self.warnings: dict[Notice, None] = {}
         self.out_of_time = False
+        self.departures: Params = {}
+        """What its plan changes in the request, which each listed candidate repeats."""
         self._outer, self._runner = outer, runner
 
     def enter(self, candidates: Sequence[Params]) -> list[Contender]:
         return [self.contenders.setdefault(key_of(each), Contender(each)) for each in candidates]
 
     def training_data(self, budget: Budget) -> TrainingData:
-        """All of this search's rows. They only suggest where to look, and score nothing."""
-        plan = self.cv_plan.plan
-        return encode_examples(plan, plan.examples.take(self.folds.rows), budget).data
+        """These rows only suggest where to look, and score nothing."""
+        plan, rows = self.cv_plan.plan, self.cv_plan.folds_within(self._outer).rows
+        if self.sample and self.sample.n_train < len(rows) / 2:
+            rows = self.folds[0].train
+        return encode_examples(plan, plan.examples.take(rows), budget).data
 
     def try_out(
         self, candidates: Sequence[Params], folds: range, budget: Budget
     ) -> list[Contender]:
         """Score the candidates on those folds too."""
-        contenders = self.enter(candidates)
-        parts = split_into_parts(self.cv_plan, self._outer, folds, candidates)
+        if not (contenders := self.enter(candidates)):
+            return []
+        parts = split_into_parts(self.cv_plan, self._outer, folds, candidates, self.sample)
         for part, result in zip(parts, self._runner(parts, budget), strict=True):
             assert part.fold is not None
             self.warnings |= dict.fromkeys(result.warnings)
@@ -76,7 +88,9 @@ class Search:
                 contender.error = contender.error or (
                     attempt if isinstance(attempt, ProblemError) else None
                 )
-                self.out_of_time |= attempt is None or "time_limit" in contender.stops
+                # A rough fit also stops at its limit of steps, whatever the time.
+                is_cut = "time_limit" in contender.stops and (not self.sample or budget.expired())
+                self.out_of_time |= attempt is None or is_cut
         return contenders
 
     def status(self, contender: Contender) -> CandidateStatus:
@@ -93,18 +107,40 @@ class Search:
         def rank(contender: Contender) -> tuple[Any, ...]:
             # The mean is rounded, so that the order of a sum does not break a tie.
             mean = float(f"{fmean(contender.scores[fold] for fold in folds):.12e}")
-            plan = self.cv_plan.plan.with_params(contender.params)
-            return (
-                contender.stops != {"converged"},
-                sign * mean,
-                plan.learner.complexity(),
-                plan.width,
-            )
+            return contender.stops != {"converged"}, sign * mean, self.complexity(contender)
 
         scored = (
             each for each in contenders if not each.error and each.scores.keys() >= set(folds)
         )
         return sorted(scored, key=rank)
+
+    def complexity(self, contender: Contender) -> tuple[float, ...]:
+        plan = self.cv_plan.plan.with_params(contender.params)
+        return *plan.learner.complexity(), plan.width
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """The contests by which a request's learner was chosen, before it was cross-validated."""
+
+    heats: Sequence[Contest] = ()
+    winner: Params = field(default_factory=dict)
+    """What they call that learner."""
+
+
+class Search(Contest):
+    """The contest on whole folds, whose winner is the result."""
+
+    folds: Folds
+
+    def __init__(self, cv_plan: CrossValidationPlan, outer: int | None, runner: Runner) -> None:
+        super().__init__(cv_plan, outer, runner, None)
+        self.heats: list[Contest] = []
+        """The contests on samples that came first."""
+
+    def on(self, sample: Sample) -> Contest:
+        self.heats.append(Contest(self.cv_plan, self._outer, self._runner, sample))
+        return self.heats[-1]
 
     def leader(self) -> Contender | None:
         return next(iter(self.ranked(list(self.contenders.values()), range(len(self.folds)))), None)

@@ -18,6 +18,7 @@ from svmd_core.pipeline.preprocessing import Scaling
 from svmd_core.schemas import Label, Omitted, Reply
 from svmd_core.selection.predictions import HeldOutPredictions
 from svmd_core.selection.results import CvResult
+from svmd_core.selection.settlement import Settlement
 from svmd_core.selection.thresholds import StoredThreshold
 from svmd_core.transforms.pca import PcaOptions
 from svmd_core.transforms.select import SelectOptions
@@ -31,7 +32,7 @@ class Preprocess(Reply):
     pca: Omitted[PcaOptions] = None
 
 
-class VersionContent(Reply):
+class VersionContent(Settlement):
     """What is known about a version before it has its number."""
 
     job: str | None = Field(description="Null for an imported version, as is `dataset`.")

@@ -1,6 +1,6 @@
 """From a request and a table to scores, or to a described model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
 
@@ -19,7 +19,8 @@ from svmd_core.selection.plan import CrossValidationPlan, plan_cross_validation
 from svmd_core.selection.predictions import HeldOutPredictions
 from svmd_core.selection.request import CvSpec, TrainingRequest
 from svmd_core.selection.results import CvResult
-from svmd_core.selection.search import Runner
+from svmd_core.selection.search import Runner, Trials
+from svmd_core.selection.settlement import Settlement
 from svmd_core.selection.threshold_goal import ThresholdGoal
 from svmd_core.selection.thresholding import apply_threshold, check_threshold, warn_of_final_model
 from svmd_core.selection.thresholds import require_two_classes, threshold_warnings
@@ -37,6 +38,8 @@ class CheckedRequest:
     table: Table
     plan: TrainingPlan
     cv_plan: CrossValidationPlan | None
+    trials: Trials | None = None
+    settlement: Settlement = field(default_factory=Settlement)
 
     @property
     def warnings(self) -> list[Notice]:
@@ -86,10 +89,11 @@ def validate(
     assert checked.cv_plan is not None
     runner = runner or partial(run_in_turn, checked.cv_plan)
     budget = budget.limited_to(checked.request.time_limit)
-    validation = cross_validate(checked.cv_plan, runner, budget)
+    validation = cross_validate(checked.cv_plan, runner, budget, checked.trials)
     result, warnings = _report(validation, checked.request)
     winner = checked.plan.with_params(result.best.params)
     warnings += review(winner, checked.table, validation, None)
+    result = result.model_copy(update=dict(checked.settlement))
     return result, checked.plan.warnings + warnings, HeldOutPredictions.of(validation)
 
 
@@ -107,7 +111,8 @@ def train(
     validation = None
     if cv_plan:
         runner = runner or partial(run_in_turn, cv_plan)
-        validation = cross_validate(cv_plan, runner, budget.share(0, n_folds, n_folds + 1))
+        own = budget.share(0, n_folds, n_folds + 1)
+        validation = cross_validate(cv_plan, runner, own, checked.trials)
     final = budget.share(n_folds, n_folds + 1, n_folds + 1, "Training")
 
     def fit(params: Params) -> tuple[TrainingPlan, TrainedPipeline]:
@@ -136,6 +141,7 @@ def train(
         training=trained.training,
         cv=cv,
         warnings=[*plan.warnings, *of_cv, *start.warnings, *trained.warnings],
+        **dict(checked.settlement),
     )
     return replace(version, held_out=HeldOutPredictions.of(validation) if validation else None)
 

@@ -174,6 +174,9 @@ def test_searching_and_retraining(svmd, tmp_path, name):
     assert tuned["learner"]["C"] == tuned["cv"]["best"]["params"]["C"]
     assert len(tuned["cv"]["candidates"]) > 10
 
+    shown = svmd("crossval", "old.csv", "--target", "species", "--auto", "--kernel", "rbf").stdout
+    assert "learner.kernel.gamma = " in shown and "learner.kernel.type" not in shown
+
     more = ["--extends", tuned["dataset"], "--warm-start", 1, "--json"]
     retrained = json.loads(svmd("train", "new.csv", *common, *more).stdout)
     assert (retrained["n_rows"], retrained["warm_start"]) == (len(rows), 1)

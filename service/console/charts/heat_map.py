@@ -37,7 +37,9 @@ class HeatMap:
 def heat_map(cv: CvResult | None) -> HeatMap | None:
     if cv is None or not cv.best.scores:
         return None
-    scored = [(_shortfall(each, cv), each) for each in cv.candidates if each.scores]
+    # Scores on samples cannot be compared with the others.
+    whole = (each for each in cv.candidates if each.scores and each.n_rows is None)
+    scored = [(_shortfall(each, cv), each) for each in whole]
     scored.sort(key=lambda pair: (pair[1] != cv.best, pair[1].status != "scored", pair[0]))
     ranking = [candidate for _, candidate in scored]
     names = dict.fromkeys([*_FIRST, *(name for each in ranking for name in each.params)])

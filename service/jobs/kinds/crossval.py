@@ -7,9 +7,11 @@ from service.jobs.kinds.interface import Accepted, JobKind, Report, Route, Work
 from service.jobs.kinds.searching import EXAMPLE_DATA, Spec, shared_runner
 from service.settings import Settings
 from service.storage.database import Database
+from svmd_core.choices.given import check_given
 from svmd_core.selection.plan import CrossValidationPlan
 from svmd_core.selection.request import CvSpec
 from svmd_core.selection.results import CvResult
+from svmd_core.versions.automatic import prepare
 from svmd_core.versions.training import CheckedRequest, check_request, validate
 
 _EXAMPLES: dict[str, Any] = {
@@ -31,17 +33,24 @@ class CrossValidate(JobKind[Spec]):
     result = CvResult
 
     def check(self, database: Database, settings: Settings, spec: Spec) -> Accepted[Spec]:
+        if spec.auto:
+            check_given(spec, read_table(database, spec.dataset), settings)
+            return Accepted(spec, [])
         checked = _checked(database, settings, spec)
         return Accepted(checked.settled(spec), checked.warnings)
 
     def run(self, work: Work, spec: Spec) -> Report:
-        checked = _checked(work.database, work.settings, spec)
-        return Report(*validate(checked, work.budget, shared_runner(work, checked)))
+        table = read_table(work.database, spec.dataset)
+        checked, budget = prepare(_with_folds(spec), table, work.settings, work.budget)
+        return Report(*validate(checked, budget, shared_runner(work, checked)))
 
     def search_of(self, work: Work, spec: Spec) -> CrossValidationPlan | None:
         return _checked(work.database, work.settings, spec).cv_plan
 
 
 def _checked(database: Database, settings: Settings, spec: Spec) -> CheckedRequest:
-    with_folds = spec.model_copy(update={"cv": spec.cv or CvSpec()})
-    return check_request(with_folds, read_table(database, spec.dataset), settings)
+    return check_request(_with_folds(spec), read_table(database, spec.dataset), settings)
+
+
+def _with_folds(spec: Spec) -> Spec:
+    return spec.model_copy(update={"cv": spec.cv or CvSpec()})

@@ -20,6 +20,10 @@ from svmd_core.versions.description import NewVersion
 class JobSpec(Body):
     dataset: DatasetId
 
+    def stored(self) -> dict[str, Any]:
+        """It spells out the defaults, so that a later release's cannot change a waiting job."""
+        return self.model_dump(mode="json")
+
 
 S = TypeVar("S", bound=JobSpec)
 

@@ -12,18 +12,21 @@ from service.models.store import read_version
 from service.schemas import Name, VersionNumber
 from service.settings import Settings
 from service.storage.database import Database
+from svmd_core.choices.given import check_given
 from svmd_core.errors import Code, ProblemError, quoted
 from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.pipeline.plan import TrainingPlan
 from svmd_core.pipeline.storage_format import load_pipeline
 from svmd_core.pipeline.warm_start import WarmStart, require_warm_start, warm_start
 from svmd_core.selection.plan import CrossValidationPlan
+from svmd_core.versions.automatic import prepare
 from svmd_core.versions.description import NewVersion, Version
 from svmd_core.versions.training import check_request, train
 
 _LEARNER = {"type": "c_svc", "C": 10, "kernel": {"type": "rbf", "gamma": 0.5}, "probability": True}
 _EXAMPLES: dict[str, Any] = {
     "defaults": EXAMPLE_DATA | {"model": "fruit"},
+    "auto": EXAMPLE_DATA | {"model": "fruit", "auto": True},
     "explicit": EXAMPLE_DATA | {"model": "fruit", "learner": _LEARNER, "cv": {"folds": 4}},
     "network": EXAMPLE_DATA | {"model": "fruit-network", "learner": {"type": "rbf_network"}},
     "tuned": EXAMPLE_DATA | {"model": "fruit", "cv": {"folds": 4, "grid": "auto"}},
@@ -55,6 +58,9 @@ class Train(JobKind[TrainSpec]):
         return spec.model
 
     def check(self, database: Database, settings: Settings, spec: TrainSpec) -> Accepted[TrainSpec]:
+        if spec.auto:
+            check_given(spec, read_table(database, spec.dataset), settings)
+            return Accepted(spec, [])
         checked = check_request(spec, read_table(database, spec.dataset), settings)
         _earlier_pipeline(database, spec, checked.plan)
         return Accepted(checked.settled(spec), checked.warnings)
@@ -62,14 +68,14 @@ class Train(JobKind[TrainSpec]):
     def run(self, work: Work, spec: TrainSpec) -> NewVersion:
         sha256 = sha256_of(work.database, spec.dataset)
         table = read_table(work.database, spec.dataset)
-        checked = check_request(spec, table, work.settings)
+        checked, budget = prepare(spec, table, work.settings, work.budget)
         try:
             earlier = _earlier_pipeline(work.database, spec, checked.plan)
             start = warm_start(earlier, table, checked.plan) if earlier else None
         except ProblemError as error:
             # The version was deleted after the job was accepted, or its columns have other types.
             start = WarmStart.cold(error)
-        version = train(checked, work.budget, shared_runner(work, checked), start)
+        version = train(checked, budget, shared_runner(work, checked), start)
         return version.noting(warm_start=spec.warm_start, sha256=sha256)
 
     def search_of(self, work: Work, spec: TrainSpec) -> CrossValidationPlan | None:

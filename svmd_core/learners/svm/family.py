@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import replace
 from itertools import product
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self, cast
 
 from pydantic import Field, PositiveFloat, model_validator
 
@@ -190,7 +190,8 @@ class Svm(SvmRequest, Learner):
         own, gamma, axes = dict(self), self.kernel.parameters.get("gamma"), []
         if "C" in own:
             # Without a kernel width to trade against, a large C only takes longer.
-            axes.append(Axis("C", own["C"], (1, 8, 64, 512) if gamma else (1 / 64, 1 / 8, 1, 8)))
+            coarse = (1, 8, 64, 512) if gamma else (1 / 64, 1 / 8, 1, 8)
+            axes.append(Axis("C", own["C"], coarse, stride=4))
         elif "nu" in own and self.task != "one_class":  # There, ν is the share of rows to flag.
             axes.append(Axis("nu", own["nu"], (1 / 64, 1 / 16, 1 / 4, 1), SMALLEST_NU, 1))
         if gamma is None:
@@ -206,7 +207,13 @@ class Svm(SvmRequest, Learner):
             {"C": min(cost * max(1, gamma / tried), LARGEST_MAGNITUDE), "gamma": tried}
             for cost, tried in pairs
         ]
-        return replace(space, coarse_grid=grid)
+        return replace(space, coarse_grid=grid, gains_from_rows=_is_more_flexible)
 
     def usual_values(self, names: Set[str], data: Callable[[], TrainingData]) -> dict[str, float]:
         return {"C": 1.0} | ({"gamma": data().scale_gamma or 1.0} if "gamma" in names else {})
+
+
+def _is_more_flexible(first: Params, second: Params) -> bool:
+    """More rows bear a narrower kernel, or a higher cost at the same width."""
+    gamma, cost = (cast(float, second[name]) / cast(float, first[name]) for name in ("gamma", "C"))
+    return gamma > 1 or (gamma == 1 and cost > 1)

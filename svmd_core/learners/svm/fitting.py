@@ -113,7 +113,13 @@ def sweep(
         else:
             partition = Partition.of(rows, size, data.seed)
             found = sweep_cells(
-                alike, partition, held_out, own.seconds_left(), own.progress, own.threads()
+                alike,
+                partition,
+                held_out,
+                own.seconds_left(),
+                own.progress,
+                own.threads(),
+                own.rough,
             )
         attempts.update(zip(group, found, strict=True))
     return [attempts[at] for at in range(len(learners))]
@@ -132,6 +138,7 @@ def _sweep_whole(
         on_progress=budget.progress,
         threads=budget.threads(),
         seed=data.seed,
+        rough=budget.rough,
     )
 
 

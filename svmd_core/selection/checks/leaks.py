@@ -23,6 +23,16 @@ _REPEATED_SHARE, _FEWEST_REPEATS, _AGREEMENT = 0.3, 10, 0.98
 
 
 def warn_of_telling_feature(plan: TrainingPlan, table: Table) -> list[Notice]:
+    if not (found := telling_features(plan, table)):
+        return []
+    message = (
+        f"Column {listed(found)} all but gives the target by itself. If it is derived from the "
+        "target, or not known when you predict, the model will fail in use; `exclude` it."
+    )
+    return [notice(WarningCode.SUSPECTED_LEAK, message)]
+
+
+def telling_features(plan: TrainingPlan, table: Table) -> list[str]:
     """All features are screened on a few rows, and only the suspects are tried on many."""
     target, examples = plan.target, plan.examples
     encoders = plan.encoder.encoders
@@ -44,13 +54,7 @@ def warn_of_telling_feature(plan: TrainingPlan, table: Table) -> list[Notice]:
     scores = tell(suspects, across_targets(target, examples.y, _CONFIRMING_ROWS, 0.9))
     enough = _GIVES_CLASS if target.classes else _GIVES_VALUE
     found = [name for name, score in zip(suspects, scores, strict=True) if score >= enough]
-    if not 0 < len(found) <= min(_MOST_SUSPECTS, n_features - 1):
-        return []
-    message = (
-        f"Column {listed(found)} all but gives the target by itself. If it is derived from the "
-        "target, or not known when you predict, the model will fail in use; `exclude` it."
-    )
-    return [notice(WarningCode.SUSPECTED_LEAK, message)]
+    return found if len(found) <= min(_MOST_SUSPECTS, n_features - 1) else []
 
 
 def warn_of_repeated_rows(plan: TrainingPlan, table: Table, fold: Fold) -> list[Notice]:

@@ -52,6 +52,33 @@ def warn_of_time_order(plan: TrainingPlan, table: Table, held_out: OutOfFold) ->
     return [notice(WarningCode.TIME_ORDERED, message)]
 
 
+def find_clock(plan: TrainingPlan, table: Table) -> tuple[Column, bool] | None:
+    """The column to order folds by, if the rows are a series, and whether it sorts them."""
+    target, rows = plan.target, plan.examples.rows
+    y, beyond_chance = comparable(target, plan.examples.y), _STANDARD_ERRORS / math.sqrt(len(rows))
+    usable = [
+        column
+        for column in table.columns
+        if column.name != target.name and column.type in ("number", "datetime")
+    ]
+    dates = [c for c in usable if c.type == "datetime" and not c.missing[rows].any()]
+    by_target = _is_sorted_by_target(plan)
+    for column in dates:
+        if _follows_the_rows(column, plan) and not by_target:
+            return column, True
+    for column in dates:
+        if resemblance(target, y, order_by(column.values[rows])) > max(_BY_DATE, beyond_chance):
+            return column, False
+    if by_target or resemblance(target, y, np.arange(len(y))) <= max(_BY_COUNTER, beyond_chance):
+        return None
+    rising = [column for column in usable if _follows_the_rows(column, plan)]
+    if any(c.name in plan.encoder.schema.positions and not _is_clock(c) for c in rising):
+        return None
+    clocks = filter(_is_clock, rising)
+    finest = max(clocks, key=lambda column: len(np.unique(column.values[rows])), default=None)
+    return None if finest is None else (finest, True)
+
+
 def _is_sorted_by_target(plan: TrainingPlan) -> bool:
     steps = np.diff(plan.examples.y)
     if plan.target.classes:

@@ -1,0 +1,1 @@
+"""What `auto` settles: one unit for each decision that a request leaves open."""
