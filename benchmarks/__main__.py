@@ -5,6 +5,7 @@ _NAMES = (
     "training",
     "searching",
     "uploading",
+    "datasets",
     "serving",
     "networks",
     "encoding",

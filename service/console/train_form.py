@@ -36,7 +36,7 @@ def train_spec(dataset: str, table: Table, fields: dict[str, str]) -> TrainSpec:
         raise ProblemError(Code.UNKNOWN_COLUMN, "The dataset has no such column; choose another.")
     target = table.columns[choices.target]
     learner = _learner(choices, target)
-    n_rows = int((~target.missing).sum())
+    n_rows = table.n_rows - target.n_missing
     return TrainSpec.model_validate(
         {
             "dataset": dataset,

@@ -5,10 +5,10 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO
 
+from anyio.to_thread import run_sync
 from starlette.responses import StreamingResponse
 
-from service.datasets.schemas import Dataset
-from service.datasets.store import read_table, table_bytes
+from service.datasets.contents import open_table, whole_bytes
 from service.errors import ServiceCode
 from service.settings import Settings
 from service.storage.database import Database
@@ -18,12 +18,13 @@ from svmd_core.tables.export import TABLE_FORMATS
 _CHUNK_BYTES = 2**20
 
 
-async def download(offloader: Offloader, dataset: Dataset, format: str) -> StreamingResponse:
+async def download(offloader: Offloader, id: str, format: str) -> StreamingResponse:
+    n_bytes = await run_sync(whole_bytes, offloader.database, id, ServiceCode.DATASET_NOT_FOUND)
     with NamedTemporaryFile(prefix="svmd-export-") as spool:
         path = Path(spool.name)
-        await offloader.run(table_bytes(dataset), _write, dataset.id, format, path)
+        await offloader.run(n_bytes, _write, id, format, path)
         headers = {
-            "Content-Disposition": f'attachment; filename="{dataset.id}.{format}"',
+            "Content-Disposition": f'attachment; filename="{id}.{format}"',
             "Content-Length": str(path.stat().st_size),
         }
         # The open file outlives its name, so nothing is left behind if the caller hangs up.
@@ -32,7 +33,7 @@ async def download(offloader: Offloader, dataset: Dataset, format: str) -> Strea
 
 
 def _write(database: Database, settings: Settings, id: str, format: str, path: Path) -> None:
-    table = read_table(database, id, if_absent=ServiceCode.DATASET_NOT_FOUND)
+    table = open_table(database, id, if_absent=ServiceCode.DATASET_NOT_FOUND)
     with path.open("r+b") as file:
         TABLE_FORMATS[format].write(table, file, settings)
 

@@ -3,19 +3,26 @@
 import hashlib
 from dataclasses import replace
 
+from service.datasets.contents import open_table, whole_bytes
 from service.datasets.schemas import Dataset, ReadOptions
-from service.datasets.store import create_dataset, get_dataset, read_table
+from service.datasets.store import create_dataset, get_dataset
 from service.settings import Settings
 from service.storage.database import Database
 from service.storage.idempotency import IdempotencyKey
 from service.web.received import ReceivedFile
 from svmd_core.limits import check_size
 from svmd_core.readers.options import ReadAs
-from svmd_core.readers.reading import read_file
+from svmd_core.readers.reading import read_file, reading_cost
 from svmd_core.readers.source import Expected
 from svmd_core.tables.extension import extend
 from svmd_core.tables.table import Table
 from svmd_core.tables.vectors import check_vector_cells
+
+
+def ingestion_cost(database: Database, received: ReceivedFile, options: ReadOptions) -> int:
+    """About how many bytes `ingest` has to work through."""
+    of_earlier = whole_bytes(database, options.extends) if options.extends else 0
+    return reading_cost(received.path) + of_earlier
 
 
 def ingest(
@@ -34,7 +41,7 @@ def ingest(
         key = IdempotencyKey(route, idempotency_key, digest.hexdigest())
     earlier, expected = None, None
     if options.extends:
-        earlier = read_table(database, options.extends)
+        earlier = open_table(database, options.extends)
         with database.read() as connection:
             expected = _expected_after(earlier, get_dataset(connection, options.extends).read_as)
     with received.path.open("rb") as file:

@@ -5,19 +5,18 @@ from fastapi import Query, Request, Response
 
 from service.access.routing import needs, new_router
 from service.datasets import store
+from service.datasets.contents import open_table, sha256_of
 from service.datasets.exporting import download
-from service.datasets.ingestion import ingest
+from service.datasets.ingestion import ingest, ingestion_cost
 from service.datasets.schemas import Dataset, ReadOptions, TableExport
 from service.errors import ServiceCode
 from service.schemas import NumberedPageQuery, Page, PageQuery
-from service.storage.database import Database
 from service.web.dependencies import AppDatabase, inject
 from service.web.files import receive_file
 from service.web.offloading import AppOffloader
 from service.web.openapi import FILE, FILE_BODY
 from service.web.parameters import IdempotencyHeader
 from svmd_core.readers.json_rows import InlineDataset
-from svmd_core.readers.reading import reading_cost
 from svmd_core.schemas import Value
 from svmd_core.tables.export import TABLE_FORMATS
 
@@ -70,7 +69,7 @@ async def create_dataset(
 ) -> Dataset:
     """Store a table, given in any `format`, as it is, gzipped or alone in a zip file."""
     async with receive_file(request) as file:
-        n_bytes = reading_cost(file.path)
+        n_bytes = await run_sync(ingestion_cost, offloader.database, file, options)
         dataset = await offloader.run(n_bytes, ingest, file, options, idempotency_key)
     response.headers["Location"] = f"/datasets/{dataset.id}"
     return dataset
@@ -87,20 +86,18 @@ def list_datasets(database: AppDatabase, page: Annotated[PageQuery, Query()]) ->
 @router.get("/datasets/{id}")
 @needs("train")
 def get_dataset(database: AppDatabase, id: str) -> Dataset:
-    dataset = _find(database, id)
-    return dataset.model_copy(update={"sha256": dataset.sha256 or store.sha256_of(database, id)})
+    with database.read() as connection:
+        dataset = store.get_dataset(connection, id)
+    return dataset.model_copy(update={"sha256": dataset.sha256 or sha256_of(database, id)})
 
 
 @router.get("/datasets/{id}/export", response_class=Response, responses=_EXPORT_REPLY)
 @needs("train")
 async def export_dataset(
-    database: AppDatabase,
-    offloader: AppOffloader,
-    id: str,
-    options: Annotated[TableExport, Query()],
+    offloader: AppOffloader, id: str, options: Annotated[TableExport, Query()]
 ) -> Response:
     """In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    return await download(offloader, await run_sync(_find, database, id), options.format)
+    return await download(offloader, id, options.format)
 
 
 @router.get("/datasets/{id}/rows")
@@ -109,7 +106,7 @@ def list_rows(
     database: AppDatabase, id: str, page: Annotated[NumberedPageQuery, Query()]
 ) -> Page[dict[str, Value | None]]:
     """Rows as objects. The cursor is a 0-based row number; sparse rows leave out their zeros."""
-    table = store.read_table(database, id, if_absent=ServiceCode.DATASET_NOT_FOUND)
+    table = open_table(database, id, if_absent=ServiceCode.DATASET_NOT_FOUND)
     start = int(page.cursor or 0)
     stop = start + page.limit
     cursor = str(stop) if stop < table.n_rows else None
@@ -122,8 +119,3 @@ def delete_dataset(database: AppDatabase, in_use: AppDatasetUse, id: str) -> Non
     """Refused while a job needs the dataset. Models trained on it keep working."""
     with database.write() as connection:
         store.delete_dataset(connection, id, in_use)
-
-
-def _find(database: Database, id: str) -> Dataset:
-    with database.read() as connection:
-        return store.get_dataset(connection, id)

@@ -1,34 +1,31 @@
-"""Datasets in the database."""
+"""Datasets in the database. `contents.py` reads their rows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import sqlalchemy as sa
 
 from service.datasets.schemas import ColumnSummary, Dataset
 from service.errors import ServiceCode
 from service.schemas import Page, PageQuery
-from service.storage.blobs import delete_blob, read_blob, write_blob
+from service.storage.blobs import delete_blob, write_chunks
 from service.storage.database import Database
 from service.storage.idempotency import IdempotencyKey, release_keys
 from service.storage.paging import fetch_page
 from service.storage.tables import datasets, new_id, now
-from svmd_core.archive import require_readable
 from svmd_core.errors import ProblemError, listed, quoted
 from svmd_core.readers.parsed import Parsed
 from svmd_core.tables.digest import table_sha256
-from svmd_core.tables.storage_format import FORMAT, dump_table, format_of, load_table
-from svmd_core.tables.table import Column, Table
-from svmd_core.tables.threads import in_blocks
+from svmd_core.tables.storage_format import FORMAT, dump_table
+from svmd_core.tables.table import Column
 
 
 def create_dataset(
     database: Database, parsed: Parsed, name: str | None, key: IdempotencyKey | None = None
 ) -> Dataset:
     dataset = _describe(parsed, name)
-    data = dump_table(parsed.table)
+    chunks = dump_table(parsed.table)
     with database.write() as connection:
         if key and (earlier := key.claim(connection, dataset.id)):
             return get_dataset(connection, earlier)
@@ -36,45 +33,25 @@ def create_dataset(
             datasets.insert().values(
                 id=dataset.id,
                 created_at=dataset.created_at,
-                format=format_of(parsed.table),
-                blob_id=write_blob(connection, data),
+                format=FORMAT,
+                blob_id=write_chunks(connection, chunks),
                 description=dataset.model_dump(mode="json"),
             )
         )
     return dataset
 
 
-def get_dataset(connection: sa.Connection, dataset_id: str) -> Dataset:
-    return Dataset.model_validate(
-        _row(connection, dataset_id, ServiceCode.DATASET_NOT_FOUND).description
-    )
+def get_dataset(
+    connection: sa.Connection,
+    dataset_id: str,
+    if_absent: ServiceCode = ServiceCode.DATASET_NOT_FOUND,
+) -> Dataset:
+    return Dataset.model_validate(_row(connection, dataset_id, if_absent).description)
 
 
 def list_datasets(connection: sa.Connection, page: PageQuery) -> Page[Dataset]:
     rows, cursor = fetch_page(connection, datasets.select(), datasets.c.id, page.cursor, page.limit)
     return Page(items=[Dataset.model_validate(row.description) for row in rows], next=cursor)
-
-
-def read_table(
-    database: Database, dataset_id: str, if_absent: ServiceCode = ServiceCode.UNKNOWN_DATASET
-) -> Table:
-    with database.read() as connection:
-        row = _row(connection, dataset_id, if_absent)
-        require_readable(f"Dataset {dataset_id}", row.format, FORMAT)
-        data = read_blob(connection, row.blob_id)
-    return load_table(data)
-
-
-def sha256_of(database: Database, dataset_id: str) -> str:
-    """A dataset that was stored without its digest gets it on the first call."""
-    with database.read() as connection:
-        description = _row(connection, dataset_id, ServiceCode.UNKNOWN_DATASET).description
-    if "sha256" not in description:
-        description = description | {"sha256": table_sha256(read_table(database, dataset_id))}
-        with database.write() as connection:
-            stored = datasets.update().filter_by(id=dataset_id)
-            connection.execute(stored.values(description=description))
-    return str(description["sha256"])
 
 
 def table_bytes(dataset: Dataset) -> int:
@@ -106,15 +83,18 @@ def delete_dataset(connection: sa.Connection, dataset_id: str, in_use: DatasetUs
     release_keys(connection, dataset_id)
 
 
+def absent(dataset_id: str, code: ServiceCode) -> ProblemError:
+    detail = f"There is no dataset {quoted(dataset_id)}; GET /datasets lists the ids."
+    return ProblemError(code, detail)
+
+
 def _row(
     connection: sa.Connection, dataset_id: str, if_absent: ServiceCode, *, lock: bool = False
 ) -> sa.Row[*tuple[Any, ...]]:
     query = datasets.select().filter_by(id=dataset_id)
     row = connection.execute(query.with_for_update() if lock else query).first()
     if row is None:
-        raise ProblemError(
-            if_absent, f"There is no dataset {quoted(dataset_id)}; GET /datasets lists the ids."
-        )
+        raise absent(dataset_id, if_absent)
     return row
 
 
@@ -128,7 +108,7 @@ def _describe(parsed: Parsed, name: str | None) -> Dataset:
         id=new_id("ds"),
         name=name,
         n_rows=table.n_rows,
-        columns=list(map(_summary, table.columns, _missing_counts(table))),
+        columns=list(map(_summary, table.columns, table.missing_counts)),
         n_features=n_features,
         extends=parsed.extends,
         sha256=table_sha256(table),
@@ -136,14 +116,6 @@ def _describe(parsed: Parsed, name: str | None) -> Dataset:
         warnings=parsed.warnings,
         created_at=now(),
     )
-
-
-def _missing_counts(table: Table) -> Iterator[int]:
-    for block in in_blocks(table.columns, table.n_rows):
-        if len(block) == 1:
-            yield int(np.count_nonzero(block[0].missing))
-        else:
-            yield from np.isnan([column.values for column in block]).sum(axis=1).tolist()
 
 
 def _summary(column: Column, n_missing: int) -> ColumnSummary:

@@ -7,7 +7,7 @@ from fastapi import Request
 from pydantic import Field, PositiveFloat
 from starlette.concurrency import run_in_threadpool
 
-from service.datasets.ingestion import ingest
+from service.datasets.ingestion import ingest, ingestion_cost
 from service.datasets.schemas import ReadOptions
 from service.datasets.store import DatasetUse, delete_dataset
 from service.errors import ServiceCode
@@ -21,7 +21,6 @@ from service.web.offloading import Offloader
 from service.web.openapi import FILE_BODY
 from svmd_core.errors import ProblemError
 from svmd_core.learners.options import Seed
-from svmd_core.readers.reading import reading_cost
 from svmd_core.schemas import QueryOptions
 
 MARKS = frozenset({"model", "target", "auto"})
@@ -65,7 +64,7 @@ async def submit_file(
         **{f: getattr(query, f) for f in ReadOptions.model_fields}
     )
     async with receive_file(request) as file:
-        cost = reading_cost(file.path)
+        cost = await run_in_threadpool(ingestion_cost, jobs.database, file, options)
         dataset = await offloader.run(cost, ingest, file, options, key, "/jobs?model")
     fields = query.model_dump(include=set(_Training.model_fields), exclude_none=True)
     spec = TrainSpec(dataset=dataset.id, **fields)

@@ -2,14 +2,17 @@
 
 import time
 from collections.abc import Callable
+from typing import TypeVar
 
 from service.storage.database import DatabaseUnavailableError
 from svmd_core.budget import Budget
 
+T = TypeVar("T")
+
 _SECONDS_BETWEEN_TRIES = 0.5
 
 
-def outlast_outages(work: Callable[[], None], budget: Budget) -> None:
+def outlast_outages(work: Callable[[], T], budget: Budget) -> T:
     """Repeat `work` until it gets through. A commit whose reply was lost is repeated too."""
     while True:
         try:

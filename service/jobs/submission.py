@@ -3,16 +3,19 @@
 import asyncio
 import hashlib
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from threading import Event
 from typing import Annotated, Any, TypeAlias
 
 import orjson
+from anyio import from_thread
 from starlette.concurrency import run_in_threadpool
 
 from service.datasets.store import hold_dataset
 from service.jobs import store
-from service.jobs.kinds.interface import JobKind, JobSpec
+from service.jobs.checking import TooLargeError, check, check_if_light
+from service.jobs.kinds.interface import Accepted, JobKind, JobSpec
 from service.jobs.queue import JobQueue
 from service.jobs.schemas import Job
 from service.jobs.transitions import UNFINISHED
@@ -22,6 +25,7 @@ from service.storage.database import Database
 from service.storage.idempotency import IdempotencyKey
 from service.storage.tables import new_id
 from service.web.dependencies import inject
+from service.web.offloading import Offloader
 
 _SHORTEST_POLL_SECONDS = 0.015
 _LONGEST_POLL_SECONDS = 0.25
@@ -32,6 +36,7 @@ class Jobs:
     database: Database
     settings: Settings
     queue: JobQueue
+    offloader: Offloader
     stopping: Event
     """Set when the server begins to shut down."""
 
@@ -47,7 +52,7 @@ class Jobs:
             if about:
                 number = resolve(connection, about["model"], about["version"])
                 spec = kind.spec(model=about["model"], version=number, **dict(request))
-        accepted = kind.check(self.database, self.settings, spec)
+        accepted = self._check(kind, spec)
 
         job_id = new_id("job")
         with self.database.write() as connection:
@@ -57,6 +62,11 @@ class Jobs:
             hold_dataset(connection, spec.dataset)
             store.add_job(connection, self.queue, job_id, kind, accepted.spec, accepted.warnings)
         return job_id
+
+    def _check(self, kind: JobKind[Any], spec: JobSpec) -> Accepted[Any]:
+        with suppress(TooLargeError):
+            return check_if_light(self.database, self.settings, kind.name, spec)
+        return from_thread.run(self.offloader.run_apart, check, kind.name, spec)
 
     async def wait_for(self, job_id: str, seconds: float) -> Job:
         """The job once it has ended, the time is up, or the server begins to stop."""

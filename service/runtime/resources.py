@@ -40,6 +40,7 @@ def open_resources(settings: Settings, stopping: Event) -> Iterator[list[object]
         pause = settings.job_stale_seconds / RENEWALS_PER_STALE_PERIOD
         stack.enter_context(_repeating(presence.renew, pause))
         readers = stack.enter_context(closing(ReaderPool(settings)))
+        offloader = Offloader(database, settings, readers.call)
         yield [
             settings,
             database,
@@ -47,8 +48,8 @@ def open_resources(settings: Settings, stopping: Event) -> Iterator[list[object]
             Guard(settings, lambda: mirror.keys, mirror.require_current, POLL_SECONDS),
             AfterShowingState(mirror.catch_up_if_possible),
             ModelCache(database, mirror, settings.model_cache_bytes),
-            Offloader(database, settings, readers.call),
-            Jobs(database, settings, JobQueue(database), stopping),
+            offloader,
+            Jobs(database, settings, JobQueue(database), offloader, stopping),
             DatasetUse(jobs_needing),
         ]
 

@@ -1,7 +1,7 @@
 """From a JSON prediction request to its reply."""
 
 from service.access.scopes import Scope, require
-from service.datasets.store import read_table
+from service.datasets.contents import open_table
 from service.models.store import resolve
 from service.serving.cache import LoadedVersion, load_version
 from service.serving.replies import Rendered, render
@@ -38,7 +38,7 @@ def predict(
         with numbering_rows(range(start, start + len(rows))):
             answers = predict_rows(pipeline, rows, request.columns, question, settings)
         return render(loaded, answers, as_csv)
-    whole = read_table(database, request.dataset)
+    whole = open_table(database, request.dataset)
     start = min(request.offset, whole.n_rows)
     stop = min(start + (request.limit or whole.n_rows), whole.n_rows)
     check_prediction_size(stop - start, settings, "page through them with `offset` and `limit`")

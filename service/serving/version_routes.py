@@ -6,7 +6,7 @@ from fastapi import Body, Query, Response
 from pydantic import Field
 
 from service.access.routing import needs, new_router
-from service.datasets.store import read_table
+from service.datasets.contents import open_table
 from service.models.schemas import EvaluateRequest, Evaluation
 from service.models.store import get_version, resolve
 from service.schemas import EXAMPLE_DATASET_ID
@@ -67,7 +67,7 @@ def evaluate_version(
 ) -> Evaluation:
     """Score the version on a dataset that has its target column."""
     loaded = cache.get(name, version)
-    table = read_table(database, request.dataset)
+    table = open_table(database, request.dataset)
     scores = evaluate(loaded.pipeline, table, request.threshold, settings)
     return Evaluation(model=name, version=loaded.version, **dict(scores))
 

@@ -1,19 +1,29 @@
 """Byte strings of any size. They are stored in chunks, as both databases cap a single value."""
 
+from collections.abc import Iterator, Sequence
+
 import sqlalchemy as sa
 
 from service.storage.tables import blob_chunks, new_id
 
 _CHUNK_BYTES = 4 * 2**20
+_SOME_CHUNKS = sa.select(blob_chunks.c.position, blob_chunks.c.data).where(
+    blob_chunks.c.blob_id == sa.bindparam("blob_id"),
+    blob_chunks.c.position.in_(sa.bindparam("positions", expanding=True)),
+)
 
 
 def write_blob(connection: sa.Connection, data: bytes) -> str:
+    starts, view = range(0, len(data), _CHUNK_BYTES), memoryview(data)
+    return write_chunks(connection, [view[start : start + _CHUNK_BYTES] for start in starts])
+
+
+def write_chunks(connection: sa.Connection, chunks: Sequence[bytes | memoryview]) -> str:
+    """A blob whose chunks have a meaning of their own, so that `read_chunks` can pick some."""
     blob_id = new_id("blob")
-    for position, start in enumerate(range(0, len(data), _CHUNK_BYTES)):
-        chunk = memoryview(data)[start : start + _CHUNK_BYTES]
-        connection.execute(
-            blob_chunks.insert(), {"blob_id": blob_id, "position": position, "data": chunk}
-        )
+    for positions in _batches(chunks):
+        rows = [{"blob_id": blob_id, "position": at, "data": chunks[at]} for at in positions]
+        connection.execute(blob_chunks.insert(), rows)
     return blob_id
 
 
@@ -22,5 +32,27 @@ def read_blob(connection: sa.Connection, blob_id: str) -> bytes:
     return b"".join(connection.scalars(chunks.order_by(blob_chunks.c.position)))
 
 
+def read_chunks(connection: sa.Connection, blob_id: str, positions: Sequence[int]) -> list[bytes]:
+    """In the order of their positions. A deleted blob has none."""
+    found = connection.execute(_SOME_CHUNKS, {"blob_id": blob_id, "positions": list(positions)})
+    return [row.data for row in sorted(found, key=lambda row: row.position)]
+
+
+def blob_bytes(connection: sa.Connection, blob_id: str) -> int:
+    """Both databases know a value's length without reading it."""
+    total = sa.select(sa.func.sum(sa.func.length(blob_chunks.c.data)))
+    return connection.scalar(total.where(blob_chunks.c.blob_id == blob_id)) or 0
+
+
 def delete_blob(connection: sa.Connection, blob_id: str) -> None:
     connection.execute(blob_chunks.delete().where(blob_chunks.c.blob_id == blob_id))
+
+
+def _batches(chunks: Sequence[bytes | memoryview]) -> Iterator[range]:
+    """The driver copies all that one statement sends."""
+    start = n_bytes = 0
+    for stop, chunk in enumerate(chunks, 1):
+        n_bytes += len(chunk)
+        if n_bytes >= _CHUNK_BYTES or stop == len(chunks):
+            yield range(start, stop)
+            start, n_bytes = stop, 0

@@ -37,6 +37,15 @@ class Offloader:
         """Run a module-level function on about `n_bytes` of input."""
         if n_bytes <= IN_THREAD_BYTES:
             return await run_sync(lambda: work(self.database, self.settings, *args, **kwargs))
+        return await self.run_apart(work, *args, **kwargs)
+
+    async def run_apart(
+        self,
+        work: Callable[Concatenate[Database, Settings, P], T],
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> T:
+        """Run it in a reader process."""
         try:
             return cast(T, await self.in_reader_process(work, *args, **kwargs))
         except DatabaseUnavailableError:

@@ -5,7 +5,6 @@ from svmd_core.choices.draft import ENCODE, Draft, choice
 from svmd_core.errors import quoted
 from svmd_core.pipeline.features import is_row_id
 from svmd_core.pipeline.plan import target_column_of
-from svmd_core.tables.counters import counts_rows
 from svmd_core.tables.quoted_numbers import as_numbers
 from svmd_core.tables.table import Column
 
@@ -26,7 +25,7 @@ def choose_columns(draft: Draft) -> Draft:
 
     if listed is None:
         useless = {c.name: "is a row id" for c in columns if is_row_id(c, draft.table)}
-        counters = {c.name: "only counts the rows" for c in columns if counts_rows(c)}
+        counters = {c.name: "only counts the rows" for c in columns if c.counts_rows}
         # With nothing else to train on, a counter is the quantity that was meant.
         if given or len(useless | counters) < len(columns):
             useless = counters | useless

@@ -115,6 +115,9 @@ class CalendarEncoder(ColumnEncoder[Floats]):
     def read(self, table: Table, warnings: list[Notice]) -> Floats:
         return self.time.read(table, warnings)
 
+    def check_table(self, table: Table, warnings: list[Notice]) -> None:
+        self.time.check_table(table, warnings)
+
     def fit(self, values: Floats, weights: Floats, scale: Scale) -> Self:
         parts, seconds = self.parts, values[~np.isnan(values)]
         if not self.keeps_constant_parts:

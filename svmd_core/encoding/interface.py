@@ -85,6 +85,10 @@ class ColumnEncoder(ABC, Generic[Values]):
     def read(self, table: Table, warnings: list[Notice]) -> Values:
         """Read the features from a table that has them all, adding to `warnings`."""
 
+    def check_table(self, table: Table, warnings: list[Notice]) -> None:
+        """Refuse and warn as `read` would, while reading as little of a stored table as it can."""
+        self.read(table, warnings)
+
     def read_numbers(self, numbers: Floats) -> Values:
         """`read` for features that are all numbers, given as one column each."""
         named = zip(self.features, numbers.T, strict=True)

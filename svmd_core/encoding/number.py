@@ -15,7 +15,6 @@ from svmd_core.encoding.scaling import Scale, Scaler, fit_scaler, weighted_media
 from svmd_core.encoding.schema import Feature
 from svmd_core.notices import Notice
 from svmd_core.schemas import Label
-from svmd_core.tables.cells import convert
 from svmd_core.tables.dates import FIRST_SECOND, iso_text
 from svmd_core.tables.table import Column, ColumnType, Table
 
@@ -58,11 +57,12 @@ class NumberEncoder(ColumnEncoder[Floats]):
     def read(self, table: Table, warnings: list[Notice]) -> Floats:
         values = np.empty((table.n_rows, self.width))
         for position, feature in enumerate(self.features):
-            column = table.find(feature.name)
-            assert column is not None
-            column = convert(column, feature.type, feature.date_order, feature.unit)
-            values[:, position] = column.values
+            values[:, position] = feature.column_in(table).values
         return values
+
+    def check_table(self, table: Table, warnings: list[Notice]) -> None:
+        for feature in self.features:
+            feature.column_in(table)
 
     def read_numbers(self, numbers: Floats) -> Floats:
         return numbers

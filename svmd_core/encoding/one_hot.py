@@ -60,9 +60,7 @@ class OneHotEncoder(ColumnEncoder[Ints]):
 
     @classmethod
     def feature_of(cls, column: Column) -> Feature:
-        codes = np.unique(column.values[~column.missing]).astype(np.int64)
-        categories = [column.categories[code] for code in codes.tolist()]
-        return Feature(name=column.name, type=column.type, categories=categories)
+        return Feature(name=column.name, type=column.type, categories=column.texts(column.distinct))
 
     @classmethod
     def unfitted(cls, features: tuple[Feature, ...], options: EncoderOptions | None = None) -> Self:
@@ -100,6 +98,12 @@ class OneHotEncoder(ColumnEncoder[Ints]):
             )
             warnings.append(notice(WarningCode.UNKNOWN_CATEGORY, message))
         return positions[codes]
+
+    def check_table(self, table: Table, warnings: list[Notice]) -> None:
+        given = table.find(self.features[0].name)
+        assert given is not None
+        each_once = given.holding(given.distinct)
+        self.read(Table(each_once.n_rows, (each_once,)), warnings)
 
     def fit(self, values: Ints, weights: Floats, scale: Scale) -> Self:
         present = values >= 0

@@ -76,9 +76,15 @@ class FarRows:
     """How many rows are far out, and the cell that is furthest."""
 
     count: int
+    excess: float
     encoder: int
     column: int
     amount: float
+
+    def joined(self, later: "FarRows") -> "FarRows":
+        """For these rows and some later ones together."""
+        furthest = max(self, later, key=lambda each: (each.excess, each.encoder))
+        return replace(furthest, count=self.count + later.count)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +112,7 @@ class Ranges:
         return type(self)(boxes, max(self.diameter, _diameter(boxes, encoder, inputs)))
 
     def far_rows(self, encoder: TableEncoder, inputs: Inputs) -> FarRows | None:
+        """None if every cell is within its range."""
         squares, furthest = None, (0.0, 0, 0, 0.0)
         for at, box in self.boxes.items():
             outside = box.cells_outside(encoder.encoders[at].amounts(inputs.values[at]))
@@ -119,8 +126,9 @@ class Ranges:
                 squares = own if squares is None else squares + own
             cell = excess.argmax()
             furthest = max(furthest, (excess[cell], at, int(columns[cell]), float(amounts[cell])))
-        count = 0 if squares is None else np.count_nonzero(np.sqrt(squares) > self.diameter)
-        return FarRows(int(count), *furthest[1:]) if count else None
+        if squares is None:
+            return None
+        return FarRows(int(np.count_nonzero(np.sqrt(squares) > self.diameter)), *furthest)
 
     @property
     def n_bytes(self) -> int:

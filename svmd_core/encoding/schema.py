@@ -10,9 +10,10 @@ from svmd_core.damage import require_intact
 from svmd_core.errors import Code, ProblemError, listed
 from svmd_core.notices import Notice, WarningCode, notice
 from svmd_core.schemas import Omitted, Reply
+from svmd_core.tables.cells import convert
 from svmd_core.tables.dates import DateOrder
 from svmd_core.tables.names import NameIndex
-from svmd_core.tables.table import ColumnType, Table, sparse_index
+from svmd_core.tables.table import Column, ColumnType, Table, sparse_index
 from svmd_core.tables.vectors import WIDEST, gather_vector
 
 
@@ -24,6 +25,12 @@ class Feature(Reply):
     unit: Omitted[str] = None
     width: Omitted[int] = Field(default=None, description="The length of a vector.")
     encoder: Omitted[str] = Field(default=None, description="If it is not the default for `type`.")
+
+    def column_in(self, table: Table) -> Column:
+        """The feature's column in a table that has one, converted to its type if need be."""
+        column = table.find(self.name)
+        assert column is not None
+        return convert(column, self.type, self.date_order, self.unit, self.width)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,10 +69,14 @@ class InputSchema:
         """Whether the values in a column of that name reach the model."""
         return name in self.positions or (self.keeps_unseen and sparse_index(name) is not None)
 
-    def match_names(self, table: Table) -> Table:
+    def respelt(self, table: Table) -> Table:
         """The table, with its columns spelt as they were in training."""
         corrections = self.known_names.corrections([column.name for column in table.columns])
-        table = table.renamed(corrections) if corrections else table
+        return table.renamed(corrections) if corrections else table
+
+    def match_names(self, table: Table) -> Table:
+        """`respelt`, and with unnamed numbers gathered into the sole vector."""
+        table = self.respelt(table)
         if (vector := self.sole_vector) and table.find(vector.name) is None:
             return gather_vector(table, vector.name, vector.width or 0)
         return table

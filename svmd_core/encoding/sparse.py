@@ -16,7 +16,7 @@ from svmd_core.encoding.schema import Feature
 from svmd_core.notices import Notice
 from svmd_core.schemas import Label
 from svmd_core.tables.cells import convert
-from svmd_core.tables.table import SparseFeatures, Table, sparse_index
+from svmd_core.tables.table import Column, SparseFeatures, Table, sparse_index
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,14 +78,22 @@ class SparseEncoder(ColumnEncoder[Sparse]):
         places = entries[1].astype(np.int32), entries[2].astype(np.int32)
         return csr_array((entries[0], places), shape=(table.n_rows, self.width))
 
-    def _from_columns(self, table: Table) -> SparseFeatures:
+    def check_table(self, table: Table, warnings: list[Notice]) -> None:
+        for column in self._used_columns(table).values() if table.sparse is None else ():
+            convert(column, "number")
+
+    def _used_columns(self, table: Table) -> dict[int, Column]:
         """A table may name its columns by index, as a CSV file of LIBSVM data does."""
         named = {sparse_index(column.name): column for column in table.columns}
         indices = np.array(sorted(index for index in named if index is not None), dtype=np.int64)
         if not self.keeps_unseen:
             indices = indices[np.isin(indices, self._sorted_indices[0])]
-        values = [convert(named[index], "number").values for index in indices.tolist()]
-        return SparseFeatures(indices, csr_array(np.column_stack(values)))
+        return {index: named[index] for index in indices.tolist()}
+
+    def _from_columns(self, table: Table) -> SparseFeatures:
+        used = self._used_columns(table)
+        values = [convert(column, "number").values for column in used.values()]
+        return SparseFeatures(np.array(list(used), np.int64), csr_array(np.column_stack(values)))
 
     def read_numbers(self, numbers: Floats) -> Sparse:
         return csr_array(np.pad(numbers, ((0, 0), (0, int(self.keeps_unseen)))))

@@ -1,9 +1,9 @@
 """A model's column encoders side by side, their blocks joined into one matrix."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate, pairwise, starmap
 from typing import Any, Self, cast
 
@@ -51,6 +51,17 @@ class Inputs:
         return Inputs([values[rows] for values in self.values], len(rows), self.warnings)
 
 
+class _ReadLater(Sequence[Any]):
+    def __init__(self, read: Callable[[], Sequence[Any]]) -> None:
+        self._read = cache(read)
+
+    def __getitem__(self, at: Any) -> Any:
+        return self._read()[at]
+
+    def __len__(self) -> int:
+        return len(self._read())
+
+
 @dataclass(frozen=True, eq=False)
 class TableEncoder:
     schema: InputSchema
@@ -75,6 +86,26 @@ class TableEncoder:
         """`read` for a table whose columns the caller has already held against the schema."""
         values = [encoder.read(table, warnings) for encoder in self.encoders]
         return Inputs(values, table.n_rows, warnings, count_empty_rows(self.schema, table))
+
+    def check_table(self, table: Table) -> list[Notice]:
+        """The refusals and warnings of `read`, for a table whose names have been matched."""
+        self.schema.require_features(table)
+        warnings = self.schema.unknown_columns(table.names)
+        for encoder in self.encoders:
+            encoder.check_table(table, warnings)
+        return warnings
+
+    def read_later(self, table: Table, rows: Ints) -> Inputs:
+        """Check a table whose names have been matched, and read its `rows` at their first use.
+
+        `rows` are distinct and ascending. A plan that is only checked never uses them.
+        """
+
+        def read() -> list[Any]:
+            found = (encoder.read(table, []) for encoder in self.encoders)
+            return [values if len(rows) == table.n_rows else values[rows] for values in found]
+
+        return Inputs(_ReadLater(read), len(rows), self.check_table(table))
 
     def read_numbers(self, numbers: Floats) -> Inputs:
         """Read one column per feature, for a schema whose features are all numbers."""

@@ -145,6 +145,10 @@ class TextEncoder(ColumnEncoder[Texts]):
             raise RowError.at(Code.LIMIT_EXCEEDED, row, self._name, complaint)
         return Texts(Corpus(self._name, texts, *self.options.lengths), positions)
 
+    def check_table(self, table: Table, warnings: list[Notice]) -> None:
+        if self.features[0].column_in(table).longest_text > LONGEST_TEXT:
+            self.read(table, warnings)
+
     def fit(self, values: Texts, weights: Floats, scale: Scale) -> Self:
         corpus = values.corpus.counted()
         counts = corpus.counts

@@ -14,7 +14,6 @@ from svmd_core.encoding.scaling import Scale, Scaler, fit_scaler
 from svmd_core.encoding.schema import Feature
 from svmd_core.notices import Notice
 from svmd_core.schemas import Omitted, Value
-from svmd_core.tables.cells import convert
 from svmd_core.tables.table import Column, Table
 
 
@@ -50,9 +49,7 @@ class VectorRows:
 
     @classmethod
     def of(cls, table: Table, feature: Feature) -> Self:
-        column = table.find(feature.name)
-        assert column is not None
-        return cls(convert(column, "vector", width=feature.width), np.arange(table.n_rows))
+        return cls(feature.column_in(table), np.arange(table.n_rows))
 
     def __getitem__(self, rows: Ints) -> "VectorRows":
         return VectorRows(self.column.take(rows), self.rows[rows])

@@ -6,11 +6,11 @@ import numpy as np
 from pydantic import Field
 
 from solver.arrays import Floats, Ints
-from svmd_core.errors import Code, ProblemError, listed, quoted
+from svmd_core.errors import Code, ProblemError, listed, numbering_rows, quoted
 from svmd_core.limits import Limits
 from svmd_core.notices import Notice, WarningCode, notice
+from svmd_core.pipeline.pieces import PieceReader
 from svmd_core.pipeline.pipeline import Pipeline
-from svmd_core.pipeline.row_warnings import row_warnings
 from svmd_core.pipeline.target import Target
 from svmd_core.pipeline.target_column import missing_target_warning
 from svmd_core.schemas import Label, Omitted, Reply
@@ -79,18 +79,25 @@ def read_truth(target: Target, table: Table, limits: Limits) -> tuple[Truth | No
 
 
 def evaluate(pipeline: Pipeline, table: Table, threshold: float | None, limits: Limits) -> Scores:
-    table = pipeline.schema.match_names(table)
+    """The rows are answered a piece at a time, and only a few numbers are kept of each."""
+    table = pipeline.schema.respelt(table)
     truth, of_labels = read_truth(pipeline.target, table, limits)
     pipeline.require_room(table.n_rows, limits)
-    inputs = pipeline.encoder.read(table)
-    decision = pipeline.decision(inputs)
-    predicted = pipeline.predict(decision, threshold)
-    warnings = row_warnings(pipeline, inputs) + of_labels
+    reader, outcomes, n_outliers = PieceReader(pipeline, table), [], 0
+    for rows, inputs in reader:
+        with numbering_rows(rows):
+            decision = pipeline.decision(inputs)
+            predicted = pipeline.predict(decision, threshold)
+        n_outliers += int(np.count_nonzero(predicted == 0))
+        if truth is not None:
+            outcomes.append(truth.take(rows).beside(pipeline, decision, predicted))
+    warnings = reader.warnings() + of_labels
     if truth is None:
-        metrics = Metrics(outlier_share=float(np.mean(predicted == 0)))
+        metrics = Metrics(outlier_share=n_outliers / table.n_rows)
         return Scores(n_rows=table.n_rows, metrics=metrics, warnings=warnings)
 
-    target, outcome = truth.target, truth.beside(pipeline, decision, predicted)
+    target, outcome = truth.target, Outcome.pooled(outcomes)
+    outcomes.clear()
     verdict = judge_rows(target, outcome)
     return Scores(
         n_rows=len(outcome.truth),

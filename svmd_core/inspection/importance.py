@@ -86,7 +86,7 @@ def plan_importance(
             f"Scoring {len(rows)} rows takes {n_numbers} cells and the limit is "
             f"{limits.max_dense_cells}; lower `max_rows`, or raise SVMD_MAX_DENSE_CELLS.",
         )
-    inputs, truth = pipeline.encoder.read(table).take(rows), truth.take(rows)
+    inputs, truth = pipeline.encoder.read_later(table, rows), truth.take(rows)
     metric = _metric(options.metric, pipeline, truth)
     return ImportancePlan(
         pipeline, options, metric, rows, inputs, truth, inputs.warnings + warnings

@@ -12,7 +12,7 @@ from svmd_core.tables.table import Table
 _MOST_ROWS = 600
 _LEAST_ROWS = 50
 _LEAST_PER_CLASS = 3
-_MOST_CELLS = 2**23
+_MOST_CELLS = 2**20
 _WORK = 2 * 10**9
 """Multiplications that one chart may spend on predicting."""
 _WORK_PER_VECTOR, _WORK_PER_MACHINE = 12, 200
@@ -54,13 +54,7 @@ def take_sample(pipeline: Pipeline, table: Table | None) -> Sample:
         x, truth, is_support = model.vectors[chosen], None, np.ones(len(chosen), np.bool_)
     else:
         truths = _truths(pipeline, table)
-        usable = np.arange(table.n_rows) if truths is None else np.flatnonzero(~np.isnan(truths))
-        out_of, has_classes = (
-            len(usable),
-            truths is not None and pipeline.target.task == "classification",
-        )
-        strata = truths[usable] if truths is not None and has_classes else np.zeros(out_of)
-        rows = usable[_choose(strata, most)]
+        rows, out_of = _choose_rows(table, truths, pipeline.target.task == "classification", most)
         x = pipeline.preprocess_unchecked(pipeline.encoder.read(table.take(rows)))
         truth = None if truths is None else truths[rows]
         is_support = np.isin(rows, () if model.vector_rows is None else model.vector_rows)
@@ -79,6 +73,26 @@ def _truths(pipeline: Pipeline, table: Table) -> Floats | None:
         return column.values
     codes, _ = target.read_labels(column)
     return np.where(codes < len(target.classes), codes, np.nan)
+
+
+def _choose_rows(
+    table: Table, truths: Floats | None, by_class: bool, most: int
+) -> tuple[Ints, int]:
+    """Some of the rows that training could use, and how many of those there are.
+
+    A large stored table gives its sample, and other rows only of the classes that this lacks.
+    """
+    usable = np.ones(table.n_rows, np.bool_) if truths is None else ~np.isnan(truths)
+    strata = truths if by_class else None
+    rows = table.sample_rows[usable[table.sample_rows]]
+    if len(rows) < _LEAST_ROWS:
+        rows = np.flatnonzero(usable)
+    elif strata is not None:
+        lacking = np.flatnonzero(usable & ~np.isin(strata, np.unique(strata[rows])))
+        n_classes = len(np.unique(strata[lacking]))
+        rows = np.append(rows, lacking[_choose(strata[lacking], _LEAST_PER_CLASS * n_classes)])
+    chosen = _choose(np.zeros(len(rows)) if strata is None else strata[rows], most)
+    return rows[chosen], int(np.count_nonzero(usable))
 
 
 def _choose(strata: Floats, most: int) -> Ints:

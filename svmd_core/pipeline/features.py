@@ -11,7 +11,6 @@ from svmd_core.errors import Code, ProblemError, listed, quoted
 from svmd_core.notices import Notice, WarningCode, notice
 from svmd_core.pipeline import free_text
 from svmd_core.pipeline.request import FitRequest
-from svmd_core.tables.counters import counts_rows
 from svmd_core.tables.names import require_distinct
 from svmd_core.tables.table import LIBSVM_LABEL, Column, Table
 from svmd_core.tables.vectors import require_single_values
@@ -83,9 +82,9 @@ def choose_features(
                 left_out.add(column.name)
                 warnings.append(reason)
                 if reason.code == WarningCode.TEXT_COLUMN:
-                    texts.append(column.take(rows))
+                    texts.append(column.among(rows))
         kept = [column for column in table.columns if column.name not in left_out]
-        counters = [column for column in kept if column.name not in encode and counts_rows(column)]
+        counters = [column for column in kept if column.name not in encode and column.counts_rows]
         # With nothing else to train on, a counter is the quantity that was meant.
         for column in counters if len(counters) < len(kept) else ():
             left_out.add(column.name)
@@ -123,10 +122,9 @@ def is_row_id(column: Column, table: Table) -> bool:
     ends_in_id = column.type == "number" and _RUN_TOGETHER_ID.fullmatch(column.name)
     if column.type in ("datetime", "vector") or not (named_like_id or ends_in_id):
         return False
-    values = column.values[~column.missing]
-    distinct = len(np.unique(values))
-    counts = ends_in_id and distinct >= _SIZEABLE_ROWS and values.max() - distinct < values.min()
-    unique_and_whole = distinct == len(values) > 1 and (values == np.round(values)).all()
+    values, n_present = column.distinct, column.n_rows - column.n_missing
+    counts = ends_in_id and len(values) >= _SIZEABLE_ROWS and values[-1] - len(values) < values[0]
+    unique_and_whole = len(values) == n_present > 1 and (values == np.round(values)).all()
     return bool(unique_and_whole and (named_like_id or counts))
 
 

@@ -3,8 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence, Set
 
-import numpy as np
-
 from solver.arrays import Ints
 from svmd_core.encoding.interface import EncoderOptions
 from svmd_core.encoding.schema import InputSchema
@@ -38,7 +36,7 @@ def left_out(column: Column) -> Notice:
 def one_hot_coded(table: Table, rows: Ints, names: Set[str]) -> list[Notice]:
     """Warnings for the free text among columns that `features` lists without an encoder."""
     consequence = "and `features` makes each a category, which says nothing about a new text"
-    columns = (c.take(rows) for c in table.columns if c.type == "category" and c.name in names)
+    columns = (c.among(rows) for c in table.columns if c.type == "category" and c.name in names)
     return [_warning(each, f"{consequence}; {_REMEDY}") for each in filter(is_free_text, columns)]
 
 
@@ -59,7 +57,7 @@ def useless_words(column: Column, rows: Ints, options: EncoderOptions) -> list[N
     """A warning for codes or sequences, in which every row has words of its own."""
     if options.type != AS_TEXT.type or dict(options)["chars"]:
         return []
-    if not is_free_text(column := column.take(rows)) or words_recur(column):
+    if not is_free_text(column := column.among(rows)) or words_recur(column):
         return []
     advice = (
         "and hardly any word recurs in them, so its words say little about a new text; give its "
@@ -70,9 +68,9 @@ def useless_words(column: Column, rows: Ints, options: EncoderOptions) -> list[N
 
 def words_recur(column: Column) -> bool:
     """Judged on a sample, since this runs while a request waits."""
-    codes = np.unique(column.values[~column.missing]).astype(np.int64)
-    sample = codes[:: len(codes) // _SAMPLE_TEXTS + 1].tolist()
-    heads = (column.categories[code][:_SAMPLE_CHARACTERS] for code in sample)
+    codes = column.distinct
+    sample = column.texts(codes[:: len(codes) // _SAMPLE_TEXTS + 1])
+    heads = (text[:_SAMPLE_CHARACTERS] for text in sample)
     texts = [set(word_ngrams(fold(head), 1, 1)) for head in heads]
     n_texts_with = Counter(word for words in texts for word in words)
     # A word that is in every text, such as the prefix of a code, tells none of them apart.
@@ -81,8 +79,7 @@ def words_recur(column: Column) -> bool:
 
 
 def _sizes(column: Column) -> tuple[int, int]:
-    values = column.values[~column.missing]
-    return len(np.unique(values)), len(values)
+    return len(column.distinct), column.n_rows - column.n_missing
 
 
 def _warning(column: Column, rest: str) -> Notice:

@@ -140,7 +140,7 @@ def plan_training(
     preprocessing = Preprocessing.model_validate({"scale": scale, **steps})
     preprocessing.check(encoder, len(rows), target.task, limits)
     plan = TrainingPlan(
-        examples=Examples(encoder.read_matched(table, []).take(rows), y, weights[rows], rows),
+        examples=Examples(encoder.read_later(table, rows), y, weights[rows], rows),
         encoder=encoder,
         target=target,
         learner=learner,

@@ -10,12 +10,19 @@ from svmd_core.schemas import Label
 
 def row_warnings(pipeline: Pipeline, inputs: Inputs) -> list[Notice]:
     """Those from reading the rows, then `out_of_range` and `all_missing`."""
-    warnings, encoder, ranges = list(inputs.warnings), pipeline.encoder, pipeline.ranges
-    if ranges is not None and (far := ranges.far_rows(encoder, inputs)):
-        warnings.append(_out_of_range(far, ranges, encoder, inputs.n_rows))
-    if inputs.n_empty:
+    far = pipeline.ranges.far_rows(pipeline.encoder, inputs) if pipeline.ranges else None
+    return inputs.warnings + warn_of_strange_rows(pipeline, far, inputs.n_empty, inputs.n_rows)
+
+
+def warn_of_strange_rows(
+    pipeline: Pipeline, far: FarRows | None, n_empty: int, n_rows: int
+) -> list[Notice]:
+    warnings = []
+    if pipeline.ranges and far and far.count:
+        warnings.append(_out_of_range(far, pipeline.ranges, pipeline.encoder, n_rows))
+    if n_empty:
         message = (
-            f"{_some(inputs.n_empty, inputs.n_rows)} no value for any feature, so the answer is "
+            f"{_some(n_empty, n_rows)} no value for any feature, so the answer is "
             "only the model's default; fill in the values, or disregard the answer."
         )
         warnings.append(notice(WarningCode.ALL_MISSING, message))

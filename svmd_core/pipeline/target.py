@@ -63,9 +63,7 @@ class Target:
 
     def read_labels(self, column: Column) -> tuple[Floats, list[Label]]:
         """Each row's class code, NaN if missing, and the unknown labels, coded after the known."""
-        present = ~column.missing
-        values, inverse = np.unique(column.values[present], return_inverse=True)
-        index = LabelIndex(self.scored_classes)
+        values, index = column.distinct, LabelIndex(self.scored_classes)
         unknown: list[Label] = []
         codes = []
         for label in map(column.label, values.tolist()):
@@ -73,9 +71,8 @@ class Target:
                 code = len(self.classes) + len(unknown)
                 unknown.append(label)
             codes.append(code)
-        recoded = column.values.copy()
-        recoded[present] = np.array(codes, dtype=np.float64)[inverse]
-        return recoded, unknown
+        # NaN sorts after every number.
+        return np.array([*codes, np.nan])[np.searchsorted(values, column.values)], unknown
 
     def check(self) -> None:
         classes = self.classes

@@ -72,7 +72,7 @@ def plan_update(
             "none; to have one, train on all the rows with `threshold`."
         )
         warnings.append(notice(WarningCode.THRESHOLD_DROPPED, message))
-    inputs = pipeline.encoder.read(table).take(rows)
+    inputs = pipeline.encoder.read_later(pipeline.schema.match_names(table), rows)
     examples = Examples(inputs, _targets(pipeline.target, column, rows), weights[rows], rows)
     return UpdatePlan(pipeline, examples, options.seed, update_model, warnings + inputs.warnings)
 

@@ -50,10 +50,13 @@ def trace_curves(target: Target, outcome: Outcome) -> Curves | None:
     levels, found, false = counts.decision, counts.positives.cumsum(), counts.negatives.cumsum()
     recall, precision = found / found[-1], found / (found + false)
     fpr, tpr = np.append(0, false / false[-1]), np.append(0, recall)
-    cuts = [None, *levels.tolist()]
     return Curves(
         roc=[
-            RocPoint(false_positive_rate=fpr[at], true_positive_rate=tpr[at], decision=cuts[at])
+            RocPoint(
+                false_positive_rate=fpr[at],
+                true_positive_rate=tpr[at],
+                decision=levels[at - 1] if at else None,
+            )
             for at in _outline(fpr, tpr)
         ],
         precision_recall=[

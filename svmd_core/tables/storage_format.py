@@ -1,142 +1,169 @@
-"""How a table is stored. Released formats stay readable; a change takes a new number.
+"""How a table is stored: in small numbered chunks, so that columns and rows can be read alone.
 
-Format 1 has every column as a row of the float64 array `columns`. Format 2 adds dates, and stores
-a column as integers over a power of ten where that is exact, since writing to the database is most
-of what an upload costs. Its columns are rows of the arrays `columns.<dtype>`, in order. Format 3
-adds units, sparse data without labels and the arrays `vectors.<position>`.
+Chunk 0 is the manifest, in JSON, with a summary of each column. Chunk 1 has the overviews. The rest
+are runs (`runs.py`):
+
+- *Bands* are neighbouring columns of one packed dtype. A table of n chunks has about √n bands of √n
+  chunks each, so a column and a page of rows each cost about √n chunks, whatever the table's shape.
+- Vectors and sparse features are in the order of the rows.
+- So are categories that are too many for the manifest, each where it first occurs. The column's
+  band then holds positions in that order, and another run has each one's code in sorted order.
+
+Released formats stay readable (`older_formats.py`); a change takes a new number.
 """
 
-from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any
+import math
+from collections import Counter
+from typing import Any, TypeVar
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
-from solver.arrays import Floats
-from svmd_core.archive import Archive, Arrays, pack_matrix, unpack_sparse
+from solver.arrays import Floats, Ints
+from svmd_core.tables.overview import overviews
+from svmd_core.tables.packing import narrowed, pack
+from svmd_core.tables.runs import Codec, DenseRows, Run, SparseRows, Texts
 from svmd_core.tables.table import Column, SparseFeatures, Table
-from svmd_core.tables.threads import in_blocks, map_columns
+
+Items = TypeVar("Items")
 
 FORMAT = 3
+MANIFEST, OVERVIEWS = 0, 1
 
-_DTYPES = ("int8", "int16", "int32", "float64")
-"""The lowest value of each integer stands for a missing one."""
-_LARGEST = [np.iinfo(dtype).max for dtype in _DTYPES[:-1]]
-_DIVISORS = 10.0 ** np.arange(10)
-_PROBED_ROWS = 200
-
-
-def format_of(table: Table) -> int:
-    """The oldest that holds the table, so that the last release can read it during an upgrade."""
-    is_plain = table.columns and not any(each.unit or each.width for each in table.columns)
-    return 2 if is_plain else FORMAT
+_CHUNK_BYTES = 2**16
+_TEXT_CHUNK_BYTES = 2**14
+"""Smaller, since the texts that a check samples lie all over their run."""
+_MANIFEST_CHARACTERS, _FEW_CHARACTERS = 2**17, 512
+"""The manifest holds so much of all columns' categories, and those of any column with few."""
+_SAMPLE_ROWS, _SAMPLED_FROM_ROWS = 600, 8192
+_NONE = np.arange(0)
 
 
-def dump_table(table: Table) -> bytes:
-    entries = list(map(_entry, table.columns))
-    by_dtype, unpacked = defaultdict(list), iter(entries)
-    blocks = in_blocks(table.columns, table.n_rows)
-    for rows, dtypes, divisors in map_columns(_pack, blocks, table.n_rows):
-        for dtype, packed in rows.items():
-            by_dtype[dtype].append(packed)
-        for dtype, divisor, entry in zip(dtypes, divisors, unpacked, strict=False):
-            entry["dtype"], entry["divisor"] = dtype, divisor
-    arrays = {f"columns.{dtype}": np.concatenate(parts) for dtype, parts in by_dtype.items()}
+def dump_table(table: Table) -> list[bytes]:
+    writer, sample = _Writer(), _sample(table.n_rows)
+    n_texts = sum(column.type == "category" for column in table.columns)
+    room = max(_FEW_CHARACTERS, _MANIFEST_CHARACTERS // max(1, n_texts))
+    details, values = {}, []
     for at, column in enumerate(table.columns):
-        if isinstance(column.vectors, np.ndarray):
-            arrays[f"vectors.{at}"] = _narrowed(column.vectors)
-    if table.sparse is not None:
-        arrays |= {"indices": table.sparse.indices, **pack_matrix("sparse", table.sparse.matrix)}
-    return Archive({"format": format_of(table), "columns": entries}, arrays).to_bytes()
-
-
-def load_table(data: bytes) -> Table:
-    archive = Archive.from_bytes(data)
-    arrays, entries = archive.arrays, archive.manifest["columns"]
-    all_values = arrays["columns"] if archive.manifest["format"] == 1 else _unpack(entries, arrays)
-    columns = tuple(
-        Column(
-            entry["name"],
-            entry["type"],
-            values,
-            tuple(entry.get("categories", ())),
-            entry.get("missing_marker"),
-            entry.get("date_order"),
-            entry.get("unit"),
-            np.asarray(arrays[f"vectors.{at}"], np.float64) if entry["type"] == "vector" else None,
-        )
-        for at, (entry, values) in enumerate(zip(entries, all_values, strict=True))
-    )
-    if "indices" not in arrays:
-        return Table(len(columns[0].values), columns)
-    matrix = unpack_sparse("sparse", arrays)
-    return Table(matrix.shape[0], columns, SparseFeatures(arrays["indices"], matrix))
-
-
-def _entry(column: Column) -> dict[str, Any]:
-    entry = {
-        "name": column.name,
-        "type": column.type,
-        "categories": column.categories,
-        "missing_marker": column.missing_marker,
+        own, stored = _details(column), column.values
+        if column.type == "category":
+            of_categories, stored = _write_categories(writer, column, sample, room)
+            own |= of_categories
+        elif isinstance(column.vectors, np.ndarray):
+            vectors = narrowed(column.vectors)
+            own["vectors"] = writer.matrix(vectors, "C", _positions(stored[sample]))
+        if own:
+            details[str(at)] = own
+        values.append(stored)
+    manifest = {
+        "format": FORMAT,
+        "n_rows": table.n_rows,
+        "n_cells": table.n_cells,
+        "sample": sample,
+        "names": [column.name for column in table.columns],
+        "types": [column.type for column in table.columns],
+        "missing": table.missing_counts,
+        "details": details,
+        **_write_bands(writer, values, sample),
+        "sparse": table.sparse and _write_sparse(writer, table.sparse, sample),
     }
+    head = orjson.dumps(manifest, option=orjson.OPT_SERIALIZE_NUMPY), orjson.dumps(overviews(table))
+    return [*head, *writer.chunks]
+
+
+class _Writer:
+    """Collects the chunks of runs, and gives each run's entry in the manifest."""
+
+    def __init__(self) -> None:
+        self.chunks: list[bytes] = []
+
+    def run(
+        self, codec: Codec[Items], items: Items, starts: Ints, repeated: Ints
+    ) -> dict[str, Any]:
+        run = Run(codec, OVERVIEWS + 1 + len(self.chunks), starts, repeated)
+        self.chunks += run.write(items)
+        return {"codec": vars(codec), "first": run.first, "starts": starts, "repeated": repeated}
+
+    def matrix(self, matrix: NDArray[Any], order: Any, repeated: Ints = _NONE) -> dict[str, Any]:
+        n_rows, width = matrix.shape
+        step = max(1, _CHUNK_BYTES // (width * matrix.itemsize))
+        codec = DenseRows(matrix.dtype.newbyteorder("<").str, width, order)
+        return self.run(codec, matrix, np.append(np.arange(0, n_rows, step), n_rows), repeated)
+
+
+def _sample(n_rows: int) -> Ints:
+    """The rows that every run repeats, for the charts that show some from all over the table."""
+    if n_rows < _SAMPLED_FROM_ROWS:
+        return _NONE
+    return np.sort(np.random.default_rng(0).choice(n_rows, _SAMPLE_ROWS, replace=False))
+
+
+def _details(column: Column) -> dict[str, Any]:
+    """Most columns of a wide table have none of these."""
+    details: dict[str, Any] = {"counts_rows": True} if column.counts_rows else {}
+    if column.missing_marker is not None:
+        details["missing_marker"] = column.missing_marker
     if column.date_order or column.unit:
-        entry |= {"date_order": column.date_order, "unit": column.unit}
-    return entry
+        details |= {"date_order": column.date_order, "unit": column.unit}
+    return details
 
 
-def _pack(columns: Sequence[Column]) -> tuple[dict[str, NDArray[Any]], list[str], list[float]]:
-    """The narrowest arrays that give the values back exactly; each column's dtype and divisor."""
-    values = columns[0].values[None] if len(columns) == 1 else np.array([c.values for c in columns])
-    largest = np.fmax(np.fmax.reduce(values, 1, initial=0), -np.fmin.reduce(values, 1, initial=0))
-    divisors = _divisors(values[:, :: values.shape[1] // _PROBED_ROWS + 1], largest)
-    kinds = np.full(len(values), len(_LARGEST))
-    if divisors.any():
-        missing, scale = np.isnan(values), np.maximum(divisors, 1)[:, None]
-        scaled = np.rint(values * scale)
-        is_exact = (divisors > 0) & ((scaled / scale == values) | missing).all(axis=1)
-        kinds[is_exact] = np.searchsorted(_LARGEST, np.rint(largest * divisors)[is_exact])
-        divisors *= is_exact
-    rows = {}
-    for kind in np.unique(kinds):
-        dtype, at = _DTYPES[kind], kinds == kind if len(values) > 1 else slice(None)
-        if dtype == "float64":
-            rows[dtype] = values[at]
-        else:
-            rows[dtype] = np.fmax(scaled[at], np.iinfo(dtype).min).astype(dtype)
-    return rows, [_DTYPES[kind] for kind in kinds.tolist()], np.maximum(divisors, 1).tolist()
+def _write_categories(
+    writer: _Writer, column: Column, sample: Ints, room: int
+) -> tuple[dict[str, Any], Floats]:
+    """The column's details, and the values for its band."""
+    categories, rows = column.categories, np.flatnonzero(~column.missing)
+    lengths = np.fromiter(map(len, categories), np.int64, len(categories))
+    first_rows = np.full(len(categories), column.n_rows)
+    np.minimum.at(first_rows, column.values[rows].astype(np.int64), rows)
+    details: dict[str, Any] = {
+        "longest_text": int(lengths.max(initial=0)),
+        "n_categories": len(categories),
+        "all_occur": bool((first_rows < column.n_rows).all()),
+    }
+    if lengths.sum() <= room:
+        return details | {"categories": categories}, column.values
+    codes = np.argsort(first_rows, kind="stable")
+    places = np.empty(len(codes))
+    places[codes] = np.arange(len(codes))
+    values, texts = column.translate(places), [categories[code] for code in codes.tolist()]
+    starts = _starts(np.append(0, lengths[codes].cumsum()), _TEXT_CHUNK_BYTES)
+    details["texts"] = writer.run(Texts(), texts, starts, _positions(values[sample]))
+    details["codes"] = writer.matrix(codes.astype(np.int32)[:, np.newaxis], "C")
+    return details, values
 
 
-def _narrowed(vectors: Floats) -> NDArray[Any]:
-    """Most embeddings were float32 to begin with."""
-    with np.errstate(over="ignore"):
-        singles = vectors.astype(np.float32)
-    return singles if np.array_equal(singles, vectors) else vectors
+def _write_bands(writer: _Writer, columns: list[Floats], sample: Ints) -> dict[str, Any]:
+    packed, bands = pack(columns), []
+    row_bytes = sum(np.dtype(dtype).itemsize * n for dtype, n in Counter(packed.dtypes).items())
+    n_bands = math.sqrt(max(1, sum(map(len, columns[:1])) * row_bytes / _CHUNK_BYTES))
+    for dtype in list(packed.lines):
+        lines = np.concatenate(packed.lines.pop(dtype))
+        positions = [at for at, own in enumerate(packed.dtypes) if own == dtype]
+        step = max(1, round(row_bytes / n_bands / lines.itemsize))
+        for start in range(0, len(lines), step):
+            band = writer.matrix(lines[start : start + step].T, "F", sample)
+            del band["repeated"]
+            bands.append(band | {"columns": positions[start : start + step]})
+    return {"bands": bands, "divisors": packed.divisors}
 
 
-def _divisors(sample: Floats, largest: Floats) -> Floats:
-    """For each column, the least power of ten that makes its sample whole; 0 if none does."""
-    divisors, sample = np.zeros(len(sample)), np.nan_to_num(sample)
-    for divisor in _DIVISORS:
-        at = np.flatnonzero((divisors == 0) & (largest < _LARGEST[-1] / divisor))
-        if not len(at):
-            break
-        # Two cells rule out most divisors.
-        for cells in (sample[:, :2], sample):
-            at = at[(np.rint(cells[at] * divisor) / divisor == cells[at]).all(axis=1)]
-        divisors[at] = divisor
-    return divisors
+def _write_sparse(writer: _Writer, sparse: SparseFeatures, sample: Ints) -> dict[str, Any]:
+    codec, matrix = SparseRows.packed(sparse.matrix)
+    ends = matrix.indptr.astype(np.int64) * (4 + matrix.data.itemsize)
+    starts = _starts(ends + 4 * np.arange(len(ends)), _CHUNK_BYTES)
+    return {
+        "rows": writer.run(codec, matrix, starts, sample),
+        "indices": writer.matrix(sparse.indices[:, np.newaxis], "C"),
+    }
 
 
-def _unpack(entries: list[dict[str, Any]], arrays: Arrays) -> list[Floats]:
-    rows = {}
-    for dtype in {entry["dtype"] for entry in entries}:
-        values = packed = arrays[f"columns.{dtype}"]
-        if packed.dtype.kind == "i":
-            values = (
-                packed / np.array([e["divisor"] for e in entries if e["dtype"] == dtype])[:, None]
-            )
-            values[packed == np.iinfo(packed.dtype).min] = np.nan
-        rows[dtype] = iter(values)
-    return [next(rows[entry["dtype"]]) for entry in entries]
+def _starts(offsets: Ints, chunk_bytes: int) -> Ints:
+    """`offsets` has the bytes before each item, and then their total."""
+    firsts = np.searchsorted(offsets, np.arange(0, offsets[-1], chunk_bytes))
+    return np.union1d(firsts, [0, len(offsets) - 1])
+
+
+def _positions(values: Floats) -> Ints:
+    return np.unique(values[~np.isnan(values)]).astype(np.int64)

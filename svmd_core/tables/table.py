@@ -1,8 +1,8 @@
-"""A dataset in memory."""
+"""A dataset in memory. `stored_table.py` has the same classes for one that is read as needed."""
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeAlias
@@ -11,13 +11,16 @@ import numpy as np
 
 from solver.arrays import Bools, Floats, Ints, Matrix, Sparse, csr_array, submatrix
 from svmd_core.schemas import Label, Value
+from svmd_core.tables.counters import is_counter
 from svmd_core.tables.dates import DateOrder, iso_text
+from svmd_core.tables.threads import in_blocks
 
 ColumnType: TypeAlias = Literal["number", "category", "boolean", "datetime", "vector"]
 
 LARGEST_EXACT_INTEGER = 2**53
 LIBSVM_LABEL = "label"
 _INDEX_NAME = re.compile(r"0|[1-9][0-9]{0,17}")
+_PIECE_CELLS, _FEWEST_PIECE_ROWS = 2**19, 64
 
 
 def as_number(value: float) -> int | float:
@@ -69,12 +72,47 @@ class Column:
     def missing(self) -> Bools:
         return np.isnan(self.values)
 
+    # A stored column answers the next five from its summary, without reading its values.
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.values)
+
+    @property
+    def n_missing(self) -> int:
+        return int(np.count_nonzero(self.missing))
+
+    @property
+    def distinct(self) -> Floats:
+        """The `values` that occur, ascending."""
+        return np.unique(self.values[~self.missing])
+
+    @property
+    def longest_text(self) -> int:
+        return max(map(len, self.categories), default=0)
+
+    @property
+    def counts_rows(self) -> bool:
+        return self.type == "number" and not self.unit and is_counter(self.values)
+
+    def texts(self, codes: Floats) -> list[str]:
+        """The categories of some distinct `values`."""
+        return [self.categories[code] for code in codes.astype(np.int64).tolist()]
+
+    def holding(self, values: Floats) -> "Column":
+        """A column like this one, with other values."""
+        of_texts = self.categories, self.missing_marker, self.date_order, self.unit
+        return Column(self.name, self.type, values, *of_texts, self.vectors)
+
+    def renamed(self, name: str) -> "Column":
+        return replace(self, name=name)
+
     def take(self, rows: Ints | slice) -> "Column":
-        return replace(self, values=self.values[rows])
+        return self.holding(self.values[rows])
 
     def among(self, rows: Ints) -> "Column":
         """`take` for distinct, ascending rows. Taking all is free, as a wide table needs."""
-        return self if len(rows) == len(self.values) else self.take(rows)
+        return self if len(rows) == self.n_rows else self.take(rows)
 
     def translate(self, per_category: Floats) -> Floats:
         """For each row, its category's entry in `per_category`; NaN where missing."""
@@ -84,7 +122,7 @@ class Column:
     def label(self, value: float) -> Label:
         """One of `values` in the type it was given. A vector is spelt as text."""
         if self.type == "vector":
-            numbers = replace(self, values=np.array([value])).matrix()[0].tolist()
+            numbers = self.holding(np.array([value])).matrix()[0].tolist()
             return str(list(map(as_number, numbers)))
         if self.type == "category":
             return self.categories[int(value)]
@@ -145,14 +183,45 @@ class Table:
         return Column(name, "number", self.sparse.select(np.array([index])).toarray().ravel())
 
     def renamed(self, names: Mapping[str, str]) -> "Table":
-        columns = tuple(replace(c, name=names.get(c.name, c.name)) for c in self.columns)
-        return Table(self.n_rows, columns, self.sparse)
+        columns = tuple(c.renamed(names[c.name]) if c.name in names else c for c in self.columns)
+        return replace(self, columns=columns)
+
+    @cached_property
+    def missing_counts(self) -> list[int]:
+        counts = []
+        for block in in_blocks(self.columns, self.n_rows):
+            if len(block) == 1:
+                counts.append(block[0].n_missing)
+            else:
+                counts += np.isnan([column.values for column in block]).sum(axis=1).tolist()
+        return counts
+
+    @property
+    def n_cells(self) -> int:
+        """Each number of a vector counts as a cell, and so does each character of a category."""
+        others = [column for column in self.columns if column.type != "number"]
+        width = len(self.columns) + sum((column.width or 1) - 1 for column in others)
+        n_characters = sum(sum(map(len, column.categories)) for column in others)
+        return self.n_rows * width + n_characters + (self.sparse.matrix.nnz if self.sparse else 0)
+
+    @property
+    def sample_rows(self) -> Ints:
+        """Random rows that cost less to `take` than others do. In memory there are none."""
+        return np.arange(0)
+
+    def pieces(self, added_width: int = 0) -> Iterator[tuple[range, "Table"]]:
+        """All rows, a few megabytes at a time, if work adds so many cells to each."""
+        width = self.n_cells // max(1, self.n_rows) + added_width + 1
+        step = max(_FEWEST_PIECE_ROWS, _PIECE_CELLS // width)
+        for start in range(0, self.n_rows, step):
+            rows = range(start, min(start + step, self.n_rows))
+            yield rows, self if step >= self.n_rows else self.slice(rows.start, rows.stop)
 
     def slice(self, start: int, stop: int) -> "Table":
         return self.take(np.arange(min(start, self.n_rows), min(stop, self.n_rows)))
 
     def take(self, rows: Ints) -> "Table":
-        sparse = self.sparse and replace(self.sparse, matrix=self.sparse.matrix[rows])
+        sparse = self.sparse and SparseFeatures(self.sparse.indices, self.sparse.matrix[rows])
         return Table(len(rows), tuple(column.take(rows) for column in self.columns), sparse)
 
     def records(self) -> list[dict[str, Value | None]]:

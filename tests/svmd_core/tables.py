@@ -11,6 +11,8 @@ from svmd_core.limits import Limits
 from svmd_core.readers.options import FileOptions
 from svmd_core.readers.reading import read_file
 from svmd_core.selection.request import TrainingRequest
+from svmd_core.tables.storage_format import dump_table
+from svmd_core.tables.stored_table import StoredTable
 from svmd_core.versions.description import Version
 from svmd_core.versions.training import check_request, train
 
@@ -75,3 +77,7 @@ def trained(table, **request):
 
 def numbered(new):
     return Version(model="m", version=1, created_at=datetime.now(UTC), **dict(new.content))
+
+
+def stored(table):
+    return StoredTable.of_chunks(dump_table(table))

@@ -2,13 +2,9 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from service.console.formats import cell, count, number, short
-from svmd_core.tables.table import Column
-
-_BINS = 16
-_MOST_ROWS = 100_000
+from svmd_core.tables.overview import Overview
+from svmd_core.tables.table import Column, as_number
 
 
 @dataclass(frozen=True)
@@ -17,33 +13,23 @@ class Profile:
     bars: list[int]
 
 
-def profile(column: Column) -> Profile:
-    values = column.values[~column.missing]
-    if not len(values):
+def profile(column: Column, overview: Overview) -> Profile:
+    if not overview.bars:
         return Profile("No values", [])
-    if column.vectors is not None:
-        numbers = profile(Column(column.name, "number", np.asarray(column.vectors).ravel()))
-        return Profile(f"{count(column.width or 0, 'number')}, {numbers.summary}", numbers.bars)
-    if column.type in ("category", "boolean"):
-        sizes = np.bincount(values.astype(np.int64))
-        commonest = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-        names = [short(column.label(float(code)), 24) for code in commonest[:3]]
+    if overview.commonest:
+        names = [short(label, 24) for label in overview.commonest]
         names = names if sum(map(len, names)) <= 40 else names[:1]
         summary = ", ".join(names)
-        if others := len(commonest) - len(names):
+        if others := overview.n_distinct - len(names):
             summary += f" and {count(others, 'other')}"
-        sizes = sizes[commonest[:_BINS]]
-    else:
-        low, high = float(values.min()), float(values.max())
-        summary = " to ".join(_spell(column, end) for end in dict.fromkeys((low, high)))
-        # Halved, so that the difference of two very large numbers cannot overflow.
-        spaced = values[:: len(values) // _MOST_ROWS + 1] / 2
-        shares = (spaced - low / 2) / (high / 2 - low / 2 or 1)
-        sizes = np.histogram(shares, _BINS, (0, 1))[0]
-    return Profile(summary, sizes.tolist())
+        return Profile(summary, overview.bars)
+    summary = " to ".join(_spell(column, end) for end in dict.fromkeys(overview.ends))
+    if column.width:
+        summary = f"{count(column.width, 'number')}, {summary}"
+    return Profile(summary, overview.bars)
 
 
 def _spell(column: Column, value: float) -> str:
-    if column.type == "datetime" or (value.is_integer() and abs(value) < 10_000):
+    if column.type == "datetime":
         return cell(column.label(value))
-    return number(value)
+    return cell(as_number(value)) if value.is_integer() and abs(value) < 10_000 else number(value)

@@ -3,6 +3,7 @@
 from importlib.resources import as_file, files
 from typing import Annotated
 
+from anyio.to_thread import run_sync
 from fastapi import Query, Request, Response
 
 from service.console.charts.columns import profile
@@ -11,7 +12,8 @@ from service.console.routing import ADMIN_ONLY, REFUSALS, Fields, Form, new_rout
 from service.console.train_form import LEAVE_OUT, suggested_name, train_spec
 from service.console.uploads import chosen_file, required
 from service.datasets import store
-from service.datasets.ingestion import ingest
+from service.datasets.contents import open_table
+from service.datasets.ingestion import ingest, ingestion_cost
 from service.datasets.routes import AppDatasetUse
 from service.datasets.schemas import ReadOptions
 from service.errors import ServiceCode
@@ -23,11 +25,9 @@ from service.web.dependencies import AppDatabase
 from service.web.offloading import AppOffloader, Offloader
 from service.web.received import ReceivedFile
 from svmd_core.errors import ProblemError
-from svmd_core.readers.reading import reading_cost
 
 router = new_router()
 
-_MOST_COLUMNS = 100
 _PREVIEW_ROWS = 10
 
 
@@ -70,7 +70,7 @@ def train(
     request: Request, database: AppDatabase, jobs: AppJobs, id: str, fields: Fields
 ) -> Response:
     try:
-        spec = train_spec(id, store.read_table(database, id), fields)
+        spec = train_spec(id, open_table(database, id), fields)
         return redirect(f"/console/jobs/{jobs.submit(Train(), spec)}?follow=1")
     except REFUSALS as error:
         return _dataset_page(request, database, id, refusal(request, error), fields)
@@ -84,7 +84,8 @@ def delete(database: AppDatabase, in_use: AppDatasetUse, id: str) -> Response:
 
 
 async def _store(offloader: Offloader, file: ReceivedFile, options: ReadOptions) -> Response:
-    dataset = await offloader.run(reading_cost(file.path), ingest, file, options, None)
+    n_bytes = await run_sync(ingestion_cost, offloader.database, file, options)
+    dataset = await offloader.run(n_bytes, ingest, file, options, None)
     return redirect(f"/console/datasets/{dataset.id}")
 
 
@@ -98,7 +99,7 @@ def _dataset_page(
 ) -> Response:
     with database.read() as connection:
         dataset = store.get_dataset(connection, id)
-    table = store.read_table(database, id, if_absent=ServiceCode.DATASET_NOT_FOUND)
+    table = open_table(database, id, if_absent=ServiceCode.DATASET_NOT_FOUND)
     first_row = min(first_row, table.n_rows - 1)
     defaults = {"model": suggested_name(dataset)} | ({"target": "0"} if table.sparse else {})
     return render(
@@ -106,7 +107,7 @@ def _dataset_page(
         "dataset",
         error,
         dataset=dataset,
-        profiles=[profile(column) for column in table.columns[:_MOST_COLUMNS]],
+        profiles=list(map(profile, table.columns, table.overviews())),
         rows=table.slice(first_row, first_row + _PREVIEW_ROWS).records(),
         first_row=first_row,
         step=_PREVIEW_ROWS,

@@ -13,7 +13,7 @@ from service.console.charts.picture import picture
 from service.console.rendering import PAGE_SIZE, render
 from service.console.routing import REFUSALS, Fields, new_router, refusal
 from service.console.row_form import RowForm, curl_line, example_row
-from service.datasets.store import read_table
+from service.datasets.contents import open_table
 from service.errors import ServiceCode
 from service.models import store
 from service.models.schemas import Model
@@ -57,7 +57,7 @@ class _Subject:
         try:
             dataset = self.version.dataset
             return (
-                None if dataset is None else read_table(provided(self.request, Database), dataset)
+                None if dataset is None else open_table(provided(self.request, Database), dataset)
             )
         except ProblemError as error:
             if error.code is not ServiceCode.UNKNOWN_DATASET:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from service.datasets.store import read_table
 from service.jobs.kinds.interface import Accepted, JobKind, Report, Route, Work
 from service.jobs.kinds.searching import EXAMPLE_DATA, Spec, shared_runner
 from service.settings import Settings
@@ -11,6 +10,7 @@ from svmd_core.choices.given import check_given
 from svmd_core.selection.plan import CrossValidationPlan
 from svmd_core.selection.request import CvSpec
 from svmd_core.selection.results import CvResult
+from svmd_core.tables.table import Table
 from svmd_core.versions.automatic import prepare
 from svmd_core.versions.training import CheckedRequest, check_request, validate
 
@@ -32,24 +32,26 @@ class CrossValidate(JobKind[Spec]):
     spec = Spec
     result = CvResult
 
-    def check(self, database: Database, settings: Settings, spec: Spec) -> Accepted[Spec]:
+    def check(
+        self, database: Database, settings: Settings, spec: Spec, table: Table
+    ) -> Accepted[Spec]:
         if spec.auto:
-            check_given(spec, read_table(database, spec.dataset), settings)
+            check_given(spec, table, settings)
             return Accepted(spec, [])
-        checked = _checked(database, settings, spec)
+        checked = _checked(spec, table, settings)
         return Accepted(checked.settled(spec), checked.warnings)
 
     def run(self, work: Work, spec: Spec) -> Report:
-        table = read_table(work.database, spec.dataset)
+        table = work.open_table(spec.dataset)
         checked, budget = prepare(_with_folds(spec), table, work.settings, work.budget)
         return Report(*validate(checked, budget, shared_runner(work, checked)))
 
     def search_of(self, work: Work, spec: Spec) -> CrossValidationPlan | None:
-        return _checked(work.database, work.settings, spec).cv_plan
+        return _checked(spec, work.open_table(spec.dataset), work.settings).cv_plan
 
 
-def _checked(database: Database, settings: Settings, spec: Spec) -> CheckedRequest:
-    return check_request(_with_folds(spec), read_table(database, spec.dataset), settings)
+def _checked(spec: Spec, table: Table, settings: Settings) -> CheckedRequest:
+    return check_request(_with_folds(spec), table, settings)
 
 
 def _with_folds(spec: Spec) -> Spec:

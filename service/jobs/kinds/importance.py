@@ -1,6 +1,5 @@
 """Measuring how much a stored version's score depends on each feature."""
 
-from service.datasets.store import read_table
 from service.jobs.kinds.interface import Accepted, JobKind, JobSpec, Report, Route, Work
 from service.models.store import read_version
 from service.schemas import EXAMPLE_DATASET_ID, Name, VersionNumber
@@ -14,6 +13,7 @@ from svmd_core.inspection.importance import (
     plan_importance,
 )
 from svmd_core.pipeline.storage_format import load_pipeline
+from svmd_core.tables.table import Table
 
 
 class ImportanceRequest(ImportanceOptions, JobSpec):
@@ -46,19 +46,20 @@ class MeasureImportance(JobKind[ImportanceSpec]):
         return spec.model
 
     def check(
-        self, database: Database, settings: Settings, spec: ImportanceSpec
+        self, database: Database, settings: Settings, spec: ImportanceSpec, table: Table
     ) -> Accepted[ImportanceSpec]:
-        return Accepted(spec, _planned(database, settings, spec).warnings)
+        return Accepted(spec, _planned(database, settings, spec, table).warnings)
 
     def run(self, work: Work, spec: ImportanceSpec) -> Report:
-        plan = _planned(work.database, work.settings, spec)
+        plan = _planned(work.database, work.settings, spec, work.open_table(spec.dataset))
         found = dict(measure_importance(plan, work.budget))
         return Report(
             VersionImportance(model=spec.model, version=spec.version, **found), plan.warnings
         )
 
 
-def _planned(database: Database, settings: Settings, spec: ImportanceSpec) -> ImportancePlan:
-    table = read_table(database, spec.dataset)
+def _planned(
+    database: Database, settings: Settings, spec: ImportanceSpec, table: Table
+) -> ImportancePlan:
     _, stored = read_version(database, spec.model, spec.version)
     return plan_importance(load_pipeline(stored), table, spec, settings)

@@ -3,9 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Generic, TypeVar
 
+from service.datasets.contents import open_table
 from service.jobs.lease import Lease
+from service.jobs.outages import outlast_outages
 from service.schemas import DatasetId
 from service.settings import Settings
 from service.storage.database import Database
@@ -14,6 +17,7 @@ from svmd_core.notices import Notice
 from svmd_core.schemas import Body, Reply
 from svmd_core.selection.plan import CrossValidationPlan
 from svmd_core.selection.predictions import HeldOutPredictions
+from svmd_core.tables.table import Table
 from svmd_core.versions.description import NewVersion
 
 
@@ -56,6 +60,11 @@ class Work:
     lease: Lease
     budget: Budget
 
+    def open_table(self, dataset_id: str) -> Table:
+        """It is read as the job goes on, so each read waits out an outage."""
+        patiently = partial(outlast_outages, budget=self.budget)
+        return open_table(self.database, dataset_id, reader=patiently)
+
 
 @dataclass(frozen=True)
 class Report:
@@ -79,8 +88,8 @@ class JobKind(ABC, Generic[S]):
         return None
 
     @abstractmethod
-    def check(self, database: Database, settings: Settings, spec: S) -> Accepted[S]:
-        """Refuse all that can be refused without doing the work."""
+    def check(self, database: Database, settings: Settings, spec: S, table: Table) -> Accepted[S]:
+        """Refuse all that can be refused without doing the work. `table` reads what is used."""
 
     @abstractmethod
     def run(self, work: Work, spec: S) -> NewVersion | Report:

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from service.datasets.store import read_table, sha256_of
+from service.datasets.contents import sha256_of
 from service.errors import ServiceCode
 from service.jobs.kinds.interface import Accepted, JobKind, Route, Work
 from service.jobs.kinds.searching import EXAMPLE_DATA, Spec, shared_runner
@@ -19,6 +19,7 @@ from svmd_core.pipeline.plan import TrainingPlan
 from svmd_core.pipeline.storage_format import load_pipeline
 from svmd_core.pipeline.warm_start import WarmStart, require_warm_start, warm_start
 from svmd_core.selection.plan import CrossValidationPlan
+from svmd_core.tables.table import Table
 from svmd_core.versions.automatic import prepare
 from svmd_core.versions.description import NewVersion, Version
 from svmd_core.versions.training import check_request, train
@@ -57,17 +58,19 @@ class Train(JobKind[TrainSpec]):
     def model_of(self, spec: TrainSpec) -> str:
         return spec.model
 
-    def check(self, database: Database, settings: Settings, spec: TrainSpec) -> Accepted[TrainSpec]:
+    def check(
+        self, database: Database, settings: Settings, spec: TrainSpec, table: Table
+    ) -> Accepted[TrainSpec]:
         if spec.auto:
-            check_given(spec, read_table(database, spec.dataset), settings)
+            check_given(spec, table, settings)
             return Accepted(spec, [])
-        checked = check_request(spec, read_table(database, spec.dataset), settings)
+        checked = check_request(spec, table, settings)
         _earlier_pipeline(database, spec, checked.plan)
         return Accepted(checked.settled(spec), checked.warnings)
 
     def run(self, work: Work, spec: TrainSpec) -> NewVersion:
         sha256 = sha256_of(work.database, spec.dataset)
-        table = read_table(work.database, spec.dataset)
+        table = work.open_table(spec.dataset)
         checked, budget = prepare(spec, table, work.settings, work.budget)
         try:
             earlier = _earlier_pipeline(work.database, spec, checked.plan)
@@ -79,7 +82,7 @@ class Train(JobKind[TrainSpec]):
         return version.noting(warm_start=spec.warm_start, sha256=sha256)
 
     def search_of(self, work: Work, spec: TrainSpec) -> CrossValidationPlan | None:
-        return check_request(spec, read_table(work.database, spec.dataset), work.settings).cv_plan
+        return check_request(spec, work.open_table(spec.dataset), work.settings).cv_plan
 
 
 def _earlier_pipeline(database: Database, spec: TrainSpec, plan: TrainingPlan) -> Pipeline | None:

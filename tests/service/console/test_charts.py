@@ -10,7 +10,7 @@ from service.console.formats import percent, prose
 from svmd_core.inspection.sample import take_sample
 from svmd_core.pipeline.storage_format import load_pipeline
 from svmd_core.selection.results import Candidate, CvResult, Metrics
-from svmd_core.tables.storage_format import load_table
+from svmd_core.tables.older_formats import load_older_table
 from tests.conftest import FORMAT_1
 from tests.service.api import LINEAR
 from tests.service.console.pages import Page, clouds, page_of
@@ -84,7 +84,7 @@ def test_a_large_dataset_is_sampled_without_losing_a_rare_class(api):
 @pytest.mark.parametrize("name", ["table", "sparse"])
 def test_versions_stored_in_format_1_are_drawn(name):
     pipeline = load_pipeline((FORMAT_1 / f"{name}.model.npz").read_bytes())
-    table = load_table((FORMAT_1 / f"{name}.dataset.npz").read_bytes())
+    table = load_older_table((FORMAT_1 / f"{name}.dataset.npz").read_bytes())
     marks = picture(pipeline, take_sample(pipeline, table)).marks
     assert sum(mark.is_support for mark in marks) == len(pipeline.model.vector_rows)
 

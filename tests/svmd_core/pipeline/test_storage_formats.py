@@ -3,13 +3,13 @@
 import pytest
 
 from svmd_core.pipeline.storage_format import load_pipeline
-from svmd_core.tables.storage_format import load_table
+from svmd_core.tables.older_formats import load_older_table
 from tests.conftest import FORMAT_1
 
 
 def load(name):
     """A dataset, the pipeline that was trained on it, and its decision values there."""
-    table = load_table((FORMAT_1 / f"{name}.dataset.npz").read_bytes())
+    table = load_older_table((FORMAT_1 / f"{name}.dataset.npz").read_bytes())
     pipeline = load_pipeline((FORMAT_1 / f"{name}.model.npz").read_bytes())
     return table, pipeline, pipeline.decision(pipeline.encoder.read(table))
 

@@ -15,9 +15,9 @@ from service.errors import status_of
 from svmd_core.errors import ProblemError
 from svmd_core.tables.dates import parse_date, parse_iso
 from svmd_core.tables.numbers import parse_number, parse_plain
-from svmd_core.tables.storage_format import dump_table, load_table
 from svmd_core.tables.table import Column, Table
 from tests.svmd_core.readers.files import delimited, npy, ods, parquet, read, workbook, xls, zipped
+from tests.svmd_core.tables import stored
 
 PIECES = [
     *",;\t| \n\n\n\"#:[]{}.-?\\'$%()",
@@ -53,7 +53,7 @@ def reads_or_is_refused(data, **options):
         assert status_of(error) in (413, 415, 422)
     else:
         assert len(table.records()) == table.n_rows > 0
-        assert load_table(dump_table(table)).records() == table.records()
+        assert stored(table).records() == table.records()
 
 
 @seeded(300)
@@ -94,7 +94,7 @@ def test_tables_round_trip(rows, delimiter, ending, quoting):
     records = [dict(zip(names, row, strict=True)) for row in rows]
     text = delimited([names, *rows], delimiter=delimiter, lineterminator=ending, quoting=quoting)
     for content in (text, "".join(json.dumps(record) + ending for record in records)):
-        assert load_table(dump_table(read(content).table)).records() == records
+        assert stored(read(content).table).records() == records
 
 
 @seeded(40)
@@ -135,7 +135,7 @@ def test_narrow_storage_loses_nothing(odd_one):
         values = np.full(3000, usual)
         values[1] = odd_one
         table = Table(len(values), (Column("x", "number", values),))
-        assert_array_equal(load_table(dump_table(table)).columns[0].values, values)
+        assert_array_equal(stored(table).columns[0].values, values)
 
 
 def test_long_columns_are_typed_by_all_their_cells():

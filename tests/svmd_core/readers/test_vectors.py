@@ -14,7 +14,7 @@ from svmd_core.readers.reading import read_file
 from svmd_core.tables.digest import table_sha256
 from svmd_core.tables.export import TABLE_FORMATS
 from svmd_core.tables.extension import extend
-from svmd_core.tables.storage_format import dump_table, format_of, load_table
+from tests.svmd_core.tables import stored
 
 VECTORS = [[0.5, -2.0, 0.125], None, [3.0, 4.5, 0.0], [0.5, -2.0, 0.125]]
 LABELS = ["a", "b", "a", "b"]
@@ -133,8 +133,7 @@ def test_storing_extending_and_exporting_lose_nothing():
         extend(read(FILES["json"]).table, read(lines([[1, 2, 3], None])).table)
     )
     for each in (table, read(FILES["json"]).table):
-        assert load_table(dump_table(each)).records() == each.records()
-    assert format_of(table) == 3 and format_of(read("x,y\n1,a").table) == 2
+        assert stored(each).records() == each.records()
     for format in ("csv", "parquet"):
         TABLE_FORMATS[format].write(table, file := io.BytesIO(), Limits())
         assert table_sha256(read(file.getvalue()).table) == table_sha256(table)

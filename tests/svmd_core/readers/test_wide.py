@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 from svmd_core.tables.digest import table_sha256
-from svmd_core.tables.storage_format import dump_table, load_table
 from tests.svmd_core.readers.files import delimited, notes, parquet, read, workbook
+from tests.svmd_core.tables import stored
 
 KINDS = {
     "plain": [1.5, -2, 3e-7, 4, 5, 6.25],
@@ -57,7 +57,7 @@ def test_columns_are_typed_as_in_a_narrow_table(save):
     assert described(wide.table)[: len(KINDS)] == described(narrow.table)
     assert wide.table.columns[-1].cells() == filler["g149"]
     assert notes(wide) == notes(narrow) and len(notes(narrow)) >= 6
-    assert described(load_table(dump_table(wide.table))) == described(wide.table)
+    assert described(stored(wide.table)) == described(wide.table)
 
 
 def test_every_format_gives_the_same_wide_table_and_digest():
@@ -68,7 +68,7 @@ def test_every_format_gives_the_same_wide_table_and_digest():
     files = delimited(as_rows(columns)), json.dumps(records), parquet(columns)
     tables = [read(file).table for file in files]
     assert all(table.records() == records for table in tables)
-    (digest,) = {table_sha256(load_table(dump_table(table))) for table in tables}
+    (digest,) = {table_sha256(stored(table)) for table in tables}
     assert table_sha256(tables[0]) == digest
     for changed in ({"g9": [0.5, *columns["g9"][1:]]}, {"kind": list("acacaca")}, {"new": [1] * 7}):
         assert table_sha256(read(parquet(columns | changed)).table) != digest
@@ -84,7 +84,7 @@ def test_time_follows_the_number_of_cells():
         cells = np.random.default_rng(0).normal(size=(n_rows, n_columns)).round(4)
         text = delimited([[f"g{at}" for at in range(n_columns)], *cells.tolist()])
         start = time.process_time()
-        assert len(load_table(dump_table(read(text).table)).columns) == n_columns
+        assert len(stored(read(text).table).columns) == n_columns
         return time.process_time() - start
 
     # A call of Polars for each column would make it hundreds of times slower.
