@@ -12,13 +12,11 @@ from solver.cells.overlap import neighbours
 from solver.cells.tree import Tree, grow
 from solver.inputs import checked_inputs
 from solver.learners import CSVC, Classifier, Learner, NuSVC, OneClass
-from solver.model import Machine
 from solver.subproblems import Division, Subproblem
-from solver.training import fit
 
-OWN_SHARE = 3 / 4
+_OWN_SHARE = 3 / 4
 """Of `max_rows`, the most that a cell's own rows take. The rest is for borrowed rows."""
-BORROWED = 1 / 2
+_BORROWED = 1 / 2
 """The most rows that a cell borrows for each of its own."""
 _FAR_SHARE = 1 / 3
 """Of `max_rows`, the least that a one-class cell keeps for a sample of all the other rows."""
@@ -61,14 +59,14 @@ class Partition:
     @classmethod
     def of(cls, data: Rows, max_rows: int, seed: int) -> Self:
         near_rows = max_rows - (0 if data.labelled else int(_FAR_SHARE * max_rows))
-        own_rows = max_rows if len(data.y) <= max_rows else int(OWN_SHARE * near_rows)
+        own_rows = max_rows if len(data.y) <= max_rows else int(_OWN_SHARE * near_rows)
         tree, own = grow(data.x, own_rows, seed)
         borrowed = []
         for rows, near in zip(own, neighbours(tree, data.x, max_rows // 2), strict=True):
             if data.n_classes:
                 # A cell never answers a class that its own rows lack.
                 near = near[data.class_sizes(rows)[data.y[near].astype(np.int64)] > 0]
-            room = min(near_rows - len(rows), int(BORROWED * len(rows)))
+            room = min(near_rows - len(rows), int(_BORROWED * len(rows)))
             borrowed.append(near[: max(0, room)].copy())
         return cls(data, tree, own, borrowed, max_rows, seed)
 
@@ -94,7 +92,7 @@ class Partition:
         if not sizes.size:
             return np.zeros(sizes.shape)
         n_rows, totals = sizes.sum(axis=1, keepdims=True), sizes.sum(axis=0)
-        handicap = np.log(totals.max() / totals)
+        handicap = np.log(totals.max() / np.maximum(totals, 1))
         if isinstance(learner, CSVC | NuSVC) and learner.class_weight:
             factors = np.log(learner.class_weight)
             handicap = np.maximum(handicap, factors - factors.min())
@@ -124,39 +122,6 @@ class Partition:
         return np.random.default_rng(self.seed).permutation(len(self.data.y))
 
     def division(self, learner: Learner) -> Division:
-        """The subproblems of the `mixed` cells, for a learner from `for_cells`."""
+        """The subproblems of the `mixed` cells."""
         sizes = [len(self.own[cell]) + len(self.borrowed[cell]) for cell in self.mixed]
         return Division(sizes, lambda at: self.subproblem(learner, self.mixed[at]))
-
-    def for_cells(self, learner: Learner, time_limit: float | None, threads: int) -> Learner:
-        """The learner that each cell fits.
-
-        One ν cannot suit cells whose classes differ in balance and overlap, but one C can. So
-        ν-SVC is fitted on a sample, and becomes the C-SVC that has the same solution there.
-        """
-        if not isinstance(learner, NuSVC):
-            return learner
-        rows, plain = self._sample, replace(learner, probability=False)
-        found = fit(plain, rows.x, rows.y, rows.weights, time_limit=time_limit, threads=threads)
-        masses = np.bincount(rows.y.astype(np.int64), rows.weights) * (learner.class_weight or 1)
-
-        def cost(machine: Machine) -> float:
-            """Σα was ν·mass before the machine was divided by its margin, which is 1/C."""
-            mass = masses.sum()
-            if machine.negative is not None:
-                mass = masses[machine.negative] + masses[machine.positive]
-            return float(machine.alphas.sum() / (learner.nu * mass))
-
-        fields = {name: value for name, value in vars(learner).items() if name != "nu"}
-        return CSVC(C=float(np.median([cost(each) for each in found.model.machines])), **fields)
-
-    @cached_property
-    def _sample(self) -> Rows:
-        """About one cell's worth of rows. The classes keep their shares, so the same ν fit."""
-        data, rng = self.data, np.random.default_rng(self.seed)
-        share, weights, chosen = min(1.0, self.max_rows / len(data.y)), data.weights.copy(), []
-        for code in range(data.n_classes):
-            members = np.flatnonzero(data.y == code)
-            chosen.append(drawn := rng.choice(members, int(np.ceil(share * len(members))), False))
-            weights[drawn] *= share * weights[members].sum() / weights[drawn].sum()
-        return replace(data, weights=weights).take(np.concatenate(chosen))

@@ -5,26 +5,126 @@ changes slowly and the labels are noisy, a machine needs many rows. No rule on t
 tells these apart, but held-out rows do.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import pairwise
 
-from solver.cells.partition import Rows
-from solver.learners import Learner, OneClass
+import numpy as np
+
+from solver.arrays import Floats, Ints
+from solver.cells.nu import for_cells
+from solver.cells.partition import Partition, Rows
+from solver.cells.sweep import sweep_cells
+from solver.cells.tree import grow
+from solver.errors import SolverError
+from solver.learners import CSVC, Learner, NuSVC
+from solver.progress import Deadline
+from solver.sweep import Attempt, Trial
 
 SIZES = (2000, 8000, 32_000)
 """A cell's time grows with the square of its rows, so the last bounds the time per row."""
-_TRIAL_ROWS = 40_000
-"""The regions that one comparison covers hold about this many rows."""
 _HELD_OUT = 1 / 5
 _LEAST_GAIN = 0.02
-"""The share of the loss that larger cells must save, besides one standard error."""
+"""The share of the loss that larger cells must save, however certain the gain is."""
 
 
 def choose_sizes(
-    learners: Sequence[Learner], data: Rows, seed: int, time_limit: float | None, threads: int
+    learners: Sequence[Learner],
+    data: Rows,
+    seed: int = 0,
+    time_limit: float | None = None,
+    threads: int = 1,
+    sizes: Sequence[int] = SIZES,
 ) -> list[int]:
-    """For each learner, the first size that the next one does not clearly beat."""
-    if len(data.y) <= SIZES[-1]:
-        return [SIZES[-1]] * len(learners)
-    if isinstance(learners[0], OneClass):
-        return [SIZES[1]] * len(learners)
-    return [SIZES[1]] * len(learners)
+    """For each learner, the first size that the next one does not beat by a standard error.
+
+    Rows that fit in the largest cell are not split. One-class has no loss to compare, and takes
+    the middle size.
+    """
+    if len(data.y) <= sizes[-1] or not data.labelled:
+        return [sizes[-1 if len(data.y) <= sizes[-1] else len(sizes) // 2]] * len(learners)
+    deadline, rng = Deadline.after(time_limit), np.random.default_rng(seed)
+    trial_rows = round(sizes[-1] / (1 - _HELD_OUT))
+    areas = grow(data.x, trial_rows, seed)[1]
+    chosen, usable = [sizes[0]] * len(learners), {}
+    for at, learner in enumerate(learners):
+        with suppress(SolverError):  # The fit itself will report it.
+            usable[at] = for_cells(learner, data, seed, deadline.seconds_left(), threads)
+    for small, large in pairwise(sizes):
+        open_ = [at for at in usable if chosen[at] == small]
+        if not open_ or deadline.expired():
+            break
+        comparison = _Comparison([usable[at] for at in open_], data, seed, deadline, threads)
+        for rows in _regions(data, areas, round(large / (1 - _HELD_OUT)), trial_rows, rng):
+            comparison.add(rng.permutation(rows), small, large)
+        for at, is_better in zip(open_, comparison.larger_is_better(), strict=True):
+            chosen[at] = large if is_better else small
+    return chosen
+
+
+def _regions(
+    data: Rows, areas: list[Ints], max_rows: int, n_rows: int, rng: np.random.Generator
+) -> Iterator[Ints]:
+    """Regions of up to `max_rows` nearby rows, `n_rows` in all, spread over the areas."""
+    chances = np.array([len(area) for area in areas]) / len(data.y)
+    order = rng.choice(len(areas), len(areas), replace=False, p=chances)
+    within: dict[int, list[Ints]] = {}
+    while n_rows > 0:
+        for at in order.tolist():
+            if at not in within:
+                cells = grow(data.x[areas[at]], max_rows, int(rng.integers(2**32)))[1]
+                within[at] = sorted((areas[at][cell] for cell in cells), key=len)
+            if within[at] and n_rows > 0:
+                # The largest comes closest to the size on trial. Only equal rows exceed it.
+                n_rows -= len(rows := within[at].pop())
+                yield rows[:max_rows]
+        if not any(within.values()):
+            return
+
+
+class _Comparison:
+    """Each learner's losses on held-out rows, with small cells and with large ones."""
+
+    def __init__(
+        self, learners: Sequence[Learner], data: Rows, seed: int, deadline: Deadline, threads: int
+    ) -> None:
+        self._learners, self._data, self._seed = learners, data, seed
+        self._deadline, self._threads = deadline, threads
+        self._losses = [[np.zeros((2, 0))] for _ in learners]
+
+    def add(self, rows: Ints, small: int, large: int) -> None:
+        held_out, training = map(self._data.take, np.split(rows, [round(_HELD_OUT * len(rows))]))
+        if not len(held_out.y):
+            return
+        attempts = [
+            sweep_cells(
+                self._learners,
+                Partition.of(training, size, self._seed),
+                held_out.x,
+                self._deadline.share(1 / 4).seconds_left(),
+                threads=self._threads,
+            )
+            for size in (small, large)
+        ]
+        for learner, losses, *pair in zip(self._learners, self._losses, *attempts, strict=True):
+            if all(isinstance(attempt, Trial) for attempt in pair):
+                losses.append(np.array([_losses(learner, attempt, held_out) for attempt in pair]))
+
+    def larger_is_better(self) -> Iterator[bool]:
+        for losses in self._losses:
+            with_small, with_large = np.hstack(losses)
+            with np.errstate(all="ignore"):
+                gains = with_small - with_large
+                standard_error = np.sqrt(np.square(gains).sum())
+                yield bool(gains.sum() > max(standard_error, _LEAST_GAIN * with_small.sum()))
+
+
+def _losses(learner: Learner, trial: Attempt, rows: Rows) -> Floats:
+    """Each row's weight if its class is wrong, or that times the size of its error."""
+    assert isinstance(trial, Trial)
+    if not rows.n_classes:
+        return np.asarray(rows.weights * np.abs(trial.predicted - rows.y))
+    costs = rows.weights * (trial.predicted != rows.y)
+    if isinstance(learner, CSVC | NuSVC) and learner.class_weight:
+        costs *= np.array(learner.class_weight)[rows.y.astype(np.int64)]
+    return np.asarray(costs)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import logit
 
 from solver.arrays import Floats, Ints, Matrix
+from solver.cells.nu import for_cells
 from solver.cells.partition import Partition
 from solver.cells.prediction import by_cell
 from solver.errors import SolverError
@@ -36,7 +37,7 @@ def sweep_cells(
     for at, learner in enumerate(learners):
         seconds = deadline.share(1 / (4 * len(learners))).seconds_left()
         try:
-            usable[at] = partition.for_cells(learner, seconds, threads)
+            usable[at] = for_cells(learner, partition.data, partition.seed, seconds, threads)
         except SolverError as error:
             attempts[at] = error
     if usable:

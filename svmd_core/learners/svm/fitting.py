@@ -9,6 +9,7 @@ import numpy as np
 
 import solver
 from solver.arrays import Ints, Matrix
+from solver.cells.nu import for_cells
 from solver.cells.partition import Partition, Rows
 from solver.cells.prediction import Cells
 from solver.cells.sizing import choose_sizes
@@ -79,7 +80,8 @@ def fit_cells(
     if len(sizes) == 1:
         whole, report = fit_whole(learner, data, budget, start)
         return CellModel(whole.expansion, whole.record, cells), report, max_rows
-    own = _for_cells(learner, partition, budget)
+    seconds = budget.with_share_of_time(1 / 4).seconds_left()
+    own = for_cells(learner, rows, data.seed, seconds, budget.threads())
     division = _starting_from(partition.division(own), start)
     solved = solve_in_parts(data.x, division, data.seed, budget)
     model, record, report = join(learner, data.x, rows.n_classes, solved, started)
@@ -157,11 +159,6 @@ def _sizes(
     seconds = budget.with_share_of_time(1 / 4).seconds_left()
     chosen = iter(choose_sizes(open_, rows, seed, seconds, budget.threads()) if open_ else ())
     return [next(chosen) if size == "auto" else size for size in sizes]
-
-
-def _for_cells(learner: solver.Learner, partition: Partition, budget: Budget) -> solver.Learner:
-    seconds = budget.with_share_of_time(1 / 4).seconds_left()
-    return partition.for_cells(learner, seconds, budget.threads())
 
 
 def _starting_from(division: Division, start: Start) -> Division:
