@@ -35,7 +35,7 @@ class Schedule:
         self.n_assistants = 0
 
     def share_of_time(self, at: int, n_threads: int) -> float:
-        """Of the time that is left, for a part that has just been taken from `waiting`."""
+        """Of the time that is left, for a part that is about to start."""
         size = self.parts[at].size
-        left = size + sum(self.parts[other].size for other in self.waiting)
+        left = sum(self.parts[other].size for other in {at, *self.waiting})
         return min(1.0, _LEEWAY * (n_threads + self.n_assistants) * size / left)

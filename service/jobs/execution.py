@@ -1,14 +1,17 @@
 """Carrying out one job, in a solver process."""
 
 import logging
+from dataclasses import replace
 
 import sqlalchemy as sa
 
 from service.errors import ServiceCode
 from service.jobs import transitions
+from service.jobs.fit_sharing import FitExchange, assist_with_fit
 from service.jobs.kinds.interface import Report, Work
 from service.jobs.lease import Lease
 from service.jobs.outages import outlast_outages
+from service.jobs.part_store import OF_SEARCHES, count_open
 from service.jobs.prediction_store import add_predictions
 from service.jobs.sharing import LeaseLostError, assist
 from service.jobs.store import get_task
@@ -53,13 +56,17 @@ def _run(work: Work) -> None:
             return
     kind, spec, parent_id = task
     if parent_id:
-        if search := kind.search_of(work, spec):
+        assist_with_fit(database, lease, parent_id, work.budget)
+        with database.read() as connection:
+            is_searching = count_open(connection, parent_id, OF_SEARCHES)
+        if is_searching and (search := kind.search_of(work, spec)):
             assist(database, lease, parent_id, search, work.budget)
         with database.write() as connection:
             transitions.succeed(connection, lease, None, [])
         return
 
-    made = kind.run(work, spec)
+    exchange = FitExchange(database, lease, work.settings.search_share_seconds)
+    made = kind.run(replace(work, budget=replace(work.budget, exchange=exchange)), spec)
     if isinstance(made, Report):
         with database.write() as connection:
             if transitions.holds(connection, lease):

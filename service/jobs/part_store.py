@@ -1,4 +1,4 @@
-"""The parts of long searches in the database: a checkpoint, and a list that workers share.
+"""The parts of long searches and fits in the database: a checkpoint, and a list that workers share.
 
 A part is held under a job's lease, and is open again as soon as that lease is not current.
 """
@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from service.jobs.lease import Lease
-from service.jobs.transitions import add
+from service.jobs.transitions import FIT_PREFIX, add
+from service.storage.blobs import delete_blob, write_blob
 from service.storage.database import insert_if_absent
 from service.storage.tables import jobs, new_id, search_parts
 
@@ -23,6 +24,8 @@ _HELD = sa.exists().where(
     jobs.c.status == "running",
 )
 _UNFINISHED = search_parts.c.result.is_(None)
+OF_FITS = search_parts.c.key.startswith(FIT_PREFIX)
+OF_SEARCHES = ~OF_FITS
 
 
 def has_parts(connection: sa.Connection, job_id: str) -> bool:
@@ -32,24 +35,29 @@ def has_parts(connection: sa.Connection, job_id: str) -> bool:
 def publish(
     connection: sa.Connection, job_id: str, tasks: dict[str, Any], deadline: datetime | None
 ) -> None:
-    """Make `tasks`, by key, the job's unfinished parts; finished ones stay as they are."""
+    """Make `tasks`, by key, the search's unfinished parts; finished ones stay as they are."""
     own = search_parts.c.job_id == job_id
-    connection.execute(search_parts.delete().where(own, _UNFINISHED, ~_HELD))
+    connection.execute(search_parts.delete().where(own, OF_SEARCHES, _UNFINISHED, ~_HELD))
     for position, (key, task) in enumerate(tasks.items()):
         values = {"position": position, "task": task, "deadline": deadline}
         insert_if_absent(connection, search_parts, job_id=job_id, key=key, **values)
 
 
 def claim(
-    connection: sa.Connection, job_id: str, holder: Lease, key: str | None = None
+    connection: sa.Connection,
+    job_id: str,
+    holder: Lease,
+    key: str | None = None,
+    kind: sa.ColumnElement[bool] = OF_SEARCHES,
 ) -> sa.Row[*tuple[Any, ...]] | None:
     """Take the part with that key, or else the first open one. None if there is none."""
-    is_open = (search_parts.c.job_id == job_id, _UNFINISHED, ~_HELD)
+    is_open = (search_parts.c.job_id == job_id, kind, _UNFINISHED, ~_HELD)
     first = sa.select(search_parts.c.key).where(*is_open).order_by(search_parts.c.position).limit(1)
-    key = key or connection.scalar(first)
+    # Otherwise all the workers that ask at once would go for the same part, and all but one miss.
+    key = key or connection.scalar(first.with_for_update(skip_locked=True))
     take = search_parts.update().where(*is_open, search_parts.c.key == key)
     take = take.values(holder=holder.job_id, holder_lease=holder.number)
-    return connection.execute(take.returning(search_parts.c.task, search_parts.c.deadline)).first()
+    return connection.execute(take.returning(*search_parts.c["key", "task", "deadline"])).first()
 
 
 def finish(connection: sa.Connection, job_id: str, key: str, result: bytes) -> None:
@@ -57,7 +65,40 @@ def finish(connection: sa.Connection, job_id: str, key: str, result: bytes) -> N
     connection.execute(part.values(result=result))
 
 
+def fit_keys(connection: sa.Connection, job_id: str) -> set[str]:
+    keys = sa.select(search_parts.c.key).where(search_parts.c.job_id == job_id, OF_FITS)
+    return set(connection.scalars(keys))
+
+
+def offer(
+    connection: sa.Connection,
+    job_id: str,
+    key: str,
+    position: int,
+    packed: bytes,
+    share: float,
+    deadline: datetime | None,
+) -> None:
+    """List a part of a fit. It may take that `share` of the time until `deadline`."""
+    task = {"blob": write_blob(connection, packed), "share": share}
+    values = {"position": position, "task": task, "deadline": deadline}
+    if not insert_if_absent(connection, search_parts, job_id=job_id, key=key, **values):
+        delete_blob(connection, str(task["blob"]))
+
+
+def finish_fit(connection: sa.Connection, job_id: str, key: str, result: bytes) -> None:
+    """Store the result of a fit's part, and drop its rows if it was on offer."""
+    part = {"job_id": job_id, "key": key}
+    if not insert_if_absent(connection, search_parts, **part, position=0, task={}, result=result):
+        finish(connection, job_id, key, result)
+        task = connection.scalars(sa.select(search_parts.c.task).filter_by(**part)).one()
+        if "blob" in task:
+            delete_blob(connection, task["blob"])
+
+
 def results(connection: sa.Connection, job_id: str, keys: Collection[str]) -> dict[str, bytes]:
+    if not keys:
+        return {}
     finished = (search_parts.c.job_id == job_id, ~_UNFINISHED)
     present: Sequence[str] = connection.scalars(
         sa.select(search_parts.c.key).where(*finished)
@@ -68,11 +109,16 @@ def results(connection: sa.Connection, job_id: str, keys: Collection[str]) -> di
     }
 
 
-def count_open(connection: sa.Connection, job_id: str) -> int:
+def count_open(connection: sa.Connection, job_id: str, *kind: sa.ColumnElement[bool]) -> int:
     count = sa.select(sa.func.count()).select_from(search_parts)
     return connection.scalars(
-        count.where(search_parts.c.job_id == job_id, _UNFINISHED, ~_HELD)
+        count.where(search_parts.c.job_id == job_id, *kind, _UNFINISHED, ~_HELD)
     ).one()
+
+
+def count_assistants(connection: sa.Connection, job_id: str) -> int:
+    count = sa.select(sa.func.count()).where(jobs.c.parent_id == job_id, jobs.c.status == "running")
+    return connection.scalars(count).one()
 
 
 def call_for_help(connection: sa.Connection, queue: "JobQueue", job_id: str) -> None:

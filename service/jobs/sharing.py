@@ -67,7 +67,7 @@ class SharedRunner:
 
         result = run_part(self._cv_plan, part, replace(step, report=report))
         if self._shared:
-            with _fenced(self._database, self._lease) as connection:
+            with fenced(self._database, self._lease) as connection:
                 part_store.finish(connection, self._lease.job_id, part.key, result.to_bytes())
         else:
             self._unsaved[part.key] = (part, result)
@@ -77,7 +77,7 @@ class SharedRunner:
         job_id, left = self._lease.job_id, budget.seconds_left()
         deadline = None if left is None else now() + timedelta(seconds=min(left, 1e9))
         parts = {key: part for key, (part, _) in self._unsaved.items()} | batch
-        with _fenced(self._database, self._lease) as connection:
+        with fenced(self._database, self._lease) as connection:
             tasks = {key: part.model_dump() for key, part in parts.items()}
             part_store.publish(connection, job_id, tasks, deadline)
             for key, (_, result) in self._unsaved.items():
@@ -95,7 +95,7 @@ class SharedRunner:
         return len(done) < len(batch)
 
     def _claim(self) -> Part | None:
-        with _fenced(self._database, self._lease) as connection:
+        with fenced(self._database, self._lease) as connection:
             row = part_store.claim(connection, self._lease.job_id, self._lease)
         return None if row is None else Part.model_validate(row.task)
 
@@ -105,7 +105,7 @@ def assist(
 ) -> None:
     """Work on another job's parts until none is open, or a job is waiting for this worker."""
     while True:
-        with _fenced(database, lease) as connection:
+        with fenced(database, lease) as connection:
             n_open = part_store.count_open(connection, job_id)
             row = part_store.claim(connection, job_id, lease)
         if row is None:
@@ -113,14 +113,14 @@ def assist(
         part = Part.model_validate(row.task)
         seconds = row.deadline and (row.deadline - now()).total_seconds() / max(1, n_open)
         result = run_part(cv_plan, part, budget.limited_to(seconds))
-        with _fenced(database, lease) as connection:
+        with fenced(database, lease) as connection:
             part_store.finish(connection, job_id, part.key, result.to_bytes())
             if is_any_job_waiting(connection):
                 return
 
 
 @contextmanager
-def _fenced(database: Database, lease: Lease) -> Iterator[sa.Connection]:
+def fenced(database: Database, lease: Lease) -> Iterator[sa.Connection]:
     with database.write() as connection:
         if not transitions.holds(connection, lease):
             raise LeaseLostError

@@ -11,7 +11,7 @@ from service.errors import ServiceCode
 from service.jobs.kinds.interface import JobKind, JobSpec
 from service.jobs.kinds.registry import KINDS
 from service.jobs.schemas import Job, JobsQuery, Progress
-from service.jobs.transitions import UNFINISHED, add, clear_search
+from service.jobs.transitions import UNFINISHED, add, clear_parts
 from service.schemas import Page
 from service.storage.database import take_turn
 from service.storage.paging import fetch_page
@@ -112,7 +112,7 @@ def cancel_job(connection: sa.Connection, job_id: str) -> Job:
             ServiceCode.JOB_ENDED,
             f"Job {job_id} has already {job.status}, so there is nothing to cancel.",
         )
-    clear_search(connection, job_id)
+    clear_parts(connection, job_id)
     logger.info("Job cancelled", extra=fields(job_id=job_id))
     return job
 

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from service.errors import ServiceCode
 from service.jobs.lease import Lease
+from service.storage.blobs import delete_blob
 from service.storage.database import Database, shared_clock
 from service.storage.tables import jobs, now, search_parts
 from service.telemetry.logs import fields
@@ -20,6 +21,8 @@ if TYPE_CHECKING:  # Solver processes use this module, and start sooner without 
 logger = logging.getLogger(__name__)
 
 UNFINISHED = ("queued", "running")
+FIT_PREFIX = "fit-"
+"""Begins the key of each part of a fit. One that is on offer has its rows in a blob."""
 
 
 def add(connection: sa.Connection, queue: "JobQueue", job_id: str, **values: object) -> None:
@@ -84,9 +87,13 @@ def fail(connection: sa.Connection, lease: Lease, problem: ProblemError) -> None
     _end(connection, lease, problem.code, status="failed", error=error, progress_message="Failed")
 
 
-def clear_search(connection: sa.Connection, job_id: str) -> None:
+def clear_parts(connection: sa.Connection, job_id: str) -> None:
     """Drop an ended job's parts, and dismiss its assistants: their next heartbeat fails."""
     connection.execute(jobs.delete().filter_by(parent_id=job_id))
+    on_offer = search_parts.c.key.startswith(FIT_PREFIX), search_parts.c.result.is_(None)
+    tasks = sa.select(search_parts.c.task).filter_by(job_id=job_id).where(*on_offer)
+    for task in connection.scalars(tasks).all():
+        delete_blob(connection, task["blob"])
     connection.execute(search_parts.delete().filter_by(job_id=job_id))
 
 
@@ -153,7 +160,7 @@ def count_running(connection: sa.Connection, host: str) -> int:
 
 def _end(connection: sa.Connection, lease: Lease, code: str | None, **values: object) -> None:
     if _update(connection, lease, "running", finished_at=now(), **values):
-        clear_search(connection, lease.job_id)
+        clear_parts(connection, lease.job_id)
         logger.info("Job %s", values["status"], extra=fields(job_id=lease.job_id, code=code))
 
 

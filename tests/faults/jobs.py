@@ -14,7 +14,7 @@ _DAMAGE = {
         EXCEPT SELECT blob_id FROM blob_chunks""",
     "gaps in version numbers": """SELECT name FROM models
         WHERE last_version <> (SELECT count(*) FROM versions WHERE model = name)""",
-    "leftovers of searches": """SELECT job_id FROM search_parts
+    "leftover parts and assistants": """SELECT job_id FROM search_parts
         UNION SELECT id FROM jobs WHERE parent_id IS NOT NULL""",
 }
 

@@ -93,7 +93,7 @@ class JobKind(ABC, Generic[S]):
 
     @abstractmethod
     def run(self, work: Work, spec: S) -> NewVersion | Report:
-        """May be killed at any point and run again, so it writes nothing but a search's parts."""
+        """May be killed at any point and run again, so it writes nothing but its parts."""
 
     def search_of(self, work: Work, spec: S) -> CrossValidationPlan | None:
         """The search that other workers can assist with, if the job has one."""
