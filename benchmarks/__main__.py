@@ -12,6 +12,7 @@ _NAMES = (
     "text",
     "wide",
     "explaining",
+    "cells",
     "release",
 )
 

@@ -1,4 +1,4 @@
-"""Half a million rows and more."""
+"""The datasets of half a million rows and more."""
 
 from dataclasses import dataclass
 

@@ -48,7 +48,7 @@ class Server:
 
 
 def svmd(
-    folder: Path, *, keys: bool = False, checkout: Path = _ROOT, **settings: int
+    folder: Path, *, keys: bool = False, checkout: Path = _ROOT, **settings: int | str
 ) -> AbstractContextManager[Server]:
     """`svmd serve` on the folder's database. It has no job workers unless told."""
     port, key = _free_port(), secrets.token_urlsafe(32)
@@ -59,6 +59,26 @@ def svmd(
     return _running(
         command, folder, port, "/health/ready", variables | {"PYTHONPATH": str(checkout)}, headers
     )
+
+
+@contextmanager
+def worker(folder: Path, database_url: str, cpu: int) -> Iterator[psutil.Process]:
+    """`svmd worker`, confined to one CPU and so to one thread."""
+    command = ["taskset", "-c", str(cpu), sys.executable, "-m", "svmd", "worker"]
+    environment = _environment({"SVMD_DATABASE_URL": database_url})
+    log_path = folder / f"worker{cpu}.log"
+    with (
+        log_path.open("w") as log,
+        subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log) as process,
+    ):
+        try:
+            while "Worker ready" not in log_path.read_text():
+                if process.poll() is not None:
+                    raise SystemExit(f"The worker did not start:\n{log_path.read_text()}")
+                time.sleep(0.1)
+            yield psutil.Process(process.pid)
+        finally:
+            process.terminate()
 
 
 def empty_route(folder: Path) -> AbstractContextManager[Server]:
@@ -114,8 +134,7 @@ def _running(
     variables: Mapping[str, str],
     headers: Mapping[str, str],
 ) -> Iterator[Server]:
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("SVMD_")}
-    environment = {**inherited, "PYTHONPATH": str(_ROOT), **variables}
+    environment = _environment(variables)
     log_path, url = folder / "server.log", f"http://127.0.0.1:{port}"
     with (
         log_path.open("w") as log,
@@ -131,6 +150,11 @@ def _running(
             yield Server(client, psutil.Process(process.pid), port)
         finally:
             process.terminate()
+
+
+def _environment(variables: Mapping[str, str]) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("SVMD_")}
+    return {**inherited, "PYTHONPATH": str(_ROOT), **variables}
 
 
 def _answers(client: httpx.Client, path: str) -> bool:

@@ -90,10 +90,10 @@ def fail(connection: sa.Connection, lease: Lease, problem: ProblemError) -> None
 def clear_parts(connection: sa.Connection, job_id: str) -> None:
     """Drop an ended job's parts, and dismiss its assistants: their next heartbeat fails."""
     connection.execute(jobs.delete().filter_by(parent_id=job_id))
-    on_offer = search_parts.c.key.startswith(FIT_PREFIX), search_parts.c.result.is_(None)
-    tasks = sa.select(search_parts.c.task).filter_by(job_id=job_id).where(*on_offer)
-    for task in connection.scalars(tasks).all():
-        delete_blob(connection, task["blob"])
+    on_offer = sa.select(search_parts.c.key).filter_by(job_id=job_id, result=None)
+    for key in connection.scalars(on_offer.where(search_parts.c.key.startswith(FIT_PREFIX))).all():
+        task = sa.select(search_parts.c.task).filter_by(job_id=job_id, key=key)
+        delete_blob(connection, connection.scalars(task).one()["blob"])
     connection.execute(search_parts.delete().filter_by(job_id=job_id))
 
 

@@ -57,12 +57,12 @@ class Partition:
     seed: int
 
     @classmethod
-    def of(cls, data: Rows, max_rows: int, seed: int) -> Self:
+    def of(cls, data: Rows, max_rows: int, seed: int, threads: int = 1) -> Self:
         near_rows = max_rows - (0 if data.labelled else int(_FAR_SHARE * max_rows))
         own_rows = max_rows if len(data.y) <= max_rows else int(_OWN_SHARE * near_rows)
-        tree, own = grow(data.x, own_rows, seed)
+        tree, own = grow(data.x, own_rows, seed, threads)
         borrowed = []
-        for rows, near in zip(own, neighbours(tree, data.x, max_rows // 2), strict=True):
+        for rows, near in zip(own, neighbours(tree, data.x, max_rows // 2, threads), strict=True):
             if data.n_classes:
                 # A cell never answers a class that its own rows lack.
                 near = near[data.class_sizes(rows)[data.y[near].astype(np.int64)] > 0]

@@ -45,7 +45,7 @@ def choose_sizes(
         return [sizes[-1 if len(data.y) <= sizes[-1] else len(sizes) // 2]] * len(learners)
     deadline, rng = Deadline.after(time_limit), np.random.default_rng(seed)
     trial_rows = round(sizes[-1] / (1 - _HELD_OUT))
-    areas = grow(data.x, trial_rows, seed)[1]
+    areas = grow(data.x, trial_rows, seed, threads)[1]
     chosen, usable = [sizes[0]] * len(learners), {}
     for at, learner in enumerate(learners):
         with suppress(SolverError):  # The fit itself will report it.
@@ -99,7 +99,7 @@ class _Comparison:
         attempts = [
             sweep_cells(
                 self._learners,
-                Partition.of(training, size, self._seed),
+                Partition.of(training, size, self._seed, self._threads),
                 held_out.x,
                 self._deadline.share(1 / 4).seconds_left(),
                 threads=self._threads,

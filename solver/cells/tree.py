@@ -14,9 +14,10 @@ from scipy.sparse import vstack
 from solver.arrays import Bools, Floats, Ints, Matrix, Sparse, csr_array
 from solver.blas import serial_blas
 from solver.jit import compiled, inlined
+from solver.threads import Team
 from solver.tiles.rows import Rows, rows_of
 
-_SAMPLE_ROWS = 2048
+_SAMPLE_ROWS = 1024
 _LLOYD_STEPS = 8
 _LEAST_SHARE = 1 / 16
 """Of a node's rows, on either side. Otherwise 2-means would peel off one outlier at a time."""
@@ -29,7 +30,7 @@ class Tree:
     """A row goes to `children[node, 1]` if normals[node]·row > offsets[node], else to the other.
 
     The root is node 0, and a node comes before its children. A child below 0 is the cell
-    `~child`. Cells are numbered from left to right, and a tree without nodes has one cell.
+    `~child`. A tree without nodes has one cell.
     """
 
     normals: Sparse
@@ -54,34 +55,37 @@ def as_rows(x: Matrix) -> Rows:
     return rows_of(x, sparse=not isinstance(x, np.ndarray))
 
 
-def grow(x: Matrix, max_rows: int, seed: int = 0) -> tuple[Tree, list[Ints]]:
-    """The tree, and each cell's rows in ascending order.
+def grow(x: Matrix, max_rows: int, seed: int = 0, threads: int = 1) -> tuple[Tree, list[Ints]]:
+    """The tree, and each cell's rows in ascending order. They do not depend on `threads`.
 
     A cell has more than `max_rows` rows only if they are all equal, as far as float64 can tell.
     """
-    rows, rng = as_rows(x), np.random.default_rng(seed)
+    rows = as_rows(x)
+
+    def split(node: tuple[Ints, np.random.Generator]) -> tuple[Sparse, float, Bools] | None:
+        with np.errstate(all="ignore"):
+            return _split(x, rows, *node) if len(node[0]) > max_rows else None
+
     normals: list[Sparse] = [csr_array((0, x.shape[1]))]
     offsets: list[float] = []
-    children: list[int] = []
     cells: list[Ints] = []
-    # Each entry has a node's rows, and the place in `children` that is to point at it.
-    pending = [(np.arange(x.shape[0]), -1)]
-    with serial_blas(), np.errstate(all="ignore"):
-        while pending:
-            members, place = pending.pop()
-            split = _split(x, rows, members, rng) if len(members) > max_rows else None
-            if place >= 0:
-                children[place] = ~len(cells) if split is None else len(offsets)
-            if split is None:
-                cells.append(members)
-                continue
-            normal, offset, right = split
-            pending += [(members[right], len(children) + 1), (members[~right], len(children))]
-            normals.append(normal)
-            offsets.append(offset)
-            children += [0, 0]
-    links = np.array(children, np.int64).reshape(-1, 2)
-    return Tree(csr_array(vstack(normals)), np.array(offsets, np.float64), links), cells
+    # Level by level, the nodes and cells come in the order in which their parents list them.
+    links: list[int] = []
+    level = [(np.arange(x.shape[0]), np.random.default_rng(seed))]
+    with serial_blas(), Team(threads) as team:
+        while level:
+            parents, splits, level = level, team.map(split, level), []
+            for (members, rng), found in zip(parents, splits, strict=True):
+                links.append(~len(cells) if found is None else len(offsets))
+                if found is None:
+                    cells.append(members)
+                    continue
+                normal, offset, right = found
+                level += zip((members[~right], members[right]), rng.spawn(2), strict=True)
+                normals.append(normal)
+                offsets.append(offset)
+    children = np.array(links[1:], np.int64).reshape(-1, 2)
+    return Tree(csr_array(vstack(normals)), np.array(offsets, np.float64), children), cells
 
 
 def _split(

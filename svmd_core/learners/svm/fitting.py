@@ -74,7 +74,7 @@ def fit_cells(
     started, rows = time.perf_counter(), _rows(learner, data)
     [max_rows] = _sizes([learner], [size], rows, data.seed, budget)
     assert max_rows is not None
-    partition = Partition.of(rows, max_rows, data.seed)
+    partition = Partition.of(rows, max_rows, data.seed, budget.threads())
     sizes: Ints = np.array([len(own) for own in partition.own])
     cells = Cells(partition.tree, sizes, partition.absence(learner), wants_probability(learner))
     if len(sizes) == 1:
@@ -113,7 +113,7 @@ def sweep(
         if size is None:
             found = _sweep_whole(alike, data, held_out, own)
         else:
-            partition = Partition.of(rows, size, data.seed)
+            partition = Partition.of(rows, size, data.seed, own.threads())
             found = sweep_cells(
                 alike,
                 partition,
