@@ -95,7 +95,7 @@ def _workers(database_url: str) -> None:
 
 
 @contextmanager
-def _server(workers: int = 2, **settings: str) -> Iterator[servers.Server]:
+def _server(workers: int = 2, **settings: Any) -> Iterator[servers.Server]:
     with (
         tempfile.TemporaryDirectory() as folder,
         servers.svmd(Path(folder), workers=workers, **settings) as server,

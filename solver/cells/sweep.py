@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import logit
 
 from solver.arrays import Floats, Ints, Matrix
+from solver.blas import serial_blas
 from solver.cells.nu import for_cells
 from solver.cells.partition import Partition
 from solver.cells.prediction import by_cell
@@ -90,7 +91,7 @@ def _sweep(
             each.add(cell, asked[cell], attempt, own)
         progress.update(at, 1.0)
 
-    with Team(threads) as team:
+    with serial_blas(), Team(threads) as team:
         team.map(sweep_cell, range(len(busy)))
     return [each.result() for each in answers]
 

@@ -11,6 +11,7 @@ import numpy as np
 
 import solver
 from solver.arrays import Matrix, csr_array
+from solver.blas import serial_blas
 from solver.subproblems import Division, Solved, Subproblem
 from svmd_core.archive import Archive, pack_matrix, unpack_matrix
 from svmd_core.budget import Budget
@@ -34,7 +35,9 @@ def solve_in_parts(x: Matrix, division: Division, seed: int, budget: Budget) -> 
     """The result does not depend on who solves which part."""
     digest = cache(lambda: _digest(x))
     parts = [_Part(x, division, run, seed, digest) for run in _bundles(division.sizes)]
-    results = run_parts(parts, lambda part, own: _solve(x, part.problems(), seed, own), budget)
+    # The limit is the whole process's, so one part must not lift it while another is running.
+    with serial_blas():
+        results = run_parts(parts, lambda part, own: _solve(x, part.problems(), seed, own), budget)
     return [
         solved
         for part, result in zip(parts, results, strict=True)
