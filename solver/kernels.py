@@ -53,7 +53,7 @@ def scale_gamma(x: Matrix, weights: Floats | None = None) -> float | None:
 
     A row of weight 3 counts as that row three times.
     """
-    if weights is not None:
+    if weights is not None and not (weights > 0).all():
         x, weights = x[weights > 0], weights[weights > 0]
     n_rows, n_features = x.shape
     if n_features == 0 or (x.max(axis=0) - x.min(axis=0)).max() == 0:
@@ -61,7 +61,8 @@ def scale_gamma(x: Matrix, weights: Floats | None = None) -> float | None:
     share = np.full(n_rows, 1 / n_rows) if weights is None else weights / weights.sum()
     mean = (share @ x).sum() / n_features
     if isinstance(x, np.ndarray):
-        squares = share @ np.square(x - mean).sum(axis=1)
+        blocks = np.array_split(x, min(n_rows, x.size // 2**18 + 1))  # To spare two copies of x.
+        squares = share @ np.concatenate([np.square(each - mean).sum(axis=1) for each in blocks])
     else:
         stored = np.diff(x.indptr)
         squares = np.repeat(share, stored) @ np.square(x.data - mean)

@@ -159,8 +159,9 @@ class Worker:
         if self._solver.resident_bytes > most_bytes:
             return ProblemError(
                 ServiceCode.OUT_OF_MEMORY,
-                f"The job took more than the limit of {most_bytes} bytes of memory; train on "
-                "fewer rows or columns, or raise SVMD_JOB_MAX_MEMORY_BYTES.",
+                f"The job took more than the limit of {most_bytes} bytes of memory; set "
+                "`learner.cells`, train on fewer rows or columns, or raise "
+                "SVMD_JOB_MAX_MEMORY_BYTES.",
             )
         return None
 

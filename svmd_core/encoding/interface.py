@@ -89,6 +89,10 @@ class ColumnEncoder(ABC, Generic[Values]):
         """Refuse and warn as `read` would, while reading as little of a stored table as it can."""
         self.read(table, warnings)
 
+    def bytes_held(self, values: Values) -> int:
+        """The least memory that rows like these take from when they are read to the job's end."""
+        return np.asarray(values).nbytes
+
     def read_numbers(self, numbers: Floats) -> Values:
         """`read` for features that are all numbers, given as one column each."""
         named = zip(self.features, numbers.T, strict=True)

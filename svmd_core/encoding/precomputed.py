@@ -46,6 +46,9 @@ class PrecomputedEncoder(ColumnEncoder[VectorRows]):
     def read(self, table: Table, warnings: list[Notice]) -> VectorRows:
         return VectorRows.of(table, self.features[0])
 
+    def bytes_held(self, values: VectorRows) -> int:
+        return values.n_bytes
+
     def fit(self, values: VectorRows, weights: Floats, scale: Scale) -> Self:
         return replace(self, indices=self.indices[values.rows])
 

@@ -16,6 +16,8 @@ from svmd_core.damage import are_floats, are_numbers, require_intact
 from svmd_core.encoding.table_encoder import Inputs, TableEncoder
 
 _LARGEST = float(np.finfo(np.float64).max)
+_BLOCK_CELLS = 2**18
+"""A whole copy of the rows would set the peak of a fit's memory."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,11 +66,12 @@ class Box:
             squares = np.square(np.nan_to_num(amounts.data) * self.factors[amounts.indices])
             parts = squares, amounts.indices, amounts.indptr
             return np.asarray(csr_array(parts, shape=amounts.shape).sum(axis=1))
-        scaled, gaps = amounts * self.factors, np.isnan(amounts)
-        scaled[gaps] = 0
-        scaled -= scaled.sum(axis=0) / np.maximum(len(gaps) - gaps.sum(axis=0), 1)
-        scaled[gaps] = 0
-        return np.asarray(np.einsum("ij,ij->i", scaled, scaled))
+        blocks = np.array_split(amounts, amounts.size // _BLOCK_CELLS + 1)
+        total = sum(np.nansum(block * self.factors, axis=0) for block in blocks)
+        n_given = sum(len(block) - np.isnan(block).sum(axis=0) for block in blocks)
+        mean = total / np.maximum(n_given, 1)
+        offsets = (np.where(np.isnan(each), 0, each * self.factors - mean) for each in blocks)
+        return np.concatenate([np.einsum("ij,ij->i", each, each) for each in offsets])
 
 
 @dataclass(frozen=True)

@@ -95,6 +95,10 @@ class SparseEncoder(ColumnEncoder[Sparse]):
         values = [convert(column, "number").values for column in used.values()]
         return SparseFeatures(np.array(list(used), np.int64), csr_array(np.column_stack(values)))
 
+    def bytes_held(self, values: Sparse) -> int:
+        """The table's own entries, and their copy."""
+        return 2 * (values.data.nbytes + values.indices.nbytes)
+
     def read_numbers(self, numbers: Floats) -> Sparse:
         return csr_array(np.pad(numbers, ((0, 0), (0, int(self.keeps_unseen)))))
 

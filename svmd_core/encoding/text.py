@@ -149,6 +149,10 @@ class TextEncoder(ColumnEncoder[Texts]):
         if self.features[0].column_in(table).longest_text > LONGEST_TEXT:
             self.read(table, warnings)
 
+    def bytes_held(self, values: Texts) -> int:
+        """Not the texts and their terms, which many rows may share."""
+        return values.positions.nbytes
+
     def fit(self, values: Texts, weights: Floats, scale: Scale) -> Self:
         corpus = values.corpus.counted()
         counts = corpus.counts

@@ -51,6 +51,10 @@ class VectorRows:
     def of(cls, table: Table, feature: Feature) -> Self:
         return cls(feature.column_in(table), np.arange(table.n_rows))
 
+    @property
+    def n_bytes(self) -> int:
+        return 8 * (self.column.n_rows - self.column.n_missing) * (self.column.width or 0)
+
     def __getitem__(self, rows: Ints) -> "VectorRows":
         return VectorRows(self.column.take(rows), self.rows[rows])
 
@@ -81,6 +85,9 @@ class VectorEncoder(ColumnEncoder[VectorRows]):
 
     def read(self, table: Table, warnings: list[Notice]) -> VectorRows:
         return VectorRows.of(table, self.features[0])
+
+    def bytes_held(self, values: VectorRows) -> int:
+        return values.n_bytes
 
     def fit(self, values: VectorRows, weights: Floats, scale: Scale) -> Self:
         block, missing = self._numbers(values), values.column.missing

@@ -8,6 +8,19 @@ from svmd_core.learners.kernels import derive_gamma
 from svmd_core.schemas import Label
 
 
+@dataclass(frozen=True)
+class FitSize:
+    """What is known of a fit before its rows are encoded. No count is too high."""
+
+    n_rows: int
+    n_distinct: int
+    width: int
+    entries_per_row: float
+    """Those that are not 0."""
+    n_classes: int
+    may_stop_early: bool
+
+
 @dataclass(frozen=True, eq=False)
 class TrainingData:
     x: Matrix

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 import solver
 from solver.arrays import Matrix
 from svmd_core.budget import Budget
-from svmd_core.learners.data import TrainingData
+from svmd_core.learners.data import FitSize, TrainingData
 from svmd_core.learners.model import Fit
 from svmd_core.learners.options import Params
 from svmd_core.learners.outcomes import Sweep
@@ -52,6 +52,10 @@ class Learner(LearnerRequest):
 
     def check(self, n_rows: int, width: int, labels: Sequence[Label]) -> None:
         """Refuse to train on so many rows and encoded columns, or with these classes."""
+
+    def least_bytes(self, size: FitSize) -> int:
+        """The memory that a fit is sure to take beside its matrix. A job is refused by this."""
+        return 0
 
     @property
     @abstractmethod

@@ -7,7 +7,7 @@ import pytest
 
 from tests.faults.cluster import alive
 from tests.faults.jobs import ENDLESS, audit, await_training, cancel, noise, start_training
-from tests.service.api import eventually
+from tests.service.api import eventually, refused
 
 pytestmark = pytest.mark.slow
 
@@ -37,7 +37,10 @@ def test_cancel_crashes_and_limits(cluster):
     # Rows this wide get a kernel matrix, here of 488 MiB.
     cells = np.random.default_rng(0).integers(2, size=(8000, 129))
     wide = api.matrix(cells[:, 1:], cells[:, 0])
-    assert_failed(api.run(wide), 1, "out_of_memory", f"{MOST_BYTES} bytes")
+    refused(api.submit(wide), 422, "out_of_memory", f"{MOST_BYTES} bytes", "`learner.cells`")
+    assert api.train(wide, learner={"cells": {"max_rows": 500}})["n_cells"] > 1
+    # A time limit might end the fit before the matrix is full, so this job is accepted.
+    assert_failed(api.run(wide, time_limit=600), 1, "out_of_memory", f"{MOST_BYTES} bytes")
     assert api.train(noise(api, 20))["version"] == 1
 
     worker.kill()

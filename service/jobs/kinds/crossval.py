@@ -3,6 +3,7 @@
 from typing import Any
 
 from service.jobs.kinds.interface import Accepted, JobKind, Report, Route, Work
+from service.jobs.kinds.memory import require_memory
 from service.jobs.kinds.searching import EXAMPLE_DATA, Spec, shared_runner
 from service.settings import Settings
 from service.storage.database import Database
@@ -39,11 +40,14 @@ class CrossValidate(JobKind[Spec]):
             check_given(spec, table, settings)
             return Accepted(spec, [])
         checked = _checked(spec, table, settings)
+        require_memory(checked, settings, fits_all_rows=False)
         return Accepted(checked.settled(spec), checked.warnings)
 
     def run(self, work: Work, spec: Spec) -> Report:
         table = work.open_table(spec.dataset)
         checked, budget = prepare(_with_folds(spec), table, work.settings, work.budget)
+        if spec.auto:
+            require_memory(checked, work.settings, fits_all_rows=False)
         return Report(*validate(checked, budget, shared_runner(work, checked)))
 
     def search_of(self, work: Work, spec: Spec) -> CrossValidationPlan | None:

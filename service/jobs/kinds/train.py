@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from service.datasets.contents import sha256_of
 from service.errors import ServiceCode
 from service.jobs.kinds.interface import Accepted, JobKind, Route, Work
+from service.jobs.kinds.memory import require_memory
 from service.jobs.kinds.searching import EXAMPLE_DATA, Spec, shared_runner
 from service.models.store import read_version
 from service.schemas import Name, VersionNumber
@@ -66,12 +67,15 @@ class Train(JobKind[TrainSpec]):
             return Accepted(spec, [])
         checked = check_request(spec, table, settings)
         _earlier_pipeline(database, spec, checked.plan)
+        require_memory(checked, settings, fits_all_rows=True)
         return Accepted(checked.settled(spec), checked.warnings)
 
     def run(self, work: Work, spec: TrainSpec) -> NewVersion:
         sha256 = sha256_of(work.database, spec.dataset)
         table = work.open_table(spec.dataset)
         checked, budget = prepare(spec, table, work.settings, work.budget)
+        if spec.auto:
+            require_memory(checked, work.settings, fits_all_rows=True)
         try:
             earlier = _earlier_pipeline(work.database, spec, checked.plan)
             start = warm_start(earlier, table, checked.plan) if earlier else None

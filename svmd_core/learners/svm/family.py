@@ -14,7 +14,7 @@ from solver.arrays import Matrix
 from solver.paths import into_paths
 from svmd_core.budget import Budget
 from svmd_core.errors import Code, ProblemError
-from svmd_core.learners.data import TrainingData
+from svmd_core.learners.data import FitSize, TrainingData
 from svmd_core.learners.kernels import (
     KERNELS,
     Kernel,
@@ -29,6 +29,7 @@ from svmd_core.learners.options import LARGEST_MAGNITUDE, SMALLEST_NU, Params
 from svmd_core.learners.outcomes import Sweep, Training, solver_errors_as_problems, stop_warnings
 from svmd_core.learners.search_space import Axis, SearchSpace
 from svmd_core.learners.svm import fitting
+from svmd_core.learners.svm.memory import least_exact_bytes
 from svmd_core.learners.svm.model import SvmModel
 from svmd_core.learners.tasks import require_target
 from svmd_core.notices import Notice, WarningCode, notice
@@ -95,6 +96,11 @@ class Svm(SvmRequest, Learner):
     @property
     def cell_size(self) -> fitting.CellSize:
         return self.cells.max_rows if isinstance(self.cells, CellOptions) else self.cells
+
+    def least_bytes(self, size: FitSize) -> int:
+        if self.cells or self.takes_kernel_values:
+            return 0
+        return least_exact_bytes(size, self.kernel.type == "linear")
 
     def class_factors(self, data: TrainingData) -> tuple[float, ...] | None:
         """One factor on the rows' weights for each of `data.classes`."""
