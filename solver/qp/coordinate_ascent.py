@@ -1,4 +1,4 @@
-"""Dual coordinate ascent (Hsieh et al. 2008), which does most of a linear C-SVC's work on text.
+"""Dual coordinate ascent (Hsieh et al. 2008), which does most of a linear C-SVC's work.
 
 With w = Σ β·x at hand, one variable's exact step costs two passes over its row and no kernel block.
 One variable cannot keep Σβ = 0, so that is left to an augmented Lagrangian: a pass maximises
@@ -8,6 +8,7 @@ One variable cannot keep Σβ = 0, so that is left to an augmented Lagrangian: a
 and then b grows by penalty·Σβ. The result is only a guess, which `Optimiser` audits and finishes.
 """
 
+import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +34,11 @@ _ROUGH_GOAL = 0.05
 _MOST_ROUNDS = 6
 _PASSES_PER_HALVING = 30
 """Any slower, and the rows are too far from orthogonal: the optimiser's pair steps do better."""
+_FINE_GOAL = 0.15
+"""As a share of `tol`. The last passes are cheap, and each lowers the primal objective."""
+_LEAST_TALL_ROWS = 4096
+_SORTING_ROUNDS = ((0.05, 15), (0.15, 20))
+"""For tall problems: each round's share of the violation for shrinking, and its passes."""
 _ENTRIES_PER_CALL = 2e7
 """Read between two checks of the time limit."""
 
@@ -40,6 +46,13 @@ _STATUS = np.dtype(
     [(name, np.float64) for name in ("b", "total", "violation", "error", "best")]
     + [(name, np.int64) for name in ("n_active", "passes", "best_pass", "steps")]
 )
+
+
+class _Settings(NamedTuple):
+    penalty: float
+    goal: float
+    shrink: float
+    most_passes: int
 
 
 class _State(NamedTuple):
@@ -52,31 +65,57 @@ class _State(NamedTuple):
 
 
 def ascend(optimiser: Optimiser, tiles: Tiles, tol: float, watch: Watch) -> None:
-    """Move a C-SVC's optimiser close to the optimum, if its rows are sparse and wider than long."""
+    """Move a linear C-SVC's optimiser towards the optimum, if its shape suits coordinate ascent."""
     if not isinstance(tiles, LinearTiles) or watch.max_steps is not None:
         return
     x, program, size = tiles.rows, optimiser.program, len(optimiser.point.beta)
-    if not (x.sparse and size >= _LEAST_ROWS and x.n_features >= max(size, _LEAST_WIDTH)):
-        return
     penalty = _PENALTY * float(x.norms[program.rows].mean())
     if not (penalty > 0 and np.isfinite(program.upper).all()):
         return
+    if x.sparse and size >= _LEAST_ROWS and x.n_features >= max(size, _LEAST_WIDTH):
+        if optimality(program, optimiser.point).violation > tol:
+            _converge(optimiser, x, penalty, _FINE_GOAL * float(tol), watch)
+    elif size >= _LEAST_TALL_ROWS and not optimiser.point.beta.any():
+        _sort_out(optimiser, x, penalty, watch)
+
+
+def _converge(optimiser: Optimiser, x: Rows, penalty: float, tol: float, watch: Watch) -> None:
+    """Rows like those of text are nearly orthogonal, so that single steps go all the way."""
     for _ in range(_MOST_ROUNDS):
-        figures = optimality(program, optimiser.point)
-        if figures.violation <= tol or watch.expired():
+        if optimality(optimiser.program, optimiser.point).violation <= tol or watch.expired():
             return
         # Far from the optimum, shrink boldly: the next audit finds the variables that it wronged.
         rough = not optimiser.point.beta.any()
-        goal, shrink = (max(float(tol), _ROUGH_GOAL), _BOLDLY) if rough else (0.7 * tol, _WARILY)
-        state = _start(x, program, optimiser.point, figures)
-        while _passes(x, program, state, penalty, goal, shrink) and not watch.expired():
-            watch.progress(0.0)
-        optimiser.steps += int(state.status["steps"][0])
-        if not np.isfinite(state.beta).all():
-            return
-        optimiser.move_to(feasible(program, state.beta, [0.0]))
-        if state.status["error"][0] > goal:
-            return
+        goal, shrink = (max(tol, _ROUGH_GOAL), _BOLDLY) if rough else (0.7 * tol, _WARILY)
+        if not _round(optimiser, x, _Settings(penalty, goal, shrink, sys.maxsize), watch):
+            break
+    # Nearly equal rows of opposite classes, for one, need pair steps.
+    optimiser.run(tol)
+
+
+def _sort_out(optimiser: Optimiser, x: Rows, penalty: float, watch: Watch) -> None:
+    """With more rows than columns, nearly all variables end at a bound. A few passes find which.
+
+    The rest would take thousands of passes, so they are left to the optimiser.
+    """
+    start = optimiser.point
+    for shrink, passes in _SORTING_ROUNDS:
+        _round(optimiser, x, _Settings(penalty, _ROUGH_GOAL, shrink, passes), watch)
+    if not optimality(optimiser.program, optimiser.point).objective > 0:
+        optimiser.point = start
+
+
+def _round(optimiser: Optimiser, x: Rows, settings: _Settings, watch: Watch) -> bool:
+    """Run passes, and move the optimiser to their result. Returns whether they met the goal."""
+    program = optimiser.program
+    state = _start(x, program, optimiser.point, optimality(program, optimiser.point))
+    while not watch.expired() and _passes(x, program, state, settings):
+        watch.progress(0.0)
+    optimiser.steps += int(state.status["steps"][0])
+    if not np.isfinite(state.beta).all():
+        return False
+    optimiser.move_to(feasible(program, state.beta, [0.0]))
+    return bool(state.status["error"][0] <= settings.goal)
 
 
 def _start(x: Rows, program: Program, point: Point, figures: Optimality) -> _State:
@@ -92,14 +131,12 @@ def _start(x: Rows, program: Program, point: Point, figures: Optimality) -> _Sta
 
 
 @compiled
-def _passes(
-    x: Rows, program: Program, state: _State, penalty: float, goal: float, shrink: float
-) -> bool:
+def _passes(x: Rows, program: Program, state: _State, settings: _Settings) -> bool:
     """Go on for a while, and return whether there is more to do."""
-    status, read = state.status[0], 0
+    status, read, penalty = state.status[0], 0, settings.penalty
     while read < _ENTRIES_PER_CALL:
         _shuffle(state.order[: status["n_active"]], status["passes"])
-        read += _one_pass(x, program, state, penalty, shrink)
+        read += _one_pass(x, program, state, penalty, settings.shrink)
         status["passes"] += 1
         status["b"] += penalty * status["total"]
         # One row will take up what is left of Σβ, which moves its gradient by Σβ·‖row‖².
@@ -107,7 +144,8 @@ def _passes(
         status["error"] = error
         if error < status["best"] / 2:
             status["best"], status["best_pass"] = error, status["passes"]
-        if error <= goal or status["passes"] - status["best_pass"] > _PASSES_PER_HALVING:
+        slow = status["passes"] - status["best_pass"] > _PASSES_PER_HALVING
+        if error <= settings.goal or slow or status["passes"] >= settings.most_passes:
             return False
     return True
 
@@ -126,7 +164,7 @@ def _one_pass(x: Rows, program: Program, state: _State, penalty: float, shrink: 
         first, last = np.uint64(x.starts[row]), np.uint64(x.starts[row + 1])
         f = 0.0
         for entry in range(first, last):
-            f += w[x.columns[entry]] * x.values[entry]
+            f += w[x.columns[entry] if x.sparse else entry - first] * x.values[entry]
         read += x.starts[row + 1] - x.starts[row]
         gradient = program.targets[v] - f - b - penalty * total
         if beta[v] != (program.upper[v] if gradient > 0 else program.lower[v]):
@@ -135,7 +173,7 @@ def _one_pass(x: Rows, program: Program, state: _State, penalty: float, shrink: 
             moved = min(max(moved, program.lower[v]), program.upper[v])
             step, beta[v] = moved - beta[v], moved
             for entry in range(first, last):
-                w[x.columns[entry]] += step * x.values[entry]
+                w[x.columns[entry] if x.sparse else entry - first] += step * x.values[entry]
             total += step
             status["steps"] += 1
         elif abs(gradient) > firmly:

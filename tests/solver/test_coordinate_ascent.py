@@ -8,6 +8,7 @@ from sklearn.svm import SVC
 
 from solver import CSVC, Linear, Predictor, fit, sweep
 from solver.qp import optimiser
+from tests.solver import truth
 
 
 @pytest.fixture(scope="module")
@@ -49,3 +50,15 @@ def test_threads_change_nothing_and_a_solved_start_takes_no_step(rows):
         replace(each, support=one.model.support_rows[each.support]) for each in one.model.machines
     ]
     assert fit(learner, x, y, start=start).report.iterations == 0
+
+
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+@pytest.mark.parametrize("scale", [1, 1000])
+def test_tall_problems_end_optimal_whether_or_not_the_passes_help(form, scale):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(4500, 30)) * (rng.random((4500, 30)) < (1 if form is np.asarray else 0.3))
+    y = 1 * (x @ rng.normal(size=30) + 0.3 * rng.normal(size=4500) > 0.5)
+    x[:, 0] *= scale
+    learner = CSVC(kernel=Linear(), C=0.5)
+    found = fit(learner, form(x), y)
+    assert found.report.converged and truth.kkt_violation(learner, found.model, x, y) <= 1e-3
