@@ -4,10 +4,11 @@ from functools import cached_property
 
 import numpy as np
 
-from solver.arrays import Floats, Matrix, Sparse
+from solver.arrays import Floats, Ints, Matrix, Sparse
 from solver.errors import KernelOverflowError
 from solver.kernels import Kernel, Linear, Precomputed
 from solver.linear_weights import LinearWeights
+from solver.nearby import nearby_vectors
 from solver.simd import aligned_empty
 from solver.threads import Team
 from solver.tiles.formulas import formula_of
@@ -17,6 +18,7 @@ from solver.tiles.rows import DENSE_CELL_LIMIT, Rows, rows_for, rows_of
 
 _FEW_ROWS = 4
 """Up to this many rows, the loops vectorise over the support vectors instead of the rows."""
+_OUTPUT_COST = 512
 
 
 class Expansion:
@@ -32,6 +34,7 @@ class Expansion:
             self._formula = formula_of(kernel)
             self._vectors = rows_for(self._formula, vectors)
             self._weights = rows_of(coefficients.T.tocsr(), sparse=True)
+            self._nearby = nearby_vectors(self._formula, self._vectors, coefficients)
 
     def at(self, x: Matrix, team: Team) -> Floats:
         """The decision values of `x`: (rows, machines)."""
@@ -53,6 +56,8 @@ class Expansion:
         if self._linear:
             return coefficients + self._w.nbytes
         held = coefficients + _nbytes(self._vectors) + _nbytes(self._weights)
+        if self._nearby:
+            held += self._nearby.nbytes
         if not self._vectors.sparse:
             panels, by_machine = self._for_few_dense
             held += panels.nbytes + _nbytes(by_machine)
@@ -60,9 +65,9 @@ class Expansion:
 
     def _from_kernel(self, x: Matrix, team: Team) -> Floats:
         n_rows, sparse = x.shape[0], self._vectors.sparse
-        if n_rows <= _FEW_ROWS:
+        if n_rows <= _FEW_ROWS and not (sparse and self._nearby and n_rows):
             return self._few_sparse(rows_of(x, sparse)) if sparse else self._few_dense(x)
-        out = np.empty((n_rows, len(self._b)))
+        out = np.zeros((n_rows, len(self._b)))
         batch = n_rows if sparse else max(1, DENSE_CELL_LIMIT // max(1, x.shape[1]))
         for start in range(0, n_rows, batch):
             self._many(rows_of(x[start : start + batch], sparse), out[start : start + batch], team)
@@ -79,16 +84,29 @@ class Expansion:
     def _few_sparse(self, rows: Rows) -> Floats:
         queries, vectors = np.arange(len(rows.norms)), np.arange(len(self._vectors.norms))
         block = aligned_empty(len(queries), len(vectors), np.float64)
-        kernel_block(self._formula, rows, queries, self._vectors, vectors, block, 0)
+        kernel_block(self._formula, rows, queries, self._vectors, vectors, block, 0, False)
         return np.ascontiguousarray((self._coefficients @ block[:, : len(vectors)].T).T)
 
     def _many(self, rows: Rows, out: Floats, team: Team) -> None:
-        def fill(start: int, stop: int) -> None:
-            some, part = np.arange(start, stop), out[start:stop]
-            kernel_products(self._formula, self._vectors, self._weights, rows, some, part)
+        formula, vectors, weights = self._formula, self._vectors, self._weights
+        cost = vectors.cost + len(weights.values) / max(1, len(vectors.norms))
 
-        per_row = len(self._vectors.norms) * self._vectors.cost + len(self._weights.values)
-        team.split(fill, len(out), len(out) * per_row)
+        def add(group: tuple[Ints, Ints]) -> None:
+            queries, sources = group
+
+            def add_slice(start: int, stop: int) -> None:
+                for at in range(0, len(sources), batch):
+                    some = sources[at : at + batch]
+                    kernel_products(formula, vectors, some, weights, rows, queries[start:stop], out)
+
+            team.split(add_slice, len(queries), len(queries) * len(sources) * cost)
+
+        # Each batch ends by adding to every machine's sum, which must stay a small part of it.
+        batch = max(vectors.batch, int(_OUTPUT_COST * len(self._b) / cost))
+        if self._nearby:
+            team.map(add, self._nearby.groups(rows))
+        else:
+            add((np.arange(len(out)), np.arange(len(vectors.norms))))
 
 
 def _nbytes(rows: Rows) -> int:

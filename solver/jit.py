@@ -13,6 +13,15 @@ def compiled(function: Function) -> Function:
     return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def leaf(function: Function) -> Function:
+    """For a loop that only compiled code calls, and that allocates nothing.
+
+    It gets no Python wrapper, which halves its compile time, and counts no references to arrays.
+    """
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(Function, njit(error_model="numpy", **options)(function))
+
+
 def brief(function: Function) -> Function:
     """As `compiled`, but keep the GIL: releasing it would take longer than the call."""
     return cast(Function, njit(cache=True, error_model="numpy")(function))

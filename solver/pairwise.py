@@ -15,7 +15,7 @@ def pairwise(formula: Formula, p: Rows, some: Ints, q: Rows) -> Floats:
     """The formula on `some` rows of p against all of q, which has the same layout."""
     every = np.arange(len(q.norms))
     block = aligned_empty(len(some), len(every), np.float64)
-    kernel_block(formula, p, some, q, every, block, 0)
+    kernel_block(formula, p, some, q, every, block, 0, False)
     return block[:, : len(every)]
 
 

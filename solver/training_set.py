@@ -48,9 +48,10 @@ class TrainingSet:
         else:
             # Choose the layout for the narrowest Gaussian, which loses most on sparse rows.
             formulas = (formula_of(learner.kernel) for learner in learners)
-            rows = rows_for(max(formulas, key=lambda each: (each.radial, abs(each.factor))), self.x)
+            narrowest = max(formulas, key=lambda each: (each.radial, abs(each.factor)))
+            rows = rows_for(narrowest, self.x)
             self.data = merge_duplicates(rows, targets, row_weights, by_class)
-        self._source = TileSource(self.data.rows, team, expired)
+            self._source = TileSource(self.data.rows, narrowest, team, expired)
 
     def task(self, learner: Learner) -> "Task":
         tiles = self._precomputed or self._source.tiles(learner.kernel)

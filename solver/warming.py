@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from solver.arrays import csr_array
+from solver.arrays import Floats, csr_array
 from solver.cells.tree import grow
 from solver.kernels import Gaussian, Linear
 from solver.learners import CSVC
@@ -16,6 +16,11 @@ from solver.prediction import Predictor
 from solver.shapley.changes import Changes
 from solver.shapley.gaussian import GaussianProducts
 from solver.sweep import sweep
+from solver.threads import Team
+from solver.tiles.cached import CachedTiles
+from solver.tiles.direct import DirectTiles
+from solver.tiles.formulas import formula_of
+from solver.tiles.rows import rows_of
 from solver.training import fit
 
 
@@ -31,6 +36,7 @@ def warm_up() -> None:
     # Rows like those of text, for coordinate ascent and for a sparse w.
     text = csr_array(np.eye(128, 1024))
     Predictor(fit(CSVC(kernel=Linear()), text, np.arange(128) % 2, threads=1).model).decision(text)
+    _warm_large_paths(wide)
     for x in (narrow, wide, wide * (wide < 0.1)):
         # float32 cannot reach the second tolerance, so the float64 loops are compiled too.
         for learner in (CSVC(kernel=Linear()), CSVC(kernel=Gaussian(0.1), tol=1e-12)):
@@ -40,6 +46,17 @@ def warm_up() -> None:
     grow(narrow, 4)[0].route(narrow)
     GaussianProducts(predictor.model).values(Changes.between(x, x[0], np.arange(x.shape[1])))
     predictor.predict(decision)
+
+
+def _warm_large_paths(wide: Floats) -> None:
+    """The loops that only thousands of rows reach."""
+    line = np.arange(4096, dtype=np.float64)
+    fit(CSVC(kernel=Gaussian(1.0)), line[:, None], line % 2, max_steps=1, threads=1)
+    direct = DirectTiles(formula_of(Gaussian(1.0)), rows_of(wide, sparse=False), Team())
+    cached, rows = CachedTiles(direct), np.arange(len(wide))
+    for precision in (np.float32, np.float64):
+        cached.product(rows, rows, np.ones(len(rows)), precision)
+        cached.block(rows, precision)
 
 
 def is_compiled() -> bool:

@@ -3,6 +3,9 @@
 Rounds run in float32 for as long as its rounding is far below the violation, and see only the
 variables that shrinking left. Before the optimiser stops, an *audit* brings Kβ up to date for every
 row in float64, so what is reported is true of the β that is returned.
+
+Where only nearby rows interact, a set drawn from everywhere would hold few that do. Rounds then
+stay within a *window* of nearby variables, whose moves reach the others when it is left.
 """
 
 import math
@@ -19,8 +22,10 @@ from solver.qp.newton import newton
 from solver.qp.program import Point, Program
 from solver.qp.selection import Survey, WorkingSet, survey, working_set
 from solver.qp.smo import smo
+from solver.qp.windows import WINDOW_SIZE, window
 from solver.simd import padded
-from solver.tiles import Tiles
+from solver.tiles import Tiles, for_one_descent
+from solver.tiles.local import LocalTiles
 
 
 class _RoundSettings(NamedTuple):
@@ -34,7 +39,11 @@ _LARGE_ROUNDS = _RoundSettings(set_size=768, goal=0.15)
 _SMALL_ROUNDS = _RoundSettings(set_size=256, goal=0.01)
 """A small program takes fewer, longer rounds, because setting one up costs more than its steps."""
 _SMALL_PROGRAM = 4096
-_LARGEST_SET_SIZE = 2048
+_LARGEST_SET_SIZE = 1984
+"""Not a power of two, at which a block's rows would compete for the same cache lines."""
+_WINDOW_ROUND_GOAL = 0.03
+_WINDOW_GOAL, _ROUNDS_PER_WINDOW = 0.1, 8
+"""A window is left at this share of its first violation, or after this many rounds."""
 _SMO_STEPS_PER_VARIABLE = 8
 _NEWTON_BUDGET = 2e9
 """The multiply-adds that Newton steps may spend between two checks of the time limit."""
@@ -73,7 +82,7 @@ class Optimiser:
 
     def __init__(self, program: Program, tiles: Tiles, watch: Watch, start: Point) -> None:
         self.program, self.point, self.steps = program, start, 0
-        self._tiles, self._watch = tiles, watch
+        self._tiles, self._descent_tiles, self._watch = tiles, tiles, watch
         self._precision: Precision = tiles.least_precision
         self._last_set: Ints = np.empty(0, np.int64)
         self._rounds = self._slow_steps = 0
@@ -95,7 +104,9 @@ class Optimiser:
                 return "time_limit"
             if stuck or state.violation <= rounding_error or audits.idle > 100:
                 return "stalled"
+            self._descent_tiles = for_one_descent(self._tiles)
             stuck = not self._descend(beta, k_beta, state, tol)
+            self._descent_tiles = self._tiles
             self.move_to(beta)
 
     def move_to(self, beta: Floats) -> None:
@@ -125,26 +136,58 @@ class Optimiser:
         rounds, drift, first = _StallCounter(), 0.0, state.violation
         # Aim a little below `tol`, so that rounding does not fail the audit.
         while state.violation > max(0.9 * tol, drift) and not self._must_stop():
-            subproblem = self._select(beta, k_beta, state)
-            solved = self._solve(subproblem, max(0.8 * tol, self._settings.goal * state.violation))
-            moved = np.flatnonzero(solved != subproblem.beta)
-            rows, change = subproblem.rows[moved], solved[moved] - subproblem.beta[moved]
-            error = self._tiles.rounding(rows, change, self._precision)
-            if self._precision is np.float32 and not 0 < error < state.violation / 16:
-                self._precision = np.float64  # Discard this round and repeat it in float64.
-                continue
-            beta[subproblem.variables] = solved
-            k_beta[state.places] += self._tiles.product(
-                self.program.rows[state.places], rows, change, self._precision
-            )
-            drift = math.hypot(drift, error)
-            state = survey(self.program, beta, k_beta, state.active)
+            if isinstance(self._tiles, LocalTiles) and len(state.active) > WINDOW_SIZE:
+                nearby = window(self.program, beta, k_beta, state, self._tiles)
+                rows, change = self._solve_window(beta, k_beta.copy(), nearby, tol)
+            else:
+                rows, change = self._round(beta, k_beta, state, self._settings.goal, tol)
+            state = self._carry_over(beta, k_beta, state, rows, change)
+            drift = math.hypot(drift, self._tiles.rounding(rows, change, self._precision))
             rounds.note(state.violation)
             # Allow many idle rounds: the violation falls only once most variables are at a bound.
-            if len(moved) == 0 or rounds.idle > 1000 + len(state.active):
+            if len(rows) == 0 or rounds.idle > 1000 + len(state.active):
                 return False
             self._report(max(rounds.lowest, tol) / tol, first / tol)
         return True
+
+    def _round(
+        self, beta: Floats, k_beta: Floats, state: Survey, goal: float, tol: float
+    ) -> tuple[Ints, Floats]:
+        """Solve one working set in `beta`. Returns the rows that moved, and by how much."""
+        while True:
+            subproblem = self._select(beta, k_beta, state)
+            solved = self._solve(subproblem, max(0.8 * tol, goal * state.violation))
+            moved = np.flatnonzero(solved != subproblem.beta)
+            rows, change = subproblem.rows[moved], solved[moved] - subproblem.beta[moved]
+            error = self._tiles.rounding(rows, change, self._precision)
+            if self._precision is np.float64 or 0 < error < state.violation / 16:
+                beta[subproblem.variables] = solved
+                return rows, change
+            self._precision = np.float64  # Discard this round and repeat it in float64.
+
+    def _solve_window(
+        self, beta: Floats, k_beta: Floats, variables: Ints, tol: float
+    ) -> tuple[Ints, Floats]:
+        """As `_round`, but for several rounds among `variables`. It overwrites `k_beta`."""
+        program, before = self.program, beta[variables]
+        state = survey(program, beta, k_beta, variables)
+        self._last_set = self._last_set[:0]
+        goal = max(0.85 * tol, _WINDOW_GOAL * state.violation)
+        for _ in range(_ROUNDS_PER_WINDOW):
+            rows, change = self._round(beta, k_beta, state, _WINDOW_ROUND_GOAL, tol)
+            state = self._carry_over(beta, k_beta, state, rows, change)
+            if state.violation <= goal or len(rows) == 0 or self._must_stop():
+                break
+        moved = np.flatnonzero(change := beta[variables] - before)
+        return program.rows[program.place[variables[moved]]], change[moved]
+
+    def _carry_over(
+        self, beta: Floats, k_beta: Floats, state: Survey, rows: Ints, change: Floats
+    ) -> Survey:
+        """Update the active variables' Kβ for a move, and survey them again."""
+        targets = self.program.rows[state.places]
+        k_beta[state.places] += self._descent_tiles.product(targets, rows, change, self._precision)
+        return survey(self.program, beta, k_beta, state.active)
 
     def _select(self, beta: Floats, k_beta: Floats, state: Survey) -> WorkingSet:
         # Free variables are tightly coupled, and converge slowly unless they share a set.
@@ -156,7 +199,7 @@ class Optimiser:
 
     def _solve(self, subproblem: WorkingSet, tol: float) -> Floats:
         """The subproblem's β after SMO, and after Newton steps too if SMO is too slow."""
-        block: Reals = self._tiles.block(subproblem.rows, self._precision)
+        block: Reals = self._descent_tiles.block(subproblem.rows, self._precision)
         beta = subproblem.beta.copy()
         max_steps = _SMO_STEPS_PER_VARIABLE * padded(len(beta))
         steps = smo(

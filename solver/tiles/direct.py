@@ -11,12 +11,10 @@ from solver.simd import aligned_empty
 from solver.threads import Team
 from solver.tiles.formulas import Formula, value_bounds
 from solver.tiles.loops import kernel_block, kernel_product
-from solver.tiles.rows import Rows, rows_of
+from solver.tiles.rows import Rows
 
 LARGEST_VALUE = 1e150
 """The largest kernel value, so that the optimiser can square differences without overflow."""
-_BATCH_VALUES, _LEAST_BATCH = 1 << 16, 1024
-"""Sources are read once per panel, so they come in batches that stay in the second-level cache."""
 _SINGLE_RANGE = 1e12
 """float32 is used only for magnitudes within this factor of 1."""
 
@@ -44,16 +42,31 @@ class DirectTiles:
         out[:, len(rows) :] = 0
 
         def fill(start: int, stop: int) -> None:
-            kernel_block(self.formula, x, rows, x, rows[start:stop], out, start)
+            kernel_block(self.formula, x, rows, x, rows[start:stop], out, start, True)
 
-        self.team.split(fill, len(rows), len(rows) ** 2 * x.cost)
+        self.team.split(fill, len(rows), len(rows) ** 2 * x.cost / 2)
         return out
+
+    def fill(self, sources: Ints, targets: Ints, out: Reals) -> None:
+        """out = K[sources][:, targets] in its own precision, for an `aligned_empty` matrix."""
+        x = self._rows_in(out.dtype.type)
+
+        def fill(start: int, stop: int) -> None:
+            for at in range(0, len(sources), x.batch):
+                some, part = sources[at : at + x.batch], out[at : at + x.batch]
+                kernel_block(self.formula, x, some, x, targets[start:stop], part, start, False)
+
+        self.team.split(fill, len(targets), len(targets) * len(sources) * x.cost)
 
     def product(
         self, targets: Ints, sources: Ints, weights: Floats, precision: Precision
     ) -> Floats:
         x, out = self._rows_in(precision), np.zeros(len(targets))
-        batch = max(_LEAST_BATCH, int(_BATCH_VALUES / x.cost))
+        batch = x.batch
+        if x.sparse:
+            # With rows of one length together, the processor predicts where each loop ends.
+            order = np.argsort(x.starts[sources + 1] - x.starts[sources], kind="stable")
+            sources, weights = sources[order], weights[order]
 
         def add(start: int, stop: int) -> None:
             for at in range(0, len(sources), batch):
@@ -73,8 +86,11 @@ class DirectTiles:
         spread = abs(self.formula.factor) * self._rows_in(precision).norms
         if self.rows.sparse:
             return max(1.0, float(spread.max()))
-        # Rounding to float32 moves a row by eps·‖row‖, here counted in kernel widths.
-        return max(1.0, math.sqrt(spread.mean())) if precision is np.float32 else 1.0
+        # The quick form of a distance errs by eps·‖row‖², and a row rounded to float32 has moved by
+        # eps·‖row‖. Both are counted in kernel widths.
+        quick = spread[spread < abs(self.formula.factor) * self.formula.near_origin]
+        moved = math.sqrt(spread.mean()) if precision is np.float32 else 0.0
+        return max(1.0, moved, math.sqrt(np.square(quick).sum() / max(1, len(quick))))
 
     def _rows_in(self, precision: Precision) -> Rows:
         return self._single if precision is np.float32 else self.rows
@@ -93,5 +109,7 @@ def _in_single(formula: Formula, rows: Rows) -> Rows:
     if formula.radial and not rows.sparse:
         # Distances do not change under a shift, and centred rows lose less to rounding.
         x = rows.values.reshape(len(rows.norms), rows.n_features)
-        rows = rows_of(x - x.mean(axis=0), sparse=False)
+        values = np.subtract(x, x.mean(axis=0), out=np.empty(x.shape, np.float32))
+        norms = np.einsum("ij,ij->i", values, values, dtype=np.float64).astype(np.float32)
+        return rows._replace(values=values.ravel(), norms=norms)
     return rows.astype(np.float32)

@@ -13,6 +13,8 @@ from solver.simd import Lanes, exp2, splat
 
 _POWER, _EXPONENTIAL, _TANH = range(3)
 _LOG2_E = 1 / math.log(2)
+_CANCELLATION = 32.0
+"""By how much the quick form of a dense distance may magnify a kernel value's rounding error."""
 
 
 class Formula(NamedTuple):
@@ -23,11 +25,13 @@ class Formula(NamedTuple):
     offset: float = 0.0
     degree: int = 1
     radial: bool = False
+    near_origin: float = 0.0
+    """Below this ‖p‖², a dense row's t comes from ‖p‖² + ‖q‖² − 2p·q instead of differences."""
 
 
-def identity(radial: bool) -> Formula:
+def identity(radial: bool, near_origin: float = 0.0) -> Formula:
     """k = t"""
-    return Formula(_POWER, 1.0, radial=radial)
+    return Formula(_POWER, 1.0, radial=radial, near_origin=near_origin)
 
 
 def formula_of(kernel: Kernel) -> Formula:
@@ -37,7 +41,9 @@ def formula_of(kernel: Kernel) -> Formula:
         case Polynomial(gamma, degree, coef0):
             return Formula(_POWER, float(gamma), float(coef0), int(degree))
         case Gaussian(gamma):
-            return Formula(_EXPONENTIAL, -gamma * _LOG2_E, radial=True)
+            factor = float(gamma) * _LOG2_E
+            near_origin = _CANCELLATION / factor if factor > 0 else 0.0
+            return Formula(_EXPONENTIAL, -factor, radial=True, near_origin=near_origin)
         case Sigmoid(gamma, coef0):
             return Formula(_TANH, 2 * _LOG2_E * gamma, 2 * _LOG2_E * coef0)
         case Precomputed():

@@ -60,28 +60,19 @@ def stored_product(
     return out
 
 
-def gram_matrix(x: Rows, radial: bool, team: Team, expired: Callable[[], bool]) -> Floats | None:
-    """‖p − q‖² if `radial`, else p·q, for all pairs of rows; None if `expired()` came first."""
-    rows = np.arange(len(x.norms))
+def gram_matrix(
+    x: Rows, formula: Formula, team: Team, expired: Callable[[], bool]
+) -> Floats | None:
+    """The formula's t for all pairs of rows; None if `expired()` came first."""
+    rows, plain = np.arange(len(x.norms)), identity(formula.radial, formula.near_origin)
     gram = aligned_empty(len(rows), len(rows), np.float64)
 
     def fill(start: int) -> None:
         if not expired():
-            strip = rows[start : start + _STRIP]
-            kernel_block(identity(radial), x, rows[start:], x, strip, gram[start:], start)
-            _mirror(gram, start, start + len(strip))
+            kernel_block(plain, x, rows, x, rows[start : start + _STRIP], gram, start, True)
 
     team.map(fill, range(0, len(rows), _STRIP))
     return None if expired() else gram
-
-
-@compiled
-def _mirror(gram: Floats, start: int, stop: int) -> None:
-    """Copy columns `start:stop` from below the diagonal to above it, a square at a time."""
-    for corner in range(stop, len(gram), _STRIP):
-        for i in range(np.uint64(start), np.uint64(stop)):
-            for j in range(np.uint64(corner), np.uint64(min(corner + _STRIP, len(gram)))):
-                gram[i, j] = gram[j, i]
 
 
 @inlined

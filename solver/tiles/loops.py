@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.arrays import Floats, Ints, Reals
-from solver.jit import compiled, inlined
-from solver.simd import aligned_zeros, load, splat, store, width
+from solver.jit import compiled, inlined, leaf
+from solver.simd import Lanes, aligned_zeros, load, splat, store, width
 from solver.tiles.formulas import Formula, evaluate
-from solver.tiles.rows import Rows
+from solver.tiles.rows import Rows, taken
 
 _TILE_ROWS = 32
 
@@ -43,8 +43,8 @@ def _scratch_for(targets: Rows, rows: Ints) -> _Scratch:
     )
 
 
-@compiled
-def _pack(targets: Rows, rows: Ints, first: int, scratch: _Scratch) -> None:
+@leaf
+def _pack(formula: Formula, targets: Rows, rows: Ints, first: int, scratch: _Scratch) -> None:
     """Make `rows[first:first + lanes]` the panel, in place of the rows just before them."""
     values, starts, columns = targets.values, targets.starts, targets.columns
     panel, line_of, lanes = scratch.panel, scratch.line_of, width(values)
@@ -52,36 +52,41 @@ def _pack(targets: Rows, rows: Ints, first: int, scratch: _Scratch) -> None:
         for row in rows[max(0, first - lanes) : first]:
             for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
                 line_of[columns[entry]] = 0
-    n_lines = 1
+    n_lines, scale = 1, values.dtype.type(-2 if formula.radial else 1)
     for lane, row in enumerate(rows[first : first + lanes]):
-        scratch.norms[lane] = targets.norms[row]
+        scratch.norms[lane], start = targets.norms[row], starts[row]
         if not targets.sparse:
             for feature in range(targets.n_features):
-                panel[np.uint64(feature * lanes + lane)] = values[np.uint64(starts[row] + feature)]
+                value = values[np.uint64(start + feature)]
+                panel[np.uint64(feature * lanes + lane)] = scale * value
             continue
-        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+        for entry in range(np.uint64(start), np.uint64(starts[row + 1])):
             if line_of[columns[entry]] == 0:
                 line_of[columns[entry]] = n_lines
                 store(panel, n_lines * lanes, splat(panel, 0.0))
                 n_lines += 1
-            panel[np.uint64(line_of[columns[entry]] * lanes + lane)] = values[entry]
+            panel[np.uint64(line_of[columns[entry]] * lanes + lane)] = scale * values[entry]
 
 
-@compiled
+@leaf
 def _fill_dense(formula: Formula, sources: Rows, rows: Ints, scratch: _Scratch) -> None:
-    # Two sources at a time share each load of the panel. Distances come from differences:
-    # ‖p‖² + ‖q‖² − 2p·q cancels badly far from the origin.
+    # Two sources at a time share each load of the panel, which keeps the multipliers busy.
     values, panel, lanes = sources.values, scratch.panel, width(sources.values)
     for r in range(0, len(rows), 2):
-        p, q = sources.starts[rows[r]], sources.starts[rows[min(r + 1, len(rows) - 1)]]
+        one, other = np.uint64(rows[r]), np.uint64(rows[min(r + 1, len(rows) - 1)])
+        p, q = sources.starts[one], sources.starts[other]
         with_p = with_q = splat(values, 0.0)
-        if formula.radial:
+        if formula.radial and max(sources.norms[one], sources.norms[other]) >= formula.near_origin:
+            # Far from the origin ‖p‖² + ‖q‖² − 2p·q cancels, so take differences at half the speed.
             for feature in range(sources.n_features):
                 line = load(panel, feature * lanes)
-                from_p = line - values[np.uint64(p + feature)]
-                from_q = line - values[np.uint64(q + feature)]
+                from_p = line * 0.5 + values[np.uint64(p + feature)]
+                from_q = line * 0.5 + values[np.uint64(q + feature)]
                 with_p, with_q = with_p + from_p * from_p, with_q + from_q * from_q
         else:
+            if formula.radial:
+                norms = load(scratch.norms, 0)
+                with_p, with_q = norms + sources.norms[one], norms + sources.norms[other]
             for feature in range(sources.n_features):
                 line = load(panel, feature * lanes)
                 with_p = with_p + line * values[np.uint64(p + feature)]
@@ -90,17 +95,35 @@ def _fill_dense(formula: Formula, sources: Rows, rows: Ints, scratch: _Scratch) 
         store(scratch.tile, (r + 1) * lanes, with_q)
 
 
-@compiled
+@leaf
 def _fill_sparse(formula: Formula, sources: Rows, rows: Ints, scratch: _Scratch) -> None:
-    values, starts, columns = sources.values, sources.starts, sources.columns
-    panel, line_of, lanes = scratch.panel, scratch.line_of, width(values)
-    for r, row in enumerate(rows):
-        t = splat(values, 0.0)
-        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            t = t + load(panel, line_of[columns[entry]] * lanes) * values[entry]
+    # Two sources at a time, since the sums of one would wait for each other.
+    starts, lanes = sources.starts, width(sources.values)
+    for r in range(0, len(rows), 2):
+        one, other = np.uint64(rows[r]), np.uint64(rows[min(r + 1, len(rows) - 1)])
+        p, q = starts[one], starts[other]
+        p_end, q_end = starts[one + np.uint64(1)], starts[other + np.uint64(1)]
+        both = min(p_end - p, q_end - q)
+        with_p = with_q = splat(sources.values, 0.0)
+        for k in range(both):
+            with_p = with_p + _term(sources, p + k, scratch)
+            with_q = with_q + _term(sources, q + k, scratch)
+        for entry in range(p + both, p_end):
+            with_p = with_p + _term(sources, entry, scratch)
+        for entry in range(q + both, q_end):
+            with_q = with_q + _term(sources, entry, scratch)
         if formula.radial:
-            t = np.maximum(load(scratch.norms, 0) + sources.norms[row] - 2.0 * t, 0.0)
-        store(scratch.tile, r * lanes, t)
+            norms = load(scratch.norms, 0)
+            with_p = np.maximum(0.0, norms + sources.norms[one] + with_p)
+            with_q = np.maximum(0.0, norms + sources.norms[other] + with_q)
+        store(scratch.tile, r * lanes, with_p)
+        store(scratch.tile, (r + 1) * lanes, with_q)
+
+
+@inlined
+def _term(sources: Rows, entry: int, scratch: _Scratch) -> Lanes:
+    line = scratch.line_of[sources.columns[np.uint64(entry)]]
+    return load(scratch.panel, line * width(sources.values)) * sources.values[np.uint64(entry)]
 
 
 @inlined
@@ -121,17 +144,28 @@ def kernel_block(
     target_rows: Ints,
     out: Reals,
     column: int,
+    mirror: bool,
 ) -> None:
-    """out[i, column + j] = k(source_rows[i], target_rows[j]), in whole `Lanes`."""
-    scratch, lanes = _scratch_for(targets, target_rows), width(out)
+    """out[i, column + j] = k(source_rows[i], target_rows[j]), in whole `Lanes`.
+
+    With `mirror`, `target_rows` are `source_rows` from `column` on. Then only the part from the
+    diagonal down is computed, and it is copied to the other side.
+    """
+    scratch, lanes, stride = _scratch_for(targets, target_rows), width(out), out.shape[1]
     for first in range(0, len(target_rows), lanes):
-        _pack(targets, target_rows, first, scratch)
-        for top in range(0, len(source_rows), _TILE_ROWS):
+        _pack(formula, targets, target_rows, first, scratch)
+        left = column + first
+        for top in range(left if mirror else 0, len(source_rows), _TILE_ROWS):
             rows = source_rows[top : top + _TILE_ROWS]
             _fill(formula, sources, rows, scratch)
             for r in range(len(rows)):
                 k = evaluate(formula, load(scratch.tile, r * lanes))
-                store(out, (top + r) * out.shape[1] + column + first, k)
+                store(scratch.tile, r * lanes, k)
+                store(out, (top + r) * stride + left, k)
+            for lane in range(min(lanes, len(target_rows) - first) if mirror else 0):
+                for r in range(len(rows)):
+                    value = scratch.tile[np.uint64(r * lanes + lane)]
+                    out[np.uint64(left + lane), np.uint64(top + r)] = value
 
 
 @compiled
@@ -140,12 +174,13 @@ def kernel_product(
 ) -> None:
     """out[j] += Σ weights[i]·k(source_rows[i], target_rows[j]), summed over tiles in float64."""
     scratch, lanes = _scratch_for(x, target_rows), width(x.values)
+    sources, source_rows = taken(x, source_rows), np.arange(len(source_rows))
     for first in range(0, len(target_rows), lanes):
-        _pack(x, target_rows, first, scratch)
+        _pack(formula, x, target_rows, first, scratch)
         sums = out[first : first + lanes]
         for top in range(0, len(source_rows), _TILE_ROWS):
             rows = source_rows[top : top + _TILE_ROWS]
-            _fill(formula, x, rows, scratch)
+            _fill(formula, sources, rows, scratch)
             total = splat(x.values, 0.0)
             for r in range(len(rows)):
                 total = total + evaluate(formula, load(scratch.tile, r * lanes)) * weights[top + r]
@@ -156,14 +191,19 @@ def kernel_product(
 
 @compiled
 def kernel_products(
-    formula: Formula, sources: Rows, weights: Rows, targets: Rows, target_rows: Ints, out: Floats
+    formula: Formula,
+    sources: Rows,
+    source_rows: Ints,
+    weights: Rows,
+    targets: Rows,
+    target_rows: Ints,
+    out: Floats,
 ) -> None:
-    """out[j, m] = Σ weights[i, m]·k(source i, target_rows[j]), for sparse `weights`."""
+    """out[j, m] += Σ weights[i, m]·k(source i, target j) for i and j in the two lists of rows."""
     scratch, lanes = _scratch_for(targets, target_rows), width(out)
-    source_rows = np.arange(len(sources.norms))
     sums = aligned_zeros(weights.n_features * lanes, out)
     for first in range(0, len(target_rows), lanes):
-        _pack(targets, target_rows, first, scratch)
+        _pack(formula, targets, target_rows, first, scratch)
         sums[:] = 0
         for top in range(0, len(source_rows), _TILE_ROWS):
             rows = source_rows[top : top + _TILE_ROWS]
@@ -175,4 +215,4 @@ def kernel_products(
                     store(sums, at, load(sums, at) + k * weights.values[entry])
         for lane in range(min(lanes, len(target_rows) - first)):
             for m in range(weights.n_features):
-                out[first + lane, m] = sums[m * lanes + lane]
+                out[target_rows[first + lane], m] += sums[m * lanes + lane]

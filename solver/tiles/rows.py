@@ -15,6 +15,7 @@ _SPARSE_FROM_WIDTH = 24
 """In narrower rows the kernel function costs more than the zeros do."""
 _CANCELLATION_LIMIT = 1e4
 """Past this gamma·‖row‖², the sparse ‖p‖² + ‖q‖² − 2p·q keeps under twelve digits."""
+_BATCH_VALUES, _LEAST_BATCH = 1 << 16, 1024
 DENSE_CELL_LIMIT = 1 << 25
 """The most cells that a sparse matrix is ever converted to at once."""
 
@@ -35,17 +36,18 @@ class Rows(NamedTuple):
         """Multiply-adds for one kernel value, counting 12 for the kernel function."""
         return 12 + len(self.values) / max(1, len(self.norms)) * (2 if self.sparse else 1)
 
+    @property
+    def batch(self) -> int:
+        """Sources are read once per panel, so they come in batches that stay in the CPU's cache."""
+        return max(_LEAST_BATCH, int(_BATCH_VALUES / self.cost))
+
     def astype(self, precision: Precision) -> "Rows":
         return self._replace(
             values=self.values.astype(precision), norms=self.norms.astype(precision)
         )
 
     def take(self, rows: Ints) -> "Rows":
-        starts = np.concatenate(([0], np.cumsum(np.diff(self.starts)[rows])))
-        values, columns = np.empty(starts[-1]), np.empty(starts[-1] * self.sparse, np.uint32)
-        taken = Rows(values, starts, columns, self.norms[rows], self.n_features, self.sparse)
-        _copy_rows(self, rows, taken)
-        return taken
+        return taken(self, rows)
 
 
 def rows_for(formula: Formula, x: Matrix) -> Rows:
@@ -109,10 +111,18 @@ def _norms(values: Floats, starts: Ints) -> Floats:
 
 
 @compiled
-def _copy_rows(source: Rows, rows: Ints, out: Rows) -> None:
+def taken(x: Rows, rows: Ints) -> Rows:
+    """A copy of these rows, side by side in memory."""
+    starts, norms = np.empty(len(rows) + 1, np.int64), np.empty(len(rows), x.norms.dtype)
+    starts[0] = 0
     for i, row in enumerate(rows):
-        origin, destination = np.uint64(source.starts[row]), np.uint64(out.starts[i])
-        for k in range(np.uint64(out.starts[i + 1] - out.starts[i])):
-            out.values[destination + k] = source.values[origin + k]
-            if source.sparse:
-                out.columns[destination + k] = source.columns[origin + k]
+        starts[i + 1], norms[i] = starts[i] + x.starts[row + 1] - x.starts[row], x.norms[row]
+    values = np.empty(starts[-1], x.values.dtype)
+    columns = np.empty(starts[-1] * x.sparse, np.uint32)
+    for i, row in enumerate(rows):
+        origin, destination = np.uint64(x.starts[row]), np.uint64(starts[i])
+        for k in range(np.uint64(starts[i + 1] - starts[i])):
+            values[destination + k] = x.values[origin + k]
+            if x.sparse:
+                columns[destination + k] = x.columns[origin + k]
+    return Rows(values, starts, columns, norms, x.n_features, x.sparse)

@@ -24,7 +24,7 @@ def index_past_the_end():
 
 def store_lanes_past_the_end():
     rows, one = rows_of(np.ones((1, 1)), sparse=False), np.arange(1)
-    kernel_block(identity(False), rows, one, rows, one, np.zeros((1, padded(1)))[:, :1], 0)
+    kernel_block(identity(False), rows, one, rows, one, np.zeros((1, padded(1)))[:, :1], 0, False)
 
 
 @pytest.mark.parametrize("overrun", [index_past_the_end, store_lanes_past_the_end])

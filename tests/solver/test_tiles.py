@@ -6,6 +6,8 @@ from scipy.sparse import csr_array
 
 from solver import CSVC, Gaussian, Linear, Polynomial, Predictor, Sigmoid, fit
 from solver.threads import Team
+from solver.tiles import cached
+from solver.tiles.cached import CachedTiles
 from solver.tiles.direct import DirectTiles
 from solver.tiles.formulas import formula_of
 from solver.tiles.gram import GramTiles, gram_matrix
@@ -26,7 +28,7 @@ def matrix(n=331, width=41):
 
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("sparse", [False, True])
-@pytest.mark.parametrize("source", ["rows", "gram", "precomputed"])
+@pytest.mark.parametrize("source", ["rows", "gram", "precomputed", "cached"])
 @pytest.mark.parametrize("precision", [np.float32, np.float64])
 def test_blocks_and_products(kernel, sparse, source, precision):
     x, rng = matrix(), np.random.default_rng(1)
@@ -37,9 +39,9 @@ def test_blocks_and_products(kernel, sparse, source, precision):
         order = rng.permutation(331)
         tiles = PrecomputedTiles(k[order][:, order], np.argsort(order), Team())
     if source == "gram":
-        tiles = GramTiles(
-            gram_matrix(tiles.rows, tiles.formula.radial, Team(), lambda: False), tiles
-        )
+        tiles = GramTiles(gram_matrix(tiles.rows, tiles.formula, Team(), lambda: False), tiles)
+    if source == "cached":
+        tiles = CachedTiles(tiles)
     targets, sources, weights = (
         rng.permutation(331)[:203],
         rng.integers(331, size=77),
@@ -52,6 +54,43 @@ def test_blocks_and_products(kernel, sparse, source, precision):
     assert np.isfinite(block).all()
     allowed = (2e-4 if precision is np.float32 else 1e-12) * np.abs(k).max()
     np.testing.assert_allclose(block[:, :77], k[sources][:, sources], atol=allowed, rtol=0)
+
+
+@pytest.mark.parametrize("lines", [0, 20, 1000])
+def test_a_cache_of_any_size_follows_shrinking_targets(lines, monkeypatch):
+    monkeypatch.setattr(cached, "BUDGET_BYTES", lines * 384 * 8)
+    x, rng = matrix(), np.random.default_rng(2)
+    k = truth.kernel_matrix(Gaussian(0.1), x, x)
+    tiles = CachedTiles(DirectTiles(formula_of(Gaussian(0.1)), rows_of(x, False), Team()))
+    everything = rng.permutation(331)
+    for size, precision in [(n, np.float64) for n in (331, 300, 150, 60, 200)] + [(60, np.float32)]:
+        targets, atol = everything[:size], 1e-12 if precision is np.float64 else 1e-4
+        sources, weights, rows = rng.choice(targets, 40), rng.normal(size=40), targets[::2]
+        found = tiles.product(targets, sources, weights, precision)
+        np.testing.assert_allclose(found, k[targets][:, sources] @ weights, atol=atol)
+        block = tiles.block(rows, precision)
+        np.testing.assert_allclose(block[:, : len(rows)], k[rows][:, rows], atol=atol)
+        assert np.isfinite(block).all() and tiles._values.nbytes <= cached.BUDGET_BYTES
+
+
+def test_a_fit_through_the_cache_is_optimal(monkeypatch):
+    monkeypatch.setattr("solver.tiles.CACHE_BYTES", 0)
+    x = np.random.default_rng(0).normal(size=(700, 100))
+    learner, y = CSVC(kernel=Gaussian(0.01), C=3), 1 * (x[:, 0] * x[:, 1] > 0)
+    found = fit(learner, x, y)
+    assert found.report.converged
+    assert truth.kkt_violation(learner, found.model, x, y) == pytest.approx(
+        found.report.kkt_violation, abs=1e-10
+    )
+
+
+@pytest.mark.parametrize("offset", [0, 3, 1e3, 1e7])
+def test_distances_do_not_cancel_far_from_the_origin(offset):
+    x = np.random.default_rng(0).normal(size=(99, 5))
+    x[::3] += offset
+    tiles = DirectTiles(formula_of(Gaussian(0.3)), rows_of(x, sparse=False), Team())
+    block = tiles.block(np.arange(99), np.float64)[:, :99]
+    np.testing.assert_allclose(block, truth.kernel_matrix(Gaussian(0.3), x, x), atol=3e-14, rtol=0)
 
 
 def test_the_exponential_is_right_to_the_last_bits():
