@@ -12,17 +12,25 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 import psutil
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics import r2_score
 
+import solver
 from benchmarks import large, servers
 from benchmarks.arguments import parser_for, require_data
 from benchmarks.contenders import Setting
-from solver.arrays import Floats, Ints
+from benchmarks.tasks import TASKS, Data, Task, data_path
+from solver.arrays import Floats, Ints, csr_array
+from solver.cells.partition import Partition, Rows
+from solver.cells.sweep import sweep_cells
 
-_PARTS = ("covtype", "million", "workers")
+_PARTS = ("covtype", "million", "workers", "losses")
 _SMALL = 100_000
+_TASKS = ("magic04", "a9a", "a9a-linear", "w8a", "letter", "housing")
 _generated = cache(large.generated)
 
 
@@ -43,15 +51,47 @@ def main(argv: list[str]) -> None:
     names = arguments.names or _PARTS
     if "workers" in names and not arguments.postgresql:
         parser.error("`workers` needs --postgresql")
+    if {"covtype", "losses"} & set(names):
+        require_data(parser)
+    if "losses" in names:
+        _losses()
     print("| Data | Rows | Method | Cells | Accuracy | Time, s | Peak, MB |")
     print("|---|--:|---|--:|--:|--:|--:|")
     if "covtype" in names:
-        require_data(parser)
         _covtype()
     if "million" in names:
         _million()
     if "workers" in names:
         _workers(arguments.postgresql)
+
+
+def _losses() -> None:
+    """What cells cost on data that is small enough for the exact solver. No time is taken."""
+    print("| Task | Rows | Exact | Cells of 8,000 | Cells of 2,000 |\n|---|--:|--:|--:|--:|")
+    tasks = {name: TASKS[name] for name in _TASKS}
+    for name, task in (tasks | {"20news": Task(_news, Setting(C=1, gamma=None))}).items():
+        (x, y), setting = task.load(), task.setting
+        kernel = solver.Gaussian(setting.gamma) if setting.gamma else solver.Linear()
+        learner = (solver.EpsilonSVR if setting.regression else solver.CSVC)(
+            kernel=kernel, C=setting.C
+        )
+        test, train = np.split(np.random.default_rng(0).permutation(len(y)), [len(y) // 5])
+        rows, scores = Rows.checked(learner, x[train], y[train], np.ones(len(train))), []
+        for max_rows in (len(train), 8000, 2000):
+            [trial] = sweep_cells([learner], Partition.of(rows, max_rows, 0), x[test], threads=2)
+            assert isinstance(trial, solver.Trial)
+            if setting.regression:
+                scores.append(f"R² {r2_score(y[test], trial.predicted):.3f}")
+            else:
+                scores.append(f"{np.mean(trial.predicted == y[test]):.2%}")
+        print(f"| {name} | {len(train):,} | {' | '.join(scores)} |", flush=True)
+    print()
+
+
+def _news() -> Data:
+    table = pl.read_csv(data_path("text/20news.train.csv.gz"))
+    x = TfidfVectorizer(sublinear_tf=True).fit_transform(table["text"].fill_null(""))
+    return csr_array(x), np.unique(table["group"].to_numpy(), return_inverse=True)[1]
 
 
 def _covtype() -> None:
@@ -125,8 +165,8 @@ def _train(
     body = {"dataset": dataset, "model": "large", "target": "y", "learner": learner}
     body["preprocess"] = {"scale": "none"}
     client, workers = server.client, workers or (server.process,)
-    for solver in _solvers(workers):
-        Path(f"/proc/{solver.pid}/clear_refs").write_text("5")  # Resets its peak.
+    for each in _solvers(workers):
+        Path(f"/proc/{each.pid}/clear_refs").write_text("5")  # Resets its peak.
     start = time.perf_counter()
     job = client.post("/jobs", json=body).raise_for_status().json()
     while job["status"] in ("queued", "running"):
@@ -146,7 +186,7 @@ def _solvers(parents: Sequence[psutil.Process]) -> list[psutil.Process]:
 
 
 def _peak_megabytes(parents: Sequence[psutil.Process]) -> float:
-    statuses = (Path(f"/proc/{solver.pid}/status").read_text() for solver in _solvers(parents))
+    statuses = (Path(f"/proc/{each.pid}/status").read_text() for each in _solvers(parents))
     return max(int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) for status in statuses) / 1024
 
 

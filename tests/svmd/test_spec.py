@@ -39,8 +39,14 @@ DESCENT = {"n_centers": 4, "ridge": 0, "learn_centers": True, "learn_widths": Tr
             {"type": "epsilon_svr", "epsilon": 0, "kernel": {"type": "linear"}},
         ),
         (
-            {"target": "body_mass_g", "learner": "nu_svr", "gamma": "scale", "cost": 2},
-            {"type": "nu_svr", "C": 2},
+            {
+                "target": "body_mass_g",
+                "learner": "nu_svr",
+                "gamma": "scale",
+                "cost": 2,
+                "cells": "200",
+            },
+            {"type": "nu_svr", "C": 2, "cells": {"max_rows": 200}},
         ),
         (
             {"learner": "one_class", "kernel": "poly", "gamma": "1", "degree": 2, "coef0": 0},

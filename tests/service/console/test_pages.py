@@ -38,6 +38,7 @@ def body_of(curl):
         {"type": "epsilon_svr", "kernel": LINEAR},
         {"type": "nu_svr", "kernel": {"type": "poly"}},
         {"type": "one_class"},
+        {"type": "c_svc", "probability": True, "cells": {"max_rows": 12}},
         {"type": "rbf_network", "n_centers": 5, "normalized": True},
     ],
     ids=lambda learner: learner["type"],
