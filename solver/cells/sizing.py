@@ -17,6 +17,7 @@ from solver.cells.partition import Partition, Rows
 from solver.cells.sweep import sweep_cells
 from solver.cells.tree import grow
 from solver.errors import SolverError
+from solver.kernels import Linear
 from solver.learners import CSVC, Learner, NuSVC
 from solver.progress import Deadline
 from solver.sweep import Attempt, Trial
@@ -38,8 +39,8 @@ def choose_sizes(
 ) -> list[int]:
     """For each learner, the first size that the next one does not beat by a standard error.
 
-    Rows that fit in the largest cell are not split. One-class has no loss to compare, and takes
-    the middle size.
+    Rows that fit in the largest cell are not split. Nor are any, if that size wins with the linear
+    kernel, whose time grows only with the rows. One-class has no loss, and takes the middle size.
     """
     if len(data.y) <= sizes[-1] or not data.labelled:
         return [sizes[-1 if len(data.y) <= sizes[-1] else len(sizes) // 2]] * len(learners)
@@ -59,7 +60,10 @@ def choose_sizes(
             comparison.add(rng.permutation(rows), small, large)
         for at, is_better in zip(open_, comparison.larger_is_better(), strict=True):
             chosen[at] = large if is_better else small
-    return chosen
+    return [
+        len(data.y) if size == sizes[-1] and isinstance(learner.kernel, Linear) else size
+        for learner, size in zip(learners, chosen, strict=True)
+    ]
 
 
 def _regions(
