@@ -7,11 +7,14 @@ tells these apart, but held-out rows do.
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import pairwise
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise, product
 
 import numpy as np
 
 from solver.arrays import Floats, Ints
+from solver.blas import serial_blas
 from solver.cells.nu import for_cells
 from solver.cells.partition import Partition, Rows
 from solver.cells.sweep import sweep_cells
@@ -21,6 +24,7 @@ from solver.kernels import Linear
 from solver.learners import CSVC, Learner, NuSVC
 from solver.progress import Deadline
 from solver.sweep import Attempt, Trial
+from solver.threads import Team
 
 SIZES = (2000, 8000, 32_000)
 """A cell's time grows with the square of its rows, so the last bounds the time per row."""
@@ -55,11 +59,15 @@ def choose_sizes(
         open_ = [at for at in usable if chosen[at] == small]
         if not open_ or deadline.expired():
             break
-        comparison = _Comparison([usable[at] for at in open_], data, seed, deadline, threads)
-        for rows in _regions(data, areas, round(large / (1 - _HELD_OUT)), trial_rows, rng):
-            comparison.add(rng.permutation(rows), small, large)
-        for at, is_better in zip(open_, comparison.larger_is_better(), strict=True):
-            chosen[at] = large if is_better else small
+        regions = _regions(data, areas, round(large / (1 - _HELD_OUT)), trial_rows, rng)
+        tasks = list(product(map(rng.permutation, regions), (small, large)))
+        own_threads = max(1, threads // len(tasks))
+        pilot = _Pilot([usable[at] for at in open_], data, seed, deadline, own_threads)
+        with serial_blas(), Team(threads) as team:
+            losses = team.map(pilot.losses, tasks)
+        with_small, with_large = np.hstack(losses[::2]), np.hstack(losses[1::2])
+        for at, before, after in zip(open_, with_small, with_large, strict=True):
+            chosen[at] = large if _is_clear_gain(before, after) else small
     return [
         len(data.y) if size == sizes[-1] and isinstance(learner.kernel, Linear) else size
         for learner, size in zip(learners, chosen, strict=True)
@@ -86,49 +94,38 @@ def _regions(
             return
 
 
-class _Comparison:
-    """Each learner's losses on held-out rows, with small cells and with large ones."""
+@dataclass(frozen=True, eq=False)
+class _Pilot:
+    learners: Sequence[Learner]
+    data: Rows
+    seed: int
+    deadline: Deadline
+    threads: int
 
-    def __init__(
-        self, learners: Sequence[Learner], data: Rows, seed: int, deadline: Deadline, threads: int
-    ) -> None:
-        self._learners, self._data, self._seed = learners, data, seed
-        self._deadline, self._threads = deadline, threads
-        self._losses = [[np.zeros((2, 0))] for _ in learners]
-
-    def add(self, rows: Ints, small: int, large: int) -> None:
-        held_out, training = map(self._data.take, np.split(rows, [round(_HELD_OUT * len(rows))]))
-        if not len(held_out.y):
-            return
-        attempts = [
-            sweep_cells(
-                self._learners,
-                Partition.of(training, size, self._seed, self._threads),
-                held_out.x,
-                self._deadline.share(1 / 4).seconds_left(),
-                threads=self._threads,
-            )
-            for size in (small, large)
-        ]
-        for learner, losses, *pair in zip(self._learners, self._losses, *attempts, strict=True):
-            if all(isinstance(attempt, Trial) for attempt in pair):
-                losses.append(np.array([_losses(learner, attempt, held_out) for attempt in pair]))
-
-    def larger_is_better(self) -> Iterator[bool]:
-        for losses in self._losses:
-            with_small, with_large = np.hstack(losses)
-            with np.errstate(all="ignore"):
-                gains = with_small - with_large
-                standard_error = np.sqrt(np.square(gains).sum())
-                yield bool(gains.sum() > max(standard_error, _LEAST_GAIN * with_small.sum()))
+    def losses(self, task: tuple[Ints, int]) -> Floats:
+        """For a shuffled region and a size of cell: (learners, held-out rows). NaN on failure."""
+        rows, size = task
+        held_out, training = map(self.data.take, np.split(rows, [int(_HELD_OUT * len(rows))]))
+        partition = Partition.of(training, size, self.seed)
+        seconds = self.deadline.share(1 / 4).seconds_left()
+        attempts = sweep_cells(self.learners, partition, held_out.x, seconds, threads=self.threads)
+        return np.array(list(map(partial(_losses, held_out), self.learners, attempts)))
 
 
-def _losses(learner: Learner, trial: Attempt, rows: Rows) -> Floats:
+def _losses(rows: Rows, learner: Learner, attempt: Attempt) -> Floats:
     """Each row's weight if its class is wrong, or that times the size of its error."""
-    assert isinstance(trial, Trial)
+    if not isinstance(attempt, Trial):
+        return np.full(len(rows.y), np.nan)
     if not rows.n_classes:
-        return np.asarray(rows.weights * np.abs(trial.predicted - rows.y))
-    costs = rows.weights * (trial.predicted != rows.y)
+        return np.asarray(rows.weights * np.abs(attempt.predicted - rows.y))
+    costs = rows.weights * (attempt.predicted != rows.y)
     if isinstance(learner, CSVC | NuSVC) and learner.class_weight:
         costs *= np.array(learner.class_weight)[rows.y.astype(np.int64)]
     return np.asarray(costs)
+
+
+def _is_clear_gain(before: Floats, after: Floats) -> bool:
+    with np.errstate(all="ignore"):
+        gains = before - after
+        standard_error = np.sqrt(np.nansum(np.square(gains)))
+        return bool(np.nansum(gains) > max(standard_error, _LEAST_GAIN * np.nansum(before)))

@@ -19,6 +19,7 @@ from solver.tiles.rows import Rows, rows_of
 
 _SAMPLE_ROWS = 1024
 _LLOYD_STEPS = 8
+_BLOCK_ROWS = 32
 _LEAST_SHARE = 1 / 16
 """Of a node's rows, on either side. Otherwise 2-means would peel off one outlier at a time."""
 _MOST_ENTRIES = 4096
@@ -182,9 +183,19 @@ def dot(rows: Rows, row: int, planes: Rows, node: int) -> float:
 @compiled
 def project(rows: Rows, members: Ints, planes: Rows, node: int) -> Floats:
     """normals[node]·row for each of these rows."""
-    along = np.empty(len(members))
-    for i, row in enumerate(members):
-        along[i] = dot(rows, row, planes, node)
+    along = np.zeros(len(members))
+    if rows.sparse:
+        for i, row in enumerate(members):
+            along[i] = dot(rows, row, planes, node)
+        return along
+    # The rows are scattered in memory. Taking a column of many at once overlaps their loads, and
+    # adds each row's products in the order that `dot` does.
+    for first in range(0, len(members), _BLOCK_ROWS):
+        block, totals = members[first : first + _BLOCK_ROWS], along[first : first + _BLOCK_ROWS]
+        for k in range(planes.starts[node], planes.starts[node + 1]):
+            value, column = planes.values[k], planes.columns[k]
+            for i in range(len(block)):
+                totals[i] += value * rows.values[np.uint64(block[i] * rows.n_features) + column]
     return along
 
 

@@ -63,9 +63,9 @@ def test_leaving_one_out_refits_the_rows_cell():
 
 def test_the_size_suits_the_data():
     rng, sizes = np.random.default_rng(0), (100, 400, 1600)
-    smooth = rng.normal(size=(6000, 30))
+    smooth = rng.normal(size=(6000, 80))
     noisy = smooth.sum(axis=1) + rng.normal(size=6000) > 0
-    learners = [solver.CSVC(kernel=kernel) for kernel in (solver.Gaussian(0.01), solver.Linear())]
+    learners = [solver.CSVC(kernel=kernel) for kernel in (solver.Gaussian(0.005), solver.Linear())]
     assert choose_sizes(learners, rows_of(smooth, noisy), sizes=sizes) == [1600, 6000]
 
     flat = rng.uniform(0, 6, (6000, 2))
