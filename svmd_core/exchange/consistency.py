@@ -3,6 +3,8 @@
 Each part checks itself. This module holds the parts against each other and against the limits.
 """
 
+from itertools import groupby
+
 import numpy as np
 
 from svmd_core.damage import are_floats, require_intact
@@ -70,9 +72,23 @@ def _check_room(model: FittedModel, limits: Limits) -> None:
             stored = np.diff(vectors.indptr)
             of_w = sum(min(width, int(stored[each.support].sum())) for each in model.machines)
         cells = max(cells, of_w)
+    if model.n_cells:
+        cells = max(cells, _copied_by_cells(model))
     if cells > limits.max_dense_cells:
         raise ProblemError(
             Code.LIMIT_EXCEEDED,
             f"The model spreads out to {cells} numbers and the limit is "
             f"{limits.max_dense_cells}; raise SVMD_MAX_DENSE_CELLS.",
         )
+
+
+def _copied_by_cells(model: FittedModel) -> int:
+    """Each cell lays out its own copy of its vectors, and a file may give each all of them."""
+    vectors, total = model.vectors, 0
+    sizes = np.full(vectors.shape[0], vectors.shape[1])
+    if not isinstance(vectors, np.ndarray):
+        sizes = np.diff(vectors.indptr)
+    for _, own in groupby(range(len(model.machines)), model.machine_cell):
+        used = np.unique(np.concatenate([model.machines[at].support for at in own]))
+        total += int(sizes[used].sum())
+    return total

@@ -28,8 +28,9 @@ from svmd_core.learners.svm.parts import solve_in_parts
 CellSize: TypeAlias = int | Literal["auto"] | None
 Start: TypeAlias = Sequence[solver.Machine]
 
-_LARGE_PAIR_ROWS = 20_000
-"""A pair of classes of this size takes seconds, which repays sending its rows to a worker."""
+_LARGE_PAIR_ROWS, _MORE_ROWS_PER_ENTRY = 8000, 16
+"""From this size a pair of classes takes far longer to solve than to send to a worker. Wide rows
+need more, since their kernel values are computed the most efficiently."""
 
 
 def fit_whole(
@@ -64,7 +65,11 @@ def _has_large_pairs(learner: solver.Learner, data: TrainingData) -> bool:
         return False
     if isinstance(learner.kernel, solver.Linear | solver.Precomputed):
         return False
-    return 2 * len(data.weights) / n_classes >= _LARGE_PAIR_ROWS
+    n_rows = len(data.weights)
+    return (
+        2 * n_rows / n_classes
+        >= _LARGE_PAIR_ROWS + _MORE_ROWS_PER_ENTRY * int(data.x.size) / n_rows
+    )
 
 
 def fit_cells(

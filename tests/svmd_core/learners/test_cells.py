@@ -12,11 +12,13 @@ from scipy.sparse import csr_array
 from svmd_core.archive import Archive
 from svmd_core.budget import Budget
 from svmd_core.errors import ProblemError
+from svmd_core.exchange.consistency import check_version
 from svmd_core.inspection.diagnostics import diagnose
 from svmd_core.inspection.diagnostics_report import DiagnosticsQuery
 from svmd_core.inspection.parameters import describe_parameters
 from svmd_core.learners.data import TrainingData
 from svmd_core.learners.registry import LEARNERS
+from svmd_core.limits import Limits
 from svmd_core.pipeline.prediction import Question, predict_rows
 from tests.svmd_core.tables import LIMITS, numbered, table_of_columns, trained
 
@@ -207,6 +209,13 @@ def test_damaged_cells_are_refused(version, name, change):
     damaged = Archive(state.manifest, {**state.arrays, name: change(state.arrays[name])})
     with pytest.raises(ProblemError, match="damaged"):
         version.pipeline.model.load(damaged).check(version.content.learner, 4, 2)
+
+
+def test_the_cells_copies_of_the_vectors_count_against_the_limit(version):
+    size = version.pipeline.model.vectors.size
+    check_version(version, Limits(max_dense_cells=2 * size))
+    with pytest.raises(ProblemError, match="spreads out"):
+        check_version(version, Limits(max_dense_cells=size))
 
 
 @pytest.mark.parametrize("cells", [CELLS, None])
