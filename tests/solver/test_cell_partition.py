@@ -70,6 +70,6 @@ def test_the_size_suits_the_data():
 
     flat = rng.uniform(0, 6, (6000, 2))
     squares = np.floor(flat).sum(axis=1) % 2
-    learner = solver.CSVC(kernel=solver.Gaussian(30.0), C=10)
+    learner = solver.CSVC(kernel=solver.Gaussian(0.3))  # Too wide for many squares at once.
     assert choose_sizes([learner], rows_of(flat, squares), sizes=sizes) == [100]
     assert choose_sizes([learner], rows_of(flat[:1600], squares[:1600]), sizes=sizes) == [1600]

@@ -65,11 +65,8 @@ def _has_large_pairs(learner: solver.Learner, data: TrainingData) -> bool:
         return False
     if isinstance(learner.kernel, solver.Linear | solver.Precomputed):
         return False
-    n_rows = len(data.weights)
-    return (
-        2 * n_rows / n_classes
-        >= _LARGE_PAIR_ROWS + _MORE_ROWS_PER_ENTRY * int(data.x.size) / n_rows
-    )
+    n_rows, n_entries = len(data.weights), int(data.x.size)
+    return 2 * n_rows / n_classes >= _LARGE_PAIR_ROWS + _MORE_ROWS_PER_ENTRY * n_entries / n_rows
 
 
 def fit_cells(
