@@ -6,6 +6,7 @@ _NAMES = (
     "searching",
     "uploading",
     "datasets",
+    "time_left",
     "serving",
     "networks",
     "encoding",

@@ -1,6 +1,7 @@
 """Platt scaling: a sigmoid from decision values to probabilities, fitted on inner folds."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.special import expit
@@ -9,6 +10,7 @@ from solver.arrays import Floats
 from solver.duplicates import Distinct
 from solver.formulations import Problem, Solution, c_svc
 from solver.model import Calibration, worst_stop
+from solver.progress import Progress
 from solver.threads import Team
 
 N_FOLDS = 5
@@ -37,13 +39,17 @@ def calibrated(problem: Problem, solution: Solution, held: Floats, team: Team) -
         # A class is too small to be in every fold, so fit the sigmoid on the training rows.
         return replace(solution, calibration=fit_sigmoid(decision, problem.y, problem.weights))
 
+    progress = Progress(problem.watch.progress, N_FOLDS)
+
     def refit(fold: int) -> Solution:
         weights = np.delete(held, fold, axis=0).sum(axis=0)
-        watch = replace(problem.watch, progress=lambda _: problem.watch.progress(0.5))
+        watch = replace(problem.watch, progress=partial(progress.update, fold))
         # With C raised to make up for the missing rows, decision values keep their scale.
         scale = problem.weights.sum() / weights.sum()
         guess = solution.point.scaled(scale)
-        return c_svc(replace(problem, weights=weights, watch=watch), solution.C * scale, guess)
+        solved = c_svc(replace(problem, weights=weights, watch=watch), solution.C * scale, guess)
+        watch.progress(1.0)
+        return solved
 
     refits = team.map(refit, range(N_FOLDS))
     # At a small C, one extra row on either side moves b from −1 to 1, which is far more than w·x

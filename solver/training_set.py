@@ -86,7 +86,9 @@ class Task:
     def solve(self, learner: Learner, problem: Problem, guess: Point | None) -> Solution:
         if not wants_probability(learner):
             return solve(learner, problem, guess)
-        half = replace(problem.watch, progress=lambda done: problem.watch.progress(done / 2))
-        solution = solve(learner, replace(problem, watch=half), guess)
+        # The inner folds take about twice as long as the machine itself.
+        first = replace(problem.watch, progress=lambda done: problem.watch.progress(done / 3))
+        rest = replace(first, progress=lambda done: problem.watch.progress((1 + 2 * done) / 3))
+        solution = solve(learner, replace(problem, watch=first), guess)
         held = self.source.inner_folds[:, problem.rows]
-        return calibrated(problem, solution, held, self.source.team)
+        return calibrated(replace(problem, watch=rest), solution, held, self.source.team)

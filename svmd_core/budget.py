@@ -23,6 +23,8 @@ class Budget:
     message: str = ""
     exchange: Callable[[Schedule, "Budget"], None] = lambda schedule, budget: None
     """Called often during a fit in parts, to keep its results and trade with other workers."""
+    begin_stage: Callable[[bool], None] = lambda is_foreseeable: None
+    """Called where the pace of progress changes, with whether it will tell the time left."""
     rough: bool = False
     """Whether a sweep only has to rank its candidates, and so may stop short of their optima."""
 

@@ -72,6 +72,10 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
+def time_left(seconds: float | None) -> str:
+    return "" if seconds is None else f"About {duration(max(1, round(seconds)))} left"
+
+
 def ago(moment: datetime) -> Markup:
     """Relative, since the server does not know the reader's time zone."""
     seconds = (datetime.now(UTC) - moment).total_seconds()
@@ -104,6 +108,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
         settings,
         short,
         duration,
+        time_left,
         ago,
         prose,
     )

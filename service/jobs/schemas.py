@@ -19,6 +19,9 @@ _Result: TypeAlias = Annotated[Reply, union_of({kind.result: None for kind in KI
 class Progress(Reply):
     fraction: float
     message: str
+    seconds_left: Omitted[float] = Field(
+        default=None, description="A rough estimate, while there is a basis for one."
+    )
 
 
 class JobError(Reply):

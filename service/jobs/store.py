@@ -124,7 +124,11 @@ def _job(row: sa.Row[*tuple[Any, ...]]) -> Job:
         status=row.status,
         dataset=row.dataset_id,
         model=row.model,
-        progress=Progress(fraction=row.progress_fraction, message=row.progress_message),
+        progress=Progress(
+            fraction=row.progress_fraction,
+            message=row.progress_message,
+            seconds_left=row.progress_seconds_left if row.status == "running" else None,
+        ),
         result=row.result,
         error=row.error,
         warnings=row.warnings,

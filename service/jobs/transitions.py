@@ -54,13 +54,30 @@ def claim(connection: sa.Connection, lease: Lease, host: str) -> bool:
         host=host,
         started_at=sa.func.coalesce(jobs.c.started_at, sa.literal(now(), jobs.c.started_at.type)),
         progress_message="Starting",
+        progress_seconds_left=None,
     )
 
 
-def heartbeat(connection: sa.Connection, lease: Lease, fraction: float, message: str) -> bool:
+def time_limit_of(connection: sa.Connection, job_id: str) -> float | None:
+    spec = connection.scalar(sa.select(jobs.c.spec).filter_by(id=job_id))
+    return spec.get("time_limit") if spec else None
+
+
+def heartbeat(
+    connection: sa.Connection,
+    lease: Lease,
+    fraction: float,
+    message: str,
+    seconds_left: float | None = None,
+) -> bool:
     """Record progress. False means that the job has ended, was cancelled or was handed on."""
     return _update(
-        connection, lease, "running", progress_fraction=fraction, progress_message=message
+        connection,
+        lease,
+        "running",
+        progress_fraction=fraction,
+        progress_message=message,
+        progress_seconds_left=seconds_left,
     )
 
 

@@ -17,3 +17,5 @@ class Update(BaseModel):
     state: Literal["idle", "busy", "dead"]
     fraction: float = 0.0
     message: str = ""
+    stage: int | None = 0
+    """Changes with the pace of progress. None while progress says nothing about the time left."""

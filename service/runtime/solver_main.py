@@ -61,12 +61,18 @@ def _listen(assignments: SimpleQueue[Assignment]) -> None:
 def _run(database: Database, settings: Settings, assignment: Assignment, worker: TextIO) -> None:
     logs.job_id.set(assignment.job_id)
     last = Update(state="busy")
-    next_update = 0.0
+    next_update, n_stages = 0.0, 0
+
+    def begin_stage(is_foreseeable: bool) -> None:
+        nonlocal last, n_stages, next_update
+        n_stages, next_update = n_stages + 1, 0.0
+        last = last.model_copy(update={"stage": n_stages if is_foreseeable else None})
 
     def report(fraction: float, message: str) -> None:
         nonlocal last, next_update
         if time.monotonic() >= next_update or message != last.message:
-            last = Update(state="busy", fraction=max(fraction, last.fraction), message=message)
+            fraction = max(fraction, last.fraction)
+            last = Update(state="busy", fraction=fraction, message=message, stage=last.stage)
             next_update = time.monotonic() + _SECONDS_BETWEEN_UPDATES
             _send(worker, last)
 
@@ -76,7 +82,8 @@ def _run(database: Database, settings: Settings, assignment: Assignment, worker:
             busy = count_running(connection, assignment.host)
         return max(1, solver.available_cpus() // max(1, busy))
 
-    lease, budget = Lease(assignment.job_id, assignment.lease), Budget(report, threads)
+    lease = Lease(assignment.job_id, assignment.lease)
+    budget = Budget(report, threads, begin_stage=begin_stage)
     # A search goes on from its checkpoint.
     outlast_outages(lambda: execute(Work(database, settings, lease, budget)), budget)
 

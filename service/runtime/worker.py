@@ -17,6 +17,7 @@ from service.jobs import transitions
 from service.jobs.lease import Lease
 from service.jobs.part_store import call_for_help
 from service.jobs.queue import JobQueue, consuming
+from service.jobs.time_left import TimeLeft
 from service.runtime.children import (
     on_hang_up,
     resume_collection,
@@ -91,7 +92,11 @@ class Worker:
             self._stopping.wait(pause)
 
     def _run_job(self, lease: Lease) -> None:
+        time_limit: float | None = None
+
         def claim(connection: sa.Connection) -> bool:
+            nonlocal time_limit
+            time_limit = transitions.time_limit_of(connection, lease.job_id)
             claimed = transitions.claim(connection, lease, self._host)
             if claimed and self._stopping.is_set():
                 transitions.hand_back(connection, self._queue, lease)
@@ -105,14 +110,14 @@ class Worker:
                 return
             logger.info("Job started", extra=logs.fields(lease=lease.number))
             try:
-                self._watch(lease)
+                self._watch(lease, TimeLeft(time_limit))
             except BaseException:
                 self._solver.kill()
                 raise
             # Before returning, so that the next job goes to a worker that is ready for it.
             self._replace_dead_solver()
 
-    def _watch(self, lease: Lease) -> None:
+    def _watch(self, lease: Lease, time_left: TimeLeft) -> None:
         started_at = time.monotonic()
         self._solver.assign(Assignment(job_id=lease.job_id, lease=lease.number, host=self._host))
         latest = Update(state="busy", message="Starting")
@@ -125,7 +130,8 @@ class Worker:
                 self._solver.kill()
                 self._write_patiently(transitions.fail, lease, excess)
                 return
-            if not self._heartbeat(lease, latest):
+            left = time_left.at(time.monotonic() - started_at, latest.fraction, latest.stage)
+            if not self._heartbeat(lease, latest, left):
                 # The job may just have ended by itself, and a warm process is worth keeping.
                 if self._follow(latest).state != "idle":
                     self._solver.kill()
@@ -134,11 +140,13 @@ class Worker:
             cause, most = self._solver.cause_of_death(), self._settings.job_max_attempts
             self._write_patiently(transitions.retry, self._queue, lease, cause, most)
 
-    def _heartbeat(self, lease: Lease, latest: Update) -> bool:
+    def _heartbeat(self, lease: Lease, latest: Update, seconds_left: float | None) -> bool:
         """Whether to go on. In an outage the solver does, since the lease fences its result."""
         try:
             with self._database.write() as connection:
-                held = transitions.heartbeat(connection, lease, latest.fraction, latest.message)
+                held = transitions.heartbeat(
+                    connection, lease, latest.fraction, latest.message, seconds_left
+                )
                 if held:
                     call_for_help(connection, self._queue, lease.job_id)
         except DatabaseUnavailableError:

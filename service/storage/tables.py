@@ -99,6 +99,7 @@ jobs = sa.Table(
     sa.Column("heartbeat_at", UtcDateTime, nullable=False),
     sa.Column("progress_fraction", sa.Double, nullable=False),
     sa.Column("progress_message", sa.Text, nullable=False),
+    sa.Column("progress_seconds_left", sa.Double),
     sa.Column("created_at", UtcDateTime, nullable=False),
     sa.Column("started_at", UtcDateTime),
     sa.Column("finished_at", UtcDateTime),

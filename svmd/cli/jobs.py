@@ -62,7 +62,7 @@ def follow(client: Client, job_id: str) -> Job:
     with progress_bar("Queued") as bar:
 
         def draw(job: Job) -> None:
-            bar.update(job.progress.fraction, job.progress.message)
+            bar.update(job.progress.fraction, views.doing(job))
 
         try:
             return client.jobs.wait(job_id, on_progress=draw)

@@ -65,6 +65,16 @@ def jobs(found: Sequence[Job]) -> None:
     )
 
 
+def doing(found: Job) -> str:
+    message, seconds = found.progress.message, found.progress.seconds_left
+    if seconds is None:
+        return message
+    if seconds < 90:
+        return f"{message}, about {max(1, seconds):.0f} s left"
+    span = f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+    return f"{message}, about {span} left"
+
+
 def job(found: Job) -> None:
     print_fields(
         {
@@ -73,7 +83,7 @@ def job(found: Job) -> None:
             "model": found.model,
             "dataset": found.dataset,
             "status": _status(found),
-            "doing": found.progress.message if found.status == "running" else None,
+            "doing": doing(found) if found.status == "running" else None,
             "error": found.error and f"{found.error.detail} ({found.error.code})",
             "attempts": found.attempts,
             "created": found.created_at,

@@ -14,6 +14,8 @@ from svmd.results._scores import CrossValidation
 class Progress(Result):
     fraction: float
     message: str
+    seconds_left: float | None = None
+    """A rough estimate, while the server has a basis for one."""
 
 
 class Job(Result):

@@ -20,6 +20,7 @@ _FIRST_FOLDS_SHARE = 0.4
 
 
 def search_automatically(search: Search, budget: Budget) -> None:
+    budget.begin_stage(False)
     plan, folds = search.cv_plan.plan, search.folds
     samples = growing_samples(plan, folds) if folds.fold_of is not None else []
     if len(samples) > 1 and _search_on_samples(search, samples, budget):

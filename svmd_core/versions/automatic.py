@@ -21,6 +21,7 @@ def prepare(
         return check_request(request, table, limits), budget
     budget = budget.limited_to(request.time_limit)
     own = budget.stretch(0, _SHARE_OF_TIME, "Choosing").with_share_of_time(_SHARE_OF_TIME)
+    own.begin_stage(False)
     own.progress(0.0)
     tried = settle(request, table, limits, own)
     draft = tried.draft
@@ -35,4 +36,5 @@ def prepare(
         trials=tried.trials,
         settlement=Settlement(choices=draft.choices, spec=others | draft.body),
     )
+    budget.begin_stage(True)
     return checked, budget.stretch(_SHARE_OF_TIME, 1)

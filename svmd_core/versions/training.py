@@ -29,6 +29,8 @@ from svmd_core.versions.description import NewVersion, Preprocess
 
 R = TypeVar("R", bound=TrainingRequest)
 
+_FINAL_FIT_IN_FOLDS = 1.5
+
 
 @dataclass(frozen=True, eq=False)
 class CheckedRequest:
@@ -108,12 +110,16 @@ def train(
     budget = budget.limited_to(checked.request.time_limit)
     # The final fit gets the time of one fold, and all that the search leaves.
     n_folds = max(2, len(cv_plan.folds)) if cv_plan else 0
+    # Of the progress bar it gets less, since each fold fits every candidate.
+    n_fits = n_folds * len(cv_plan.grid or [{}]) * (1 + len(cv_plan.inner)) if cv_plan else 0
+    split = budget.stretch(0, n_fits / (n_fits + _FINAL_FIT_IN_FOLDS)).stop
     validation = None
     if cv_plan:
         runner = runner or partial(run_in_turn, cv_plan)
-        own = budget.share(0, n_folds, n_folds + 1)
+        own = replace(budget.share(0, n_folds, n_folds + 1), stop=split)
         validation = cross_validate(cv_plan, runner, own, checked.trials)
-    final = budget.share(n_folds, n_folds + 1, n_folds + 1, "Training")
+    final = replace(budget, start=split, message="Training")
+    final.begin_stage(True)
 
     def fit(params: Params) -> tuple[TrainingPlan, TrainedPipeline]:
         candidate = plan.with_params(params)

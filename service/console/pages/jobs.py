@@ -4,6 +4,7 @@ from fastapi import Request, Response
 
 from service.console.charts.heat_map import heat_map
 from service.console.charts.mistakes import held_out_confusion
+from service.console.formats import time_left
 from service.console.rendering import PAGE_SIZE, redirect, render
 from service.console.routing import new_router
 from service.errors import ServiceCode
@@ -54,9 +55,10 @@ def job_page(request: Request, database: AppDatabase, id: str, follow: bool = Fa
 
 
 @router.get("/console/jobs/{id}/progress")
-async def progress(jobs: AppJobs, id: str) -> dict[str, Status | Progress]:
+async def progress(jobs: AppJobs, id: str) -> dict[str, str | Progress]:
     job = await jobs.wait_for(id, _POLL_SECONDS)
-    return {"status": job.status, "progress": job.progress}
+    left = time_left(job.progress.seconds_left)
+    return {"status": job.status, "progress": job.progress, "time_left": left}
 
 
 @router.post("/console/jobs/{id}/cancel")

@@ -49,6 +49,7 @@ async function watchJob(card) {
       doing.textContent = job.progress.message;
       card.querySelector("progress").value = job.progress.fraction;
       card.querySelector(".percent").textContent = `${Math.floor(100 * job.progress.fraction)}%`;
+      card.querySelector(".time-left").textContent = job.time_left;
     } catch {
       doing.textContent = "Waiting for the server…";
       await new Promise((resume) => setTimeout(resume, 2000));
