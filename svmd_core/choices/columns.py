@@ -3,7 +3,7 @@
 from svmd_core.choices import amounts, dates, texts, vectors
 from svmd_core.choices.draft import ENCODE, Draft, choice
 from svmd_core.errors import quoted
-from svmd_core.pipeline.features import is_row_id
+from svmd_core.pipeline.features import is_repeated_id, is_row_id
 from svmd_core.pipeline.plan import target_column_of
 from svmd_core.tables.quoted_numbers import as_numbers
 from svmd_core.tables.table import Column
@@ -24,7 +24,8 @@ def choose_columns(draft: Draft) -> Draft:
     columns = [_unquoted(c) for c in as_sent.values() if listed is None or c.name in listed]
 
     if listed is None:
-        useless = {c.name: "is a row id" for c in columns if is_row_id(c, draft.table)}
+        useless = {c.name: "is an id" for c in columns if is_repeated_id(c)}
+        useless |= {c.name: "is a row id" for c in columns if is_row_id(c, draft.table)}
         counters = {c.name: "only counts the rows" for c in columns if c.counts_rows}
         # With nothing else to train on, a counter is the quantity that was meant.
         if given or len(useless | counters) < len(columns):

@@ -128,6 +128,14 @@ def is_row_id(column: Column, table: Table) -> bool:
     return bool(unique_and_whole and (named_like_id or counts))
 
 
+def is_repeated_id(column: Column) -> bool:
+    """Such as a patient's number, in a table where a few of them have several rows."""
+    if column.type != "number" or not _ID_NAME.search(column.name):
+        return False
+    values = column.distinct
+    return len(values) > max(_SIZEABLE_ROWS, column.n_rows / 2) and not (values % 1).any()
+
+
 def _why_useless(column: Column, table: Table) -> Notice | None:
     if is_row_id(column, table):
         message = f"Column {quoted(column.name)} looks like a row id, {_REMEDY}."

@@ -19,6 +19,8 @@ _MOST_SPARSE_FEATURES = 1000
 _MOST_SUSPECTS = 3
 """If more features each give the target, it is just easy to predict."""
 _SUSPECT, _GIVES_CLASS, _GIVES_VALUE = 0.8, 0.95, 0.98
+_IN_STEP = 0.99
+"""A rank correlation."""
 _REPEATED_SHARE, _FEWEST_REPEATS, _AGREEMENT = 0.3, 10, 0.98
 
 
@@ -54,7 +56,19 @@ def telling_features(plan: TrainingPlan, table: Table) -> list[str]:
     scores = tell(suspects, across_targets(target, examples.y, _CONFIRMING_ROWS, 0.9))
     enough = _GIVES_CLASS if target.classes else _GIVES_VALUE
     found = [name for name, score in zip(suspects, scores, strict=True) if score >= enough]
-    return found if len(found) <= min(_MOST_SUSPECTS, n_features - 1) else []
+    if len(found) > min(_MOST_SUSPECTS, n_features - 1):
+        return []
+    return found if target.classes else _without_clocks(found, table, examples.rows)
+
+
+def _without_clocks(names: list[str], table: Table, rows: Ints) -> list[str]:
+    """A smooth series is given by its date, and by whatever grows with time, without any leak."""
+    dates = [c.name for c in filter(None, map(table.find, names)) if c.type == "datetime"]
+    if not dates:
+        return names
+    values = _values(table, [dates[0], *names], rows[:: len(rows) // _CONFIRMING_ROWS + 1])
+    with_time = np.corrcoef(order_by(values).argsort(axis=1))[0, 1:]
+    return [name for name, rho in zip(names, with_time, strict=True) if abs(rho) < _IN_STEP]
 
 
 def warn_of_repeated_rows(plan: TrainingPlan, table: Table, fold: Fold) -> list[Notice]:

@@ -56,6 +56,12 @@ def test_columns_get_their_encoders():
     }
 
 
+def test_an_id_is_left_out_although_some_recur():
+    x, y = overlapping(100)
+    rows = table(x, patient_id=np.arange(100) * 37 % 90, ward_id=np.arange(100) % 7, y=y)
+    assert ruled(rows)["exclude"] == ["patient_id"]
+
+
 def test_what_the_request_gives_is_kept_even_if_it_is_the_default():
     given = {
         "features": ["row", "income", "size"],

@@ -119,6 +119,13 @@ def test_a_feature_that_gives_the_target():
         assert "suspected_leak" not in warnings_of(rows, exclude=["leak"])
 
 
+def test_a_smooth_series_does_not_leak_through_its_date_or_a_trend():
+    wave, (x, _) = np.sin(np.arange(300) / 20), overlapping(300)
+    series = {"day": DAYS, "people": np.arange(300) ** 1.5, "y": wave}
+    assert "suspected_leak" not in warnings_of(table(x, **series))
+    assert "Column 'leak' all" in warnings_of(table(x, leak=wave**3, **series))["suspected_leak"]
+
+
 def test_an_easy_target_is_no_leak():
     x, y = overlapping(200, apart=10)
     assert not warnings_of(table(x, y=y))
