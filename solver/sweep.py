@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,7 +24,14 @@ from solver.training_set import TrainingSet
 
 _BATCH_CELLS = 1 << 22
 _ROUGH_TOL = 0.1
-_ROUGH_STEPS, _ROUGH_STEPS_PER_ROW = 30_000, 20
+_STEPS, _STEPS_PER_ROW = {"rough": 30_000, "capped": 120_000}, 20
+
+Effort: TypeAlias = Literal["full", "capped", "rough"]
+"""`capped` and `rough` fits have a limit of steps, which depends only on the number of rows.
+
+A `capped` fit that reaches it has no result, nor have those with a higher C. A `rough` fit is only
+good enough to rank its learner: it has a loose tolerance, and at the limit it answers as it is.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +62,7 @@ def sweep(
     on_progress: Callable[[float], None] | None = None,
     threads: int | None = None,
     seed: int = 0,
-    rough: bool = False,
+    effort: Effort = "full",
 ) -> list[Attempt]:
     """Fit each learner, all of one task, as `fit` would, and predict the rows of `held_out`.
 
@@ -63,17 +70,14 @@ def sweep(
     that fails gives its error, and the rest go on. With k learners left, the next may take 1/√k of
     the time left; the first learner is always started.
 
-    `rough` fits are good enough to rank the learners. They stop at a loose tolerance, or else at
-    `time_limit` after a number of steps that depends only on the number of rows.
     """
     deadline = Deadline.after(time_limit)
-    max_steps = _ROUGH_STEPS + _ROUGH_STEPS_PER_ROW * x.shape[0] if rough else None
-    learners = list(map(_loosened, learners)) if rough else learners
+    learners = list(map(_loosened, learners)) if effort == "rough" else learners
     with Team(threads or available_cpus()) as team:
         source = TrainingSet(learners, x, y, weights, team, seed, deadline.expired)
         queries = None if held_out is None else checked_matrix(held_out, source.x.shape[1])
         progress = Progress(on_progress, len(learners))
-        run = _Run(learners, source, queries, deadline, progress, max_steps)
+        run = _Run(learners, source, queries, deadline, progress, effort)
         attempts: dict[int, Attempt] = {}
         for of_path in team.map(run.path, into_paths(learners)):
             attempts |= of_path
@@ -95,7 +99,7 @@ class _Run:
     queries: Matrix | None
     deadline: Deadline
     progress: Progress
-    max_steps: int | None
+    effort: Effort
     n_begun: int = 0
     """Threads update this count without a lock. At worst one learner gets a little less time."""
 
@@ -125,6 +129,9 @@ class _Run:
                     attempts[position] = _leave_one_out(path, step, watch)
                 else:
                     stops[step] = path.solve(step, watch)
+                    if self.effort == "capped" and stops[step] == "time_limit":
+                        del stops[step]
+                        break
             except SolverError as error:
                 attempts[position] = error
             watch.progress(1.0)
@@ -134,7 +141,10 @@ class _Run:
         return attempts
 
     def _watch(self, position: int, deadline: Deadline) -> Watch:
-        return Watch(deadline.expired, partial(self.progress.update, position), self.max_steps)
+        max_steps = None
+        if self.effort != "full":
+            max_steps = _STEPS[self.effort] + _STEPS_PER_ROW * self.source.x.shape[0]
+        return Watch(deadline.expired, partial(self.progress.update, position), max_steps)
 
 
 def _leave_one_out(path: Path, step: int, watch: Watch) -> Trial:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from solver import available_cpus
+from solver.sweep import Effort
 from svmd_core.parts import Schedule
 
 _SHORTEST_FIT_SECONDS = 1e-3
@@ -25,8 +26,8 @@ class Budget:
     """Called often during a fit in parts, to keep its results and trade with other workers."""
     begin_stage: Callable[[bool], None] = lambda is_foreseeable: None
     """Called where the pace of progress changes, with whether it will tell the time left."""
-    rough: bool = False
-    """Whether a sweep only has to rank its candidates, and so may stop short of their optima."""
+    effort: Effort = "full"
+    """How far a sweep takes each fit."""
 
     def limited_to(self, seconds: float | None) -> "Budget":
         return replace(self, deadline=None if seconds is None else time.monotonic() + seconds)

@@ -15,7 +15,7 @@ from solver.errors import SolverError
 from solver.learners import Learner, wants_probability
 from solver.model import Stop, worst_stop
 from solver.progress import Deadline, Progress
-from solver.sweep import Attempt, Trial, sweep
+from solver.sweep import Attempt, Effort, Trial, sweep
 from solver.threads import Team
 
 _LEEWAY = 2.0
@@ -29,7 +29,7 @@ def sweep_cells(
     time_limit: float | None = None,
     on_progress: Callable[[float], None] | None = None,
     threads: int = 1,
-    rough: bool = False,
+    effort: Effort = "full",
 ) -> list[Attempt]:
     """With `held_out` None, each row is predicted by its cell's other rows; the tree stays."""
     deadline = Deadline.after(time_limit)
@@ -43,7 +43,7 @@ def sweep_cells(
             attempts[at] = error
     if usable:
         found = _sweep(
-            list(usable.values()), partition, held_out, deadline, on_progress, threads, rough
+            list(usable.values()), partition, held_out, deadline, on_progress, threads, effort
         )
         attempts.update(zip(usable, found, strict=True))
     return [attempts[at] for at in range(len(learners))]
@@ -56,7 +56,7 @@ def _sweep(
     deadline: Deadline,
     on_progress: Callable[[float], None] | None,
     threads: int,
-    rough: bool,
+    effort: Effort,
 ) -> list[Attempt]:
     data = partition.data
     asked = dict(
@@ -84,7 +84,7 @@ def _sweep(
             on_progress=partial(progress.update, at),
             threads=max(1, threads // len(busy)),
             seed=partition.seed,
-            rough=rough,
+            effort=effort,
         )
         own = np.searchsorted(problem.rows, asked[cell]) if held_out is None else slice(None)
         for each, attempt in zip(answers, attempts, strict=True):

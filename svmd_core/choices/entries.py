@@ -16,6 +16,7 @@ from svmd_core.selection.parts import run_in_turn
 from svmd_core.selection.plan import CrossValidationPlan
 from svmd_core.selection.samples import Sample
 from svmd_core.selection.search import Contender, Contest
+from svmd_core.selection.settlement import Choice
 
 _WITHIN_REACH = 1.15
 """A factor on the shortfall, up to which other parameters or more rows may close a gap."""
@@ -45,12 +46,19 @@ class Entry:
         spread = shortfall if metric.reads == "value" else math.sqrt(shortfall)
         return max(self.margin, spread / math.sqrt(n_rows) / 2)
 
+    def choosing(self, *choices: Choice) -> "Entry":
+        return replace(self, draft=self.draft.choosing(*choices))
+
     def beside(self, other: "Entry") -> str:
         metric = self.contest.cv_plan.metric.name
-        return f"{metric} {self.leader.mean:.4g} against {other.leader.mean:.4g} in a trial"
+        return f"{metric} {_rounded(self)} against {_rounded(other)} in a trial"
 
     def is_within_reach_of(self, other: "Entry") -> bool:
         return self.shortfall <= _WITHIN_REACH * other.shortfall + other.clear_margin
+
+
+def _rounded(entry: Entry) -> str:
+    return f"{float(f'{entry.leader.mean:.4g}'):g}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,15 +93,12 @@ class Arena:
         old, new = (cast(dict[str, float], each.centre) for each in (entry.space, space))
         best = cast(dict[str, float], entry.leader.params)
         start: Params = {name: value * new[name] / old[name] for name, value in best.items()}
-        if (leader := climbing.race(contest, [start], None, budget.share(0, 1, 4))) is None:
+        if (leader := climbing.race(contest, space, [start], None, budget.share(0, 1, 4))) is None:
             return None
         varied = Entry(draft, contest, space, leader)
-        # A step or two can make up for columns of another scale, but not for another learner.
-        if varied.shortfall < entry.shortfall or (
-            ("pca" in params or varied.is_within_reach_of(entry))
-            and plan.learner == entry.contest.cv_plan.plan.learner
-        ):
-            leader = climbing.climb(contest, space.strides, leader, budget.share(1, 4, 4))
+        # Whitening changes the distances so much that the old parameters tell little.
+        if "pca" in params or varied.shortfall < entry.shortfall + 2 * entry.clear_margin:
+            leader = climbing.climb(contest, space, space.strides, leader, budget.share(1, 4, 4))
         return replace(varied, leader=leader)
 
     def promote(self, entry: Entry, sample: Sample, budget: Budget) -> Entry | None:

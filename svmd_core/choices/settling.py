@@ -14,7 +14,6 @@ from svmd_core.choices.leaks import name_leaks
 from svmd_core.choices.scale import choose_scale
 from svmd_core.choices.task import choose_task
 from svmd_core.choices.trials import Tried, run_trials
-from svmd_core.choices.tube import choose_tube
 from svmd_core.limits import Limits
 from svmd_core.pipeline.plan import TrainingPlan
 from svmd_core.selection.request import TrainingRequest
@@ -27,7 +26,6 @@ _GIVEN_A_PLAN = (
     choose_scale,
     choose_folds,
     choose_for_classes,
-    choose_tube,
     choose_cells,
 )
 

@@ -43,12 +43,15 @@ def choose_texts(draft: Draft, columns: Sequence[Column], n_features: int) -> Dr
 
 
 def _by_words(column: Column, alone: bool) -> Choice:
-    length, most = _mean_length(column), _MOST_CHARACTERS if alone else _MOST_BESIDE_OTHERS
+    length = _mean_length(column)
     encoder: Params = {"type": "text"}
-    reason = "The column is free text, and there is enough of it for single words to do."
-    if length <= _SHORT_TEXT and length * len(column.values) <= most:
+    reason = "The column is free text, so its words are counted."
+    if alone and length <= _SHORT_TEXT and length * len(column.values) <= _MOST_CHARACTERS:
         encoder |= {"words": [1, 2], "chars": [2, 5]}
         reason = "The column holds short texts, so pairs of words and runs of characters count too."
+    elif alone and length * len(column.values) <= _MOST_CHARACTERS:
+        encoder |= {"words": [1, 2], "min_count": 2}
+        reason = "The column holds long texts, so words and pairs of words count if they recur."
     return choice(ENCODE + column.name, encoder, reason)
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from svmd_core.budget import Budget
-from svmd_core.choices import cells
+from svmd_core.choices import cells, tube
 from svmd_core.choices.draft import Alternative, Draft, choice
 from svmd_core.choices.entries import Arena, Entry
 from svmd_core.choices.kernel import choose_kernel, kernels_to_try
@@ -50,7 +50,10 @@ def run_trials(draft: Draft, plan: TrainingPlan, budget: Budget) -> Tried:
         return Tried(choose_kernel(draft, plan, [])[0], Trials(arena.heats))
 
     own = budget.share(1, 2, n_steps, "Trying alternatives")
-    entries = _try_alternatives(arena, entries, draft.alternatives[:_MOST_ALTERNATIVES], own)
+    alternatives = draft.alternatives[:_MOST_ALTERNATIVES]
+    entries = _try_alternatives(arena, entries, alternatives, own.share(0, 2, 3))
+    best = min(entries, key=_shortfall)
+    entries[entries.index(best)] = tube.narrow_tube(arena, best, own.share(2, 3, 3))
     beaten: list[Entry] = []
     for done, sample in enumerate(larger, 1):
         own = budget.share(2 * done, 2 * done + 2, n_steps, f"Trying {sample.n_train} rows")
@@ -64,6 +67,7 @@ def run_trials(draft: Draft, plan: TrainingPlan, budget: Budget) -> Tried:
         if None in promoted:
             break
         entries = list(filter(None, promoted))
+    cv_plan.encoded.clear()
     draft, winner = choose_kernel(draft, plan, entries, beaten)
     assert winner is not None
     draft = draft.choosing(*_parameters(winner, arena.heats))
@@ -92,7 +96,7 @@ def _try_alternatives(
             if varied is None or varied.shortfall >= best.shortfall - best.clear_margin:
                 continue
             proven = replace(alternative, choices=_with_scores(alternative.choices, varied, best))
-            varied = replace(varied, draft=best.draft.choosing(*proven.choices))
+            varied = varied.choosing(*proven.choices)
             rest = own.share(1, 2, 2)
             entries = [varied if e is best else arena.vary(e, proven, rest) or e for e in entries]
     return entries
@@ -110,7 +114,7 @@ def _with_scores(choices: Sequence[Choice], winner: Entry, loser: Entry) -> tupl
 def _parameters(winner: Entry, heats: Sequence[Contest]) -> list[Choice]:
     n_tried = len({str((h.departures, c.params)) for h in heats for c in h.contenders.values()})
     metric = winner.contest.cv_plan.metric.name
-    reason = f"Of {n_tried} candidates, this is the simplest that is level with the best {metric}."
+    reason = f"Of the {n_tried} candidates, none has a clearly better {metric}."
     return [choice(_field(name), value, reason) for name, value in winner.leader.params.items()]
 
 

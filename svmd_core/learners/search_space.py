@@ -1,5 +1,6 @@
 """Where a family proposes that the automatic search should look."""
 
+import math
 from collections.abc import Callable, Set
 from dataclasses import dataclass, replace
 from itertools import product
@@ -51,6 +52,11 @@ class SearchSpace:
                 values = [axis.around(here[axis.name], (axis.step**e,)) for axis, e in moves]
                 found += _combine(self.axes, values)
         return found
+
+    def distance(self, params: Params) -> float:
+        """From the centre, in doublings."""
+        values = ((axis.centre, params[axis.name]) for axis in self.axes)
+        return sum(abs(math.log2(v / centre)) for centre, v in values if isinstance(v, float))
 
     def without(self, names: Set[str]) -> "SearchSpace":
         """The space in which those fields keep the learner's values."""

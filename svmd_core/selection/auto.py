@@ -51,6 +51,7 @@ def _search_on_samples(search: Search, samples: list[Sample], budget: Budget) ->
         params = (
             found.params if (found := follow(search.on(sample), space, params, step)) else params
         )
+    search.cv_plan.encoded.clear()
     search.try_out([params], range(len(search.folds)), budget.stretch(0.6, 1))
     return search.leader() is not None
 

@@ -5,12 +5,17 @@ from collections.abc import Sequence
 
 from svmd_core.budget import Budget
 from svmd_core.learners.options import Params
+from svmd_core.selection.climbing import margin, shortfall
 from svmd_core.selection.grid import by_path
-from svmd_core.selection.search import Search
+from svmd_core.selection.search import Contender, Search
 
 
 def search_grid(search: Search, grid: Sequence[Params], budget: Budget) -> None:
     folds = range(len(search.folds))
+    is_guide = search.cv_plan.splitter.cv.grid == "guide" and search.folds.fold_of is not None
+    if budget.deadline is None and is_guide:
+        _search_guide(search, grid, budget)
+        return
     if budget.deadline is None or len(grid) == 1:
         search.try_out(grid, folds, budget)
         return
@@ -27,6 +32,25 @@ def search_grid(search: Search, grid: Sequence[Params], budget: Budget) -> None:
         search.try_out(batch, folds, stretch.with_share_of_time(1 / 2 if paths else 1))
         size, n_done = 2 * size, n_done + len(batch)
     search.out_of_time |= bool(paths)
+
+
+def _search_guide(search: Search, grid: Sequence[Params], budget: Budget) -> None:
+    """Its highest costs can take nearly all the time. They are finished only if they may win."""
+    folds = range(len(search.folds))
+    search.try_out(grid, folds, budget.stretch(0, 0.7), capped=True)
+    hopeful: list[Params] = []
+    for path in by_path(search.cv_plan.plan, grid):
+        contenders = search.enter(path)
+        left = [each for each in contenders if search.status(each) == "pruned"]
+        scored = [each for each in contenders if search.status(each) == "scored"]
+        if left and not (scored and _is_past_its_peak(search, scored)):
+            hopeful += [each.params for each in left]
+    search.try_out(hopeful, folds, budget.stretch(0.7, 1))
+
+
+def _is_past_its_peak(search: Search, by_rising_cost: Sequence[Contender]) -> bool:
+    best = min(by_rising_cost, key=lambda each: shortfall(search, each))
+    return shortfall(search, by_rising_cost[-1]) > shortfall(search, best) + margin(search, best)
 
 
 def _by_promise(search: Search, grid: Sequence[Params], budget: Budget) -> list[Params]:

@@ -2,9 +2,10 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass, replace
-from typing import Any
+from functools import cache, partial
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -17,11 +18,12 @@ from svmd_core.budget import Budget
 from svmd_core.errors import Code, ProblemError, numbering_rows
 from svmd_core.learners.options import Params
 from svmd_core.notices import Notice
-from svmd_core.pipeline.fitting import EncodedExamples, Preprocessor
+from svmd_core.pipeline.fitting import Preprocessor
 from svmd_core.pipeline.plan import TrainingPlan
 from svmd_core.pipeline.preprocessing import GRID_AXES
 from svmd_core.schemas import Omitted
 from svmd_core.selection.baseline import guess
+from svmd_core.selection.fold_cache import EncodedFold
 from svmd_core.selection.folds import Fold
 from svmd_core.selection.grid import by_path, by_preprocessing
 from svmd_core.selection.metrics.outcome import Forecast, Outcome
@@ -43,6 +45,8 @@ class Part(BaseModel):
     candidates: list[Params]
     sample: Omitted[Sample] = None
     """With one, `fold` is one of its folds and the fits are rough."""
+    capped: Omitted[Literal[True]] = None
+    """A very slow fit ends its path, and it and those after it have no result."""
 
     @property
     def key(self) -> str:
@@ -108,6 +112,7 @@ def split_into_parts(
     folds: Sequence[int],
     candidates: Sequence[Params],
     sample: Sample | None = None,
+    capped: bool = False,
 ) -> list[Part]:
     paths = by_path(cv_plan.plan, candidates)
     split = cv_plan.folds_within(outer)
@@ -121,7 +126,7 @@ def split_into_parts(
     for at, path in enumerate(paths):
         shares[at * n_parts // len(paths) if in_runs else at % n_parts] += path
     return [
-        Part(outer=outer, fold=fold, candidates=share, sample=sample)
+        Part(outer=outer, fold=fold, candidates=share, sample=sample, capped=capped or None)
         for fold in folds
         for share in shares
     ]
@@ -137,7 +142,15 @@ def run_part(cv_plan: CrossValidationPlan, part: Part, budget: Budget) -> PartRe
     candidates = [plan.with_params(params) for params in part.candidates]
     if fold.test is None and cv_plan.refits_each_row:
         return _run_without_each_row(candidates, fold.train, budget)
-    return _run_fold(candidates, fold, replace(budget, rough=part.sample is not None))
+    budget = replace(budget, effort="rough" if part.sample else "capped" if part.capped else "full")
+    if part.sample is None:
+        return _run_fold(candidates, fold, budget)
+
+    def recall(plan: TrainingPlan, encode: Callable[[], EncodedFold]) -> EncodedFold:
+        key = (plan.examples, plan.preprocessing, part.outer, part.fold, part.sample)
+        return cv_plan.encoded.get(key, encode)
+
+    return _run_fold(candidates, fold, budget, recall)
 
 
 def run_in_turn(
@@ -177,7 +190,12 @@ def _run_without_each_row(candidates: list[TrainingPlan], rows: Ints, budget: Bu
     return PartResult(attempts, list(warnings))
 
 
-def _run_fold(candidates: list[TrainingPlan], fold: Fold, budget: Budget) -> PartResult:
+def _run_fold(
+    candidates: list[TrainingPlan],
+    fold: Fold,
+    budget: Budget,
+    recall: Callable[[TrainingPlan, Callable[[], EncodedFold]], EncodedFold] | None = None,
+) -> PartResult:
     plan = candidates[0]
     if plan.target.task == "classification" and np.ptp(plan.examples.y[fold.train]) == 0:
         only = guess(plan, fold)
@@ -187,7 +205,15 @@ def _run_fold(candidates: list[TrainingPlan], fold: Fold, budget: Budget) -> Par
         )
     groups = by_preprocessing(candidates)
     expected = (candidates[group[0]].preprocessing for group in groups)
-    preprocessor = Preprocessor(plan.examples.take(fold.train), expected)
+    preprocessor = cache(lambda: Preprocessor(plan.examples.take(fold.train), expected))
+
+    def encode(own: TrainingPlan) -> EncodedFold:
+        train = preprocessor().encode(own, budget)
+        if fold.test is None:
+            return EncodedFold(train, None)
+        test = plan.examples.take(fold.test)
+        return EncodedFold(train, test.encoded_by(train.encoder, train.transforms))
+
     attempts: dict[int, Attempt] = {}
     warnings: list[Notice] = []
     for done, group in enumerate(groups):
@@ -195,7 +221,7 @@ def _run_fold(candidates: list[TrainingPlan], fold: Fold, budget: Budget) -> Par
             break
         alike = [candidates[at] for at in group]
         try:
-            encoded = preprocessor.encode(alike[0], budget)
+            encoded = recall(alike[0], partial(encode, alike[0])) if recall else encode(alike[0])
             result = _sweep(alike, encoded, fold, budget.share(done, done + 1, len(groups)))
         except ProblemError as error:
             result = PartResult([error] * len(group), [])
@@ -205,11 +231,9 @@ def _run_fold(candidates: list[TrainingPlan], fold: Fold, budget: Budget) -> Par
 
 
 def _sweep(
-    candidates: list[TrainingPlan], encoded: EncodedExamples, fold: Fold, budget: Budget
+    candidates: list[TrainingPlan], matrices: EncodedFold, fold: Fold, budget: Budget
 ) -> PartResult:
-    plan, held_out = candidates[0], None
-    if fold.test is not None:
-        held_out = plan.examples.take(fold.test).encoded_by(encoded.encoder, encoded.transforms)
+    plan, (encoded, held_out) = candidates[0], matrices
     learners = [each.learner for each in candidates]
     sweep = plan.learner.sweep(learners, encoded.data, held_out, budget)
 

@@ -15,6 +15,7 @@ from svmd_core.pipeline.plan import TrainingPlan
 from svmd_core.pipeline.target import Target
 from svmd_core.pipeline.target_column import is_imbalanced
 from svmd_core.schemas import Label
+from svmd_core.selection.fold_cache import FoldCache
 from svmd_core.selection.folds import Folds
 from svmd_core.selection.grid import expand_grid
 from svmd_core.selection.metrics.classification import ACCURACY, BALANCED_ACCURACY
@@ -47,6 +48,7 @@ class CrossValidationPlan:
     warnings: list[Notice]
     refits_each_row: bool
     """Leave-one-out may not take its shortcut: selection or PCA would have seen the row."""
+    encoded: FoldCache = field(default_factory=FoldCache)
     _turns: dict[int | None, Floats] = field(default_factory=dict)
 
     def folds_within(self, outer: int | None) -> Folds:

@@ -61,17 +61,17 @@ class Contest:
     def training_data(self, budget: Budget) -> TrainingData:
         """These rows only suggest where to look, and score nothing."""
         plan, rows = self.cv_plan.plan, self.cv_plan.folds_within(self._outer).rows
-        if self.sample and self.sample.n_train < len(rows) / 2:
+        if self.sample:
             rows = self.folds[0].train
         return encode_examples(plan, plan.examples.take(rows), budget).data
 
     def try_out(
-        self, candidates: Sequence[Params], folds: range, budget: Budget
+        self, candidates: Sequence[Params], folds: range, budget: Budget, capped: bool = False
     ) -> list[Contender]:
         """Score the candidates on those folds too."""
         if not (contenders := self.enter(candidates)):
             return []
-        parts = split_into_parts(self.cv_plan, self._outer, folds, candidates, self.sample)
+        parts = split_into_parts(self.cv_plan, self._outer, folds, candidates, self.sample, capped)
         for part, result in zip(parts, self._runner(parts, budget), strict=True):
             assert part.fold is not None
             self.warnings |= dict.fromkeys(result.warnings)
@@ -90,7 +90,7 @@ class Contest:
                 )
                 # A rough fit also stops at its limit of steps, whatever the time.
                 is_cut = "time_limit" in contender.stops and (not self.sample or budget.expired())
-                self.out_of_time |= attempt is None or is_cut
+                self.out_of_time |= (attempt is None and not capped) or is_cut
         return contenders
 
     def status(self, contender: Contender) -> CandidateStatus:

@@ -123,7 +123,7 @@ def sweep(
                 own.seconds_left(),
                 own.progress,
                 own.threads(),
-                own.rough,
+                own.effort,
             )
         attempts.update(zip(group, found, strict=True))
     return [attempts[at] for at in range(len(learners))]
@@ -142,7 +142,7 @@ def _sweep_whole(
         on_progress=budget.progress,
         threads=budget.threads(),
         seed=data.seed,
-        rough=budget.rough,
+        effort=budget.effort,
     )
 
 

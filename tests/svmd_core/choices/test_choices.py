@@ -52,7 +52,7 @@ def test_columns_get_their_encoders():
     assert body["preprocess"]["encode"] == {
         "income": "log",
         "size": "number",
-        "note": {"type": "text", "words": [1, 2], "chars": [2, 5]},
+        "note": {"type": "text"},
     }
 
 
