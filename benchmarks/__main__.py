@@ -3,6 +3,7 @@ from importlib import import_module
 
 _NAMES = (
     "training",
+    "one_call",
     "searching",
     "uploading",
     "datasets",

@@ -47,4 +47,18 @@ def _in_time(draft: Draft, plan: TrainingPlan) -> Draft:
     reason = (
         f"{finding} {quoted(clock.name)}, so each fold learns from the past and is scored later."
     )
-    return draft.choosing(choice("cv.time_column", clock.name, reason))
+    draft = draft.choosing(choice("cv.time_column", clock.name, reason))
+    if draft.gives("features"):
+        return draft
+    in_turn = plan.examples.rows[np.argsort(clock.values[plan.examples.rows], kind="stable")]
+    names = (each.name for each in plan.encoder.schema.features if each.type == "number")
+    given = draft.given.get("preprocess", {}).get("encode", {})
+    for column in filter(None, (draft.table.find(name) for name in names if name not in given)):
+        steps = np.diff(column.values[in_turn])
+        if steps.any() and (steps >= 0).all() and len(plan.encoder.schema.features) > 1:
+            name = column.name
+            reason = (
+                f"Column {quoted(name)} only rises with time, and later rows do better without it"
+            )
+            draft = draft.or_else({"exclude": [name]}, choice("exclude", [name], reason))
+    return draft

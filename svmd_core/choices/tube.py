@@ -14,7 +14,7 @@ _NARROW: Params = {"epsilon": 0.02}
 
 
 def narrow_tube(arena: Arena, entry: Entry, budget: Budget) -> Entry:
-    """The search starts anew, since the high C that makes up for a wide tube is slow in this one."""
+    """The search starts anew: the high C that makes up for a wide tube is slow in this one."""
     plan, sample = entry.contest.cv_plan.plan, entry.contest.sample
     is_open = plan.learner.can_vary("epsilon", {}) and not entry.draft.gives("learner.epsilon")
     if not (is_open and plan.scale_target and sample):
