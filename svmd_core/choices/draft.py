@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
+from svmd_core.learners.kernels import KERNELS
 from svmd_core.learners.options import Params
 from svmd_core.limits import Limits
 from svmd_core.pipeline.plan import TrainingPlan, plan_training, target_column_of
@@ -17,6 +18,12 @@ from svmd_core.validation import validated
 
 ENCODE = "preprocess.encode."
 """Followed by a column's name, which may itself hold dots."""
+_AXES = {
+    "scale": "preprocess.scale",
+    "select.k": "preprocess.select",
+    "pca.components": "preprocess.pca",
+}
+_KERNEL_AXES = {name for kernel in KERNELS.values() for name in kernel.model_fields}
 
 
 def choice(field: str, value: Any, reason: str) -> Choice:
@@ -49,8 +56,17 @@ class Draft:
         return cls(given, table, limits)
 
     def gives(self, *fields: str) -> bool:
-        """Whether the caller gave any of these."""
-        return any(_find(self.given, name) is not None for name in fields)
+        """Whether the caller gave any of these, or a grid that varies one."""
+        return any(name in self._varied or _find(self.given, name) is not None for name in fields)
+
+    @cached_property
+    def _varied(self) -> set[str]:
+        grid = _find(self.given, "cv.grid")
+        axes = set(grid) if isinstance(grid, dict) else set()
+        found = {_AXES.get(axis, f"learner.{axis}") for axis in axes}
+        if axes & {"gamma", "sigma"}:
+            found.add("learner.kernel.gamma")
+        return found | ({"learner.kernel"} if axes & _KERNEL_AXES else set())
 
     def choosing(self, *choices: Choice) -> Self:
         """With those of the choices that do not overrule the caller."""

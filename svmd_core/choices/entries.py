@@ -1,6 +1,5 @@
 """One way to train, with the best parameters found for it so far."""
 
-import math
 from collections.abc import Set
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,7 +10,7 @@ from svmd_core.choices.draft import Alternative, Draft
 from svmd_core.learners.options import Params
 from svmd_core.learners.search_space import SearchSpace
 from svmd_core.pipeline.plan import TrainingPlan
-from svmd_core.selection import climbing
+from svmd_core.selection import climbing, margins
 from svmd_core.selection.parts import run_in_turn
 from svmd_core.selection.plan import CrossValidationPlan
 from svmd_core.selection.samples import Sample
@@ -31,20 +30,16 @@ class Entry:
 
     @property
     def shortfall(self) -> float:
-        return climbing.shortfall(self.contest, self.leader)
+        return margins.shortfall(self.contest, self.leader)
 
     @property
     def margin(self) -> float:
-        return climbing.margin(self.contest, self.leader)
+        return margins.margin(self.contest, self.leader)
 
     @property
     def clear_margin(self) -> float:
-        """Half a standard error of the score, if that is more than `margin`."""
-        folds, shortfall = self.contest.folds, self.shortfall
-        n_rows = sum(len(folds[k].scored) for k in range(len(folds)))
-        metric = self.contest.cv_plan.metric
-        spread = shortfall if metric.reads == "value" else math.sqrt(shortfall)
-        return max(self.margin, spread / math.sqrt(n_rows) / 2)
+        """The lead that overrules a rule."""
+        return max(self.margin, margins.luck(self.contest, self.leader))
 
     def choosing(self, *choices: Choice) -> "Entry":
         return replace(self, draft=self.draft.choosing(*choices))

@@ -17,7 +17,8 @@ def kernels_to_try(draft: Draft, plan: TrainingPlan) -> list[Params]:
     """The simplest first."""
     if draft.gives("learner.kernel") or not plan.learner.can_vary("kernel", {}):
         return [{}]
-    if plan.target.task == "one_class":
+    # A plane cannot enclose rows, and one that separates a sample may not separate them all.
+    if plan.learner.type in ("one_class", "hard_margin"):
         return [{"kernel": "rbf"}]
     is_text = all(encoder.is_text for encoder in plan.encoder.encoders)
     is_large = len(plan.examples.rows) >= _MANY_ROWS and plan.width >= _VOCABULARY
@@ -34,7 +35,7 @@ def choose_kernel(
     winner = entries[-1] if entries else None
     if len(entries) == 2:
         linear, gaussian = entries
-        margin = 2 * gaussian.clear_margin if _is_wide(plan) else gaussian.margin
+        margin = gaussian.clear_margin * (2 if _is_wide(plan) else 1)
         winner = linear if linear.shortfall <= gaussian.shortfall + margin else gaussian
     draft = winner.draft if winner else draft
     if not kernels:

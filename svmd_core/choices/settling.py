@@ -46,11 +46,12 @@ def apply_rules(
 def settle(request: TrainingRequest, table: Table, limits: Limits, budget: Budget) -> Tried:
     """Without a deadline, the same request and table are always settled in the same way."""
     draft, plan = apply_rules(request, table, limits)
-    if np.isnan(plan.examples.y).any() or draft.gives("cv.grid"):
+    # Rows without labels cannot be scored, and the guide's grid leaves no parameter to try.
+    if np.isnan(plan.examples.y).any() or (request.cv and request.cv.grid == "guide"):
         return Tried(draft, Trials())
     tried = run_trials(draft, plan, budget)
     searched = ("learner.C", "learner.nu", "learner.kernel.gamma", "learner.sigma", "learner.ridge")
-    if not draft.gives("cv.outer_folds", "cv.permutations") or draft.gives(*searched):
+    if not draft.gives("cv.outer_folds", "cv.permutations") or draft.gives("cv.grid", *searched):
         return tried
     reason = "Outer folds and permutations judge a search, so its parameters are searched again."
     return replace(tried, draft=tried.draft.choosing(choice("cv.grid", "auto", reason)))

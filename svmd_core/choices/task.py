@@ -6,6 +6,7 @@ from svmd_core.choices.draft import Draft, choice
 from svmd_core.errors import Code, ProblemError, quoted
 from svmd_core.learners.tasks import guess_task, require_target
 from svmd_core.pipeline.plan import target_column_of
+from svmd_core.tables.cells import Notation, read_text
 from svmd_core.tables.quoted_numbers import as_numbers
 from svmd_core.tables.table import Column
 
@@ -61,19 +62,20 @@ def _are_codes(column: Column) -> bool:
 
 
 def _refuse_a_class_for_each_row(column: Column, n_values: int, n_rows: int) -> None:
-    is_date = column.type == "datetime"
-    if n_values <= _MANY_VALUES or not (is_date or n_rows < _LEAST_ROWS_PER_CLASS * n_values):
+    if n_values <= _MANY_VALUES:
         return
-    remedy = (
-        "predict a number instead, such as the days from another date"
-        if is_date
-        else f"if they are amounts, upload with types={column.name}:number to find the cells "
-        "that are not numbers"
-    )
-    noun = "dates" if is_date else "texts"
+    if column.type == "datetime":
+        found, remedy = "dates", "predict a number instead, such as the days from another date"
+    elif len((reading := read_text(column, "number", Notation())).strays) and reading.share > 0.5:
+        stray = quoted(column.label(column.values[reading.strays[0]]))
+        found, remedy = "amounts", f"empty the cells that are not numbers, such as {stray}"
+    elif n_rows < _LEAST_ROWS_PER_CLASS * n_values:
+        found, remedy = "texts", "name another column, or group its values"
+    else:
+        return
     raise ProblemError(
         Code.INVALID_TARGET,
-        f"The target {quoted(column.name)} has {n_values} different {noun} in {n_rows} rows, "
+        f"The target {quoted(column.name)} has {n_values} different {found} in {n_rows} rows, "
         f"too many to be classes; {remedy}, or set `learner.type` to c_svc.",
         column=column.name,
     )

@@ -80,9 +80,15 @@ def _own_folds(draft: Draft, plan: TrainingPlan) -> CrossValidationPlan:
     kept = request.cv.model_dump(exclude={"grid", "outer_folds", "permutations", "repeats"})
     if kept["folds"] == "loo":
         kept["folds"] = None if len(plan.examples.rows) >= 5 and not kept["group_column"] else 2
-    plan = replace(plan, seed=(plan.seed + 1) % 2**32)
     of_order = request.threshold.metric if request.threshold else None
-    return plan_cross_validation(CvSpec(**kept), plan, draft.table, draft.limits, of_order)
+
+    def with_seed(seed: int) -> CrossValidationPlan:
+        own = replace(plan, seed=seed % 2**32)
+        return plan_cross_validation(CvSpec(**kept), own, draft.table, draft.limits, of_order)
+
+    with suppress(ProblemError):  # Another shuffle of groups may leave a fold without a class.
+        return with_seed(plan.seed + 1)
+    return with_seed(plan.seed)
 
 
 def _try_alternatives(

@@ -7,7 +7,6 @@ plateau the search thus stops at once, before fits grow slow and luck flatters t
 
 import math
 from collections.abc import Callable, Sequence
-from statistics import fmean
 
 import numpy as np
 
@@ -15,10 +14,10 @@ from svmd_core.budget import Budget
 from svmd_core.learners.options import Params
 from svmd_core.learners.search_space import SearchSpace
 from svmd_core.selection.grid import by_path, key_of
+from svmd_core.selection.margins import luck, margin, shortfall
 from svmd_core.selection.search import Contender, Contest
 
 _FIRST_FOLDS_SHARE = 0.4
-_SHARE_OF_ERROR, _SHARE_OF_LOSS, _LEAST_MARGIN = 0.01, 0.004, 0.0005
 _MOST_STEPS = 4
 _CHEAP_STEPS = 2
 """Of a path, which are always tried."""
@@ -73,19 +72,6 @@ def race(
     return _finish(contest, space, tried, leader, budget.stretch(0.6, 1))
 
 
-def shortfall(contest: Contest, contender: Contender, folds: range | None = None) -> float:
-    """How far the mean score is from a perfect one."""
-    mean = contender.mean if folds is None else fmean(contender.scores[k] for k in folds)
-    return mean if contest.cv_plan.metric.minimised else 1 - mean
-
-
-def margin(contest: Contest, contender: Contender) -> float:
-    """A lead that is too small to be worth a more flexible model."""
-    if contest.cv_plan.metric.minimised:
-        return _SHARE_OF_LOSS * shortfall(contest, contender)
-    return max(_SHARE_OF_ERROR * shortfall(contest, contender), _LEAST_MARGIN)
-
-
 def _first_folds(contest: Contest) -> range:
     return range(math.ceil(_FIRST_FOLDS_SHARE * len(contest.folds)))
 
@@ -112,6 +98,19 @@ def _is_rising(contest: Contest, path: Sequence[Params]) -> bool:
     return gain > 0 or (gain == 0 and np.ptp(last.outcomes[0].predicted) == 0)
 
 
+def _in_front(
+    contest: Contest, space: SearchSpace, tried: list[Contender], leader: Contender | None
+) -> list[Contender]:
+    """The best third on the first folds, and the most usual, unless they are clearly behind."""
+    first = _first_folds(contest)
+    if not (ranking := contest.ranked(tried, first)):
+        return []
+    usual = min(ranking, key=lambda each: space.distance(each.params))
+    front, best = [*ranking[: max(2, len(ranking) // 3)], usual], leader or ranking[0]
+    bar = shortfall(contest, best, first) + (1 if leader else 3) * luck(contest, best, first)
+    return [each for each in dict.fromkeys(front) if shortfall(contest, each, first) <= bar]
+
+
 def _finish(
     contest: Contest,
     space: SearchSpace,
@@ -124,10 +123,7 @@ def _finish(
     if contest.out_of_time:  # A fit that the clock has cut says nothing about its candidate.
         tried = [each for each in tried if "time_limit" not in each.stops]
     if len(first) < len(folds):
-        tried = contest.ranked(tried, first)[: max(2, len(tried) // 3)]
-        if leader:
-            bar = shortfall(contest, leader, first) + margin(contest, leader)
-            tried = [each for each in tried if shortfall(contest, each, first) <= bar]
+        tried = _in_front(contest, space, tried, leader)
         contest.try_out([each.params for each in tried], folds[len(first) :], budget)
     if not (ranking := contest.ranked([*filter(None, [leader]), *tried], folds)):
         return None

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from svmd_core.budget import Budget
 from svmd_core.learners.options import Params
-from svmd_core.selection.climbing import margin, shortfall
 from svmd_core.selection.grid import by_path
+from svmd_core.selection.margins import margin, shortfall
 from svmd_core.selection.search import Contender, Search
 
 

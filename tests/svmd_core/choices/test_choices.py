@@ -151,7 +151,11 @@ def test_amounts_and_dates_are_never_a_class_for_each_row():
     version = automatic(table_of_columns(x=x, y=[f"{100 + 9 * value:.2f}" for value in x])).content
     assert version.task == "regression" and version.cv.metrics.r2 > 0.99
     days = [f"{datetime(2025, 1, 1) + timedelta(days=day):%F}" for day in range(100)]
-    for y, noun in ((days * 3, "100 different dates"), ([f"a{v}" for v in x], "300 different")):
+    for y, noun in (
+        (days * 3, "100 different dates"),
+        ([f"a{v}" for v in x], "300 different texts"),
+        ([*map(str, range(80)), *["ask us"] * 20] * 3, "such as 'ask us'"),
+    ):
         with pytest.raises(ProblemError, match=noun):
             ruled(table(x1=x, y=y))
 
