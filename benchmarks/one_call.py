@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import httpx
 import numpy as np
@@ -39,7 +40,7 @@ class _Service:
     def one_call(self, name: str) -> tuple[Version, float]:
         split = SPLITS[name]
         file, rows = split.files[0], split.tables[1].slice(0, 1).records()
-        query = split.fields | {"model": name, "auto": True, "wait": 600}
+        query: dict[str, Any] = split.fields | {"model": name, "auto": True, "wait": 600}
         start = time.perf_counter()
         job = self.http.post("/jobs", params=query, content=file).raise_for_status().json()
         version = Version.model_validate(job["result"] or job["error"])
@@ -54,8 +55,7 @@ class _Service:
         )
         column = split.tables[1].find(split.target)
         assert column is not None
-        later = (version.classes or [None])[-1]
-        return judge.answers(reply.predictions, np.array(reply.decision), later)[~column.missing]
+        return judge.answers(reply.predictions, np.array(reply.decision))[~column.missing]
 
 
 def main(argv: list[str]) -> None:

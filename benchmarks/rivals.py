@@ -66,11 +66,11 @@ class Judge:
         resamples = np.random.default_rng(0).integers(n_rows, size=(_RESAMPLES, n_rows))
         return float(np.std([self.score(answers, rows) for rows in resamples]))
 
-    def answers(self, labels: list[Any], decision: NDArray[Any], later: object) -> NDArray[Any]:
-        """`decision` ranks the rows towards the class `later`."""
+    def answers(self, labels: list[Any], decision: NDArray[Any]) -> NDArray[Any]:
+        """`decision` ranks the rows towards the later class."""
         if self.metric != "average_precision":
             return np.array(labels)
-        return np.ravel(decision) * (1 if later == self.positive else -1)
+        return np.ravel(decision if self.positive == max(self.truth) else -decision)
 
 
 def grid_score(split: Split, version: Version, judge: Judge, kernel: str) -> float:
@@ -95,7 +95,7 @@ def grid_score(split: Split, version: Version, judge: Judge, kernel: str) -> flo
     pipeline = train(check_request(refit, table, limits), Budget()).pipeline
     decision = pipeline.decision(pipeline.encoder.read(judge.table))
     labels = pipeline.target.labels(pipeline.predict(decision))
-    return judge.score(judge.answers(labels, decision, (version.classes or [None])[-1]))
+    return judge.score(judge.answers(labels, decision))
 
 
 def _without_cost(params: dict[str, Any]) -> dict[str, Any]:
@@ -124,8 +124,7 @@ class Encoded:
         x = _dense(rows.transforms.apply(held_out))
         labels = rows.target.labels(rows.target.decode(model.predict(x).astype(float)))
         decision = np.zeros(0) if self._regresses else model.decision_function(x)
-        later = (rows.target.classes or [None])[-1]
-        return judge.score(judge.answers(labels, decision, later)), seconds
+        return judge.score(judge.answers(labels, decision)), seconds
 
     def seconds_of_one_fit(self) -> float:
         """Of scikit-learn's SVC or SVR at its defaults."""

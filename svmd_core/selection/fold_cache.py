@@ -29,7 +29,7 @@ class FoldCache:
         self._folds: OrderedDict[Hashable, EncodedFold] = OrderedDict()
 
     def get(self, key: Hashable, encode: Callable[[], EncodedFold]) -> EncodedFold:
-        found = self._folds[key] = self._folds.pop(key, None) or encode()
+        found = self._folds[key] = self._folds.pop(key) if key in self._folds else encode()
         while sum(each.n_cells for each in self._folds.values()) > _MOST_CELLS:
             self._folds.popitem(last=False)
         return found

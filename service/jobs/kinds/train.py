@@ -64,6 +64,7 @@ class Train(JobKind[TrainSpec]):
     ) -> Accepted[TrainSpec]:
         if spec.auto:
             check_given(spec, table, settings)
+            _earlier_pipeline(database, spec, None)
             return Accepted(spec, [])
         checked = check_request(spec, table, settings)
         _earlier_pipeline(database, spec, checked.plan)
@@ -89,7 +90,9 @@ class Train(JobKind[TrainSpec]):
         return check_request(spec, work.open_table(spec.dataset), work.settings).cv_plan
 
 
-def _earlier_pipeline(database: Database, spec: TrainSpec, plan: TrainingPlan) -> Pipeline | None:
+def _earlier_pipeline(
+    database: Database, spec: TrainSpec, plan: TrainingPlan | None
+) -> Pipeline | None:
     """The version that `warm_start` names. Raises if it cannot start this plan."""
     if spec.warm_start is None:
         return None
@@ -103,5 +106,6 @@ def _earlier_pipeline(database: Database, spec: TrainSpec, plan: TrainingPlan) -
             Code.INVALID_REQUEST, f"{subject}, which does not exist; name another, or remove it."
         ) from error
     earlier = load_pipeline(stored)
-    require_warm_start(earlier, plan, subject)
+    if plan is not None:
+        require_warm_start(earlier, plan, subject)
     return earlier

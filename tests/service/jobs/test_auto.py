@@ -1,7 +1,7 @@
 """`auto` through HTTP, and a file as the body of a job."""
 
 from tests.conftest import ROOT
-from tests.service.api import ok, refused, unique_name
+from tests.service.api import ok, path_of, refused, unique_name
 from tests.service.oracle import blobs
 
 PENGUINS = (ROOT / "service/demo/penguins.csv").read_bytes()
@@ -15,6 +15,7 @@ def test_one_call_from_a_file_to_a_model_that_its_spec_repeats(api):
     assert version["cv"]["best"]["mean"] > 0.97
     assert all(each.keys() == {"field", "value", "reason"} for each in version["choices"])
     assert ok(api.post("/jobs", params=query, content=PENGUINS, headers=key))["id"] == job["id"]
+    assert "What svmd chose" in api.get(f"/console{path_of(version)}").text
 
     again = ok(api.post("/jobs", params={"wait": 100}, json=version["spec"]))["result"]
     assert again["version"] == 2 and "choices" not in again
@@ -32,6 +33,7 @@ def test_a_given_default_survives_the_queue(api):
 def test_what_the_request_gives_is_refused_at_once(api):
     dataset = api.table(x=range(8), y="aaaabbbb")
     refused(api.submit(dataset, auto=True, exclude=["z"]), 422, "unknown_column", "'z'")
+    refused(api.submit(dataset, auto=True, warm_start=3), 422, "invalid_request", "version 3")
     refused(api.submit(dataset, auto=True, positive="c"), 422, "unknown_class", "'c'")
     refused(api.submit(dataset, auto=True, cv={"metric": "r2"}), 422, "invalid_request", "r2")
 

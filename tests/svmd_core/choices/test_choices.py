@@ -194,3 +194,14 @@ def test_it_goes_with_the_other_fields(request_):
     version = automatic(rows, **request_).content
     assert version.cv is not None
     assert trained(rows, **version.spec).content.learner == version.learner
+
+
+def test_cells_are_for_more_rows_than_the_size_or_the_time_limit_suit():
+    x, y = overlapping(100_002)
+    rows = table(x, y=y)
+    many = ruled(rows)
+    assert (many["learner"]["cells"], many["cv"]["holdout"]) == ("auto", 0.1)
+    fewer = rows.slice(0, 30_000)
+    assert "cells" not in ruled(fewer)["learner"] | ruled(fewer, time_limit=600)["learner"]
+    assert ruled(fewer, time_limit=1)["learner"]["cells"]["max_rows"] <= 4000
+    assert "cells" not in ruled(rows, learner={"kernel": {"type": "linear"}})["learner"]
