@@ -7,19 +7,26 @@ from numba import njit
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_UNWRAPPED: dict[str, Any] = {
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "error_model": "numpy",
+}
+
 
 def compiled(function: Function) -> Function:
     """Compile on first use, keep the machine code on disk, and run without the GIL."""
     return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
-def leaf(function: Function) -> Function:
-    """For a loop that only compiled code calls, and that allocates nothing.
+def internal(function: Function) -> Function:
+    """For a function that only compiled code calls. Without Python's wrapper it compiles sooner."""
+    return cast(Function, njit(**_UNWRAPPED)(function))
 
-    It gets no Python wrapper, which halves its compile time, and counts no references to arrays.
-    """
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Function, njit(error_model="numpy", **options)(function))
+
+def leaf(function: Function) -> Function:
+    """As `internal`, for a loop that allocates nothing. It counts no references to arrays."""
+    return cast(Function, njit(_nrt=False, **_UNWRAPPED)(function))
 
 
 def brief(function: Function) -> Function:
@@ -29,7 +36,7 @@ def brief(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Compile into each caller, so that vectors stay in registers across the call."""
-    return cast(Function, njit(forceinline=True, error_model="numpy")(function))
+    return cast(Function, njit(forceinline=True, **_UNWRAPPED)(function))
 
 
 def reordering(function: Function) -> Function:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from solver.arrays import Floats, Ints
-from solver.jit import compiled, reordering
+from solver.jit import compiled, internal, reordering
 from solver.qp.optimiser import Optimiser, Watch
 from solver.qp.program import Optimality, Point, Program, feasible, optimality
 from solver.tiles import Tiles
@@ -185,7 +185,7 @@ def _one_pass(x: Rows, program: Program, state: _State, penalty: float, shrink: 
     return read
 
 
-@compiled
+@internal
 def _shuffle(order: Ints, seed: int) -> None:
     """Fisher–Yates with a generator of its own, so that the result is the same on any thread."""
     random = np.uint64(seed + 1)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from solver.arrays import Floats, Ints
-from solver.jit import compiled
+from solver.jit import compiled, internal
 from solver.qp import cholesky
 from solver.qp.cholesky import add_multiple, dot
 from solver.qp.selection import WorkingSet
@@ -75,7 +75,7 @@ def newton(
     return steps, size
 
 
-@compiled
+@internal
 def _enter_free(s: _State) -> int:
     """Start the basis with the free variables that are independent of each other."""
     size = 0
@@ -85,7 +85,7 @@ def _enter_free(s: _State) -> int:
     return size
 
 
-@compiled
+@internal
 def _choose_anchors(s: _State, groups: Ints) -> None:
     """Anchor each group at its variable farthest from a bound: a new anchor needs a new factor."""
     anchors, room = np.zeros(2, np.int64), np.full(2, -1.0)
@@ -97,7 +97,7 @@ def _choose_anchors(s: _State, groups: Ints) -> None:
         s.anchor[v] = anchors[group]
 
 
-@compiled
+@internal
 def _enter(s: _State, size: int, v: int) -> float:
     """Prepare place `size` of the basis for `v`. Returns its pivot, in units of the ridge."""
     s.basis[size] = v
@@ -109,7 +109,7 @@ def _enter(s: _State, size: int, v: int) -> float:
     return float(cholesky.append(s.factor, column[:size], column[size] + ridge) / ridge)
 
 
-@compiled
+@internal
 def _leave(s: _State, size: int, v: int) -> int:
     place = 0
     while s.basis[place] != v:
@@ -120,7 +120,7 @@ def _leave(s: _State, size: int, v: int) -> int:
     return size - 1
 
 
-@compiled
+@internal
 def _step(s: _State, size: int) -> tuple[float, int]:
     """Follow the Newton direction to its best point or to the first bound.
 
@@ -157,7 +157,7 @@ def _step(s: _State, size: int) -> tuple[float, int]:
     return length, blocker
 
 
-@compiled
+@internal
 def _worst_violator(s: _State, size: int) -> tuple[int, float]:
     """The non-basic variable with the largest reduced gradient in a direction it can move."""
     violations = np.empty(len(s.beta))

@@ -20,11 +20,13 @@ from solver.arrays import Floats, Ints, Precision, Reals
 from solver.model import Stop
 from solver.qp.newton import newton
 from solver.qp.program import Point, Program
+from solver.qp.quick_rounds import Rounds, quick_rounds
 from solver.qp.selection import Survey, WorkingSet, survey, working_set
 from solver.qp.smo import smo
 from solver.qp.windows import WINDOW_SIZE, window
 from solver.simd import padded
 from solver.tiles import Tiles, for_one_descent
+from solver.tiles.direct import DirectTiles
 from solver.tiles.local import LocalTiles
 
 
@@ -133,7 +135,8 @@ class Optimiser:
 
     def _descend(self, beta: Floats, k_beta: Floats, state: Survey, tol: float) -> bool:
         """Run rounds on the active variables, in place, until an audit is due. False if stuck."""
-        rounds, drift, first = _StallCounter(), 0.0, state.violation
+        rounds, first = _StallCounter(), state.violation
+        state, drift = self._start_quickly(beta, k_beta, state, tol)
         # Aim a little below `tol`, so that rounding does not fail the audit.
         while state.violation > max(0.9 * tol, drift) and not self._must_stop():
             if isinstance(self._tiles, LocalTiles) and len(state.active) > WINDOW_SIZE:
@@ -149,6 +152,29 @@ class Optimiser:
                 return False
             self._report(max(rounds.lowest, tol) / tol, first / tol)
         return True
+
+    def _start_quickly(
+        self, beta: Floats, k_beta: Floats, state: Survey, tol: float
+    ) -> tuple[Survey, float]:
+        """Take the first rounds without Python, if they are small. Returns their drift too."""
+        tiles, settings = self._descent_tiles, self._settings
+        ordinary = self._precision is np.float32 and self._watch.max_steps is None
+        if not (ordinary and settings is _SMALL_ROUNDS and type(tiles) is DirectTiles):
+            return state, 0.0
+        rounds = Rounds(
+            least_set_size=settings.set_size,
+            largest_set_size=_LARGEST_SET_SIZE,
+            steps_per_variable=_SMO_STEPS_PER_VARIABLE,
+            goal=settings.goal,
+            tol=float(tol),
+            unit_error=tiles.unit_rounding(np.float32),
+        )
+        state, self._last_set, steps, drift = quick_rounds(
+            tiles.formula, tiles.rows_in(np.float32), self.program, beta, k_beta, state, rounds
+        )
+        self.steps += steps
+        self._watch.progress(0.0)
+        return state, drift
 
     def _round(
         self, beta: Floats, k_beta: Floats, state: Survey, goal: float, tol: float

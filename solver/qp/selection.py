@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.arrays import Floats, Ints
-from solver.jit import brief, compiled
+from solver.jit import brief, internal
 from solver.qp.program import Program
 
 _BINS = 256
@@ -113,7 +113,7 @@ def working_set(
     return out
 
 
-@compiled
+@internal
 def _ranks(
     program: Program, beta: Floats, k_beta: Floats, state: Survey, taken: Ints
 ) -> NDArray[np.uint32]:
@@ -139,7 +139,7 @@ def _ranks(
     return ranks
 
 
-@compiled
+@internal
 def _violators(
     active: Ints, ranks: NDArray[np.uint32], n_queues: int, size: int, turn: int
 ) -> Ints:

@@ -38,7 +38,7 @@ class DirectTiles:
         }
 
     def block(self, rows: Ints, precision: Precision) -> Reals:
-        x, out = self._rows_in(precision), aligned_empty(len(rows), len(rows), precision)
+        x, out = self.rows_in(precision), aligned_empty(len(rows), len(rows), precision)
         out[:, len(rows) :] = 0
 
         def fill(start: int, stop: int) -> None:
@@ -49,7 +49,7 @@ class DirectTiles:
 
     def fill(self, sources: Ints, targets: Ints, out: Reals) -> None:
         """out = K[sources][:, targets] in its own precision, for an `aligned_empty` matrix."""
-        x = self._rows_in(out.dtype.type)
+        x = self.rows_in(out.dtype.type)
 
         def fill(start: int, stop: int) -> None:
             for at in range(0, len(sources), x.batch):
@@ -61,7 +61,7 @@ class DirectTiles:
     def product(
         self, targets: Ints, sources: Ints, weights: Floats, precision: Precision
     ) -> Floats:
-        x, out = self._rows_in(precision), np.zeros(len(targets))
+        x, out = self.rows_in(precision), np.zeros(len(targets))
         batch = x.batch
         if x.sparse:
             # With rows of one length together, the processor predicts where each loop ends.
@@ -80,10 +80,17 @@ class DirectTiles:
         size = _root_sum_square(self._bounds, sources, weights) * math.sqrt(self._largest_bound)
         return self._unit_error[precision] * size
 
+    def unit_rounding(self, precision: Precision) -> float:
+        """The most that `rounding` gives for weights of length 1."""
+        return self._unit_error[precision] * self._largest_bound
+
+    def rows_in(self, precision: Precision) -> Rows:
+        return self._single if precision is np.float32 else self.rows
+
     def _error_growth(self, precision: Precision) -> float:
         if not self.formula.radial:
             return self.formula.degree
-        spread = abs(self.formula.factor) * self._rows_in(precision).norms
+        spread = abs(self.formula.factor) * self.rows_in(precision).norms
         if self.rows.sparse:
             return max(1.0, float(spread.max()))
         # The quick form of a distance errs by eps·‖row‖², and a row rounded to float32 has moved by
@@ -91,9 +98,6 @@ class DirectTiles:
         quick = spread[spread < abs(self.formula.factor) * self.formula.near_origin]
         moved = math.sqrt(spread.mean()) if precision is np.float32 else 0.0
         return max(1.0, moved, math.sqrt(np.square(quick).sum() / max(1, len(quick))))
-
-    def _rows_in(self, precision: Precision) -> Rows:
-        return self._single if precision is np.float32 else self.rows
 
 
 @brief
