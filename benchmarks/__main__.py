@@ -4,6 +4,7 @@ from importlib import import_module
 _NAMES = (
     "training",
     "one_call",
+    "exact",
     "searching",
     "uploading",
     "datasets",

@@ -6,6 +6,7 @@ Each solver is imported only in its process, so that peak memory is its own.
 import multiprocessing
 import re
 import statistics
+import sys
 import time
 import warnings
 from collections.abc import Callable
@@ -18,6 +19,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+Test = tuple[Any, NDArray[Any]]
+
 TOL = 1e-3
 PREDICTED_ROWS = 5000
 _RUNS, _PATIENCE = 5, 5.0
@@ -27,8 +30,7 @@ _RUNS, _PATIENCE = 5, 5.0
 @dataclass(frozen=True)
 class Setting:
     C: float
-    gamma: float | None
-    """None for the linear kernel."""
+    gamma: float
     regression: bool = False
     probability: bool = False
 
@@ -40,7 +42,7 @@ class Measurement:
     peak_mb: float
     objective: float | None
     score: float
-    """Accuracy or R², on the predicted rows, which are a sample of the training rows."""
+    """Accuracy or R², on the predicted rows: the test rows, or else a sample of training rows."""
     converged: bool
 
 
@@ -49,7 +51,7 @@ class _Svmd:
         import solver
 
         solver.warm_up()
-        kernel = solver.Gaussian(setting.gamma) if setting.gamma else solver.Linear()
+        kernel = solver.Gaussian(setting.gamma)
         self._solver = solver
         self._learner: solver.Learner = (
             solver.EpsilonSVR(kernel=kernel, C=setting.C, tol=TOL)
@@ -74,17 +76,18 @@ class _Estimator:
 
     def __init__(self, name: str, setting: Setting) -> None:
         self._setting = setting
+        if name == "boosting":
+            from sklearn.ensemble import HistGradientBoostingClassifier
+
+            self._estimator = HistGradientBoostingClassifier(random_state=0)
+            return
         if name == "intelex":
             from sklearnex import svm
         elif name == "svmd.sklearn":
             from svmd import sklearn as svm  # type: ignore[no-redef, unused-ignore]
         else:
             from sklearn import svm  # type: ignore[no-redef, unused-ignore]
-        options: dict[str, Any] = {"C": setting.C, "tol": TOL}
-        if name == "LinearSVC":
-            self._estimator = svm.LinearSVC(loss="hinge", max_iter=10**6, **options)
-            return
-        options |= {"gamma": setting.gamma} if setting.gamma else {"kernel": "linear"}
+        options: dict[str, Any] = {"C": setting.C, "gamma": setting.gamma, "tol": TOL}
         options |= {"probability": True} if setting.probability else {}
         self._estimator = (svm.SVR if setting.regression else svm.SVC)(cache_size=2000, **options)
 
@@ -98,7 +101,7 @@ class _Estimator:
         return np.asarray(self._estimator.predict(x))
 
     def objective(self, y: NDArray[Any]) -> float | None:
-        """The dual's value, summed over machines. LinearSVC solves another problem."""
+        """The dual's value, summed over machines."""
         fitted = self._estimator
         if not hasattr(fitted, "dual_coef_"):
             return None
@@ -117,8 +120,6 @@ class _Estimator:
     def _w_squared(self, vectors: NDArray[Any], beta: NDArray[Any]) -> float:
         from sklearn.metrics.pairwise import rbf_kernel
 
-        if self._setting.gamma is None:
-            return float(np.square(beta @ vectors).sum())
         parts = np.array_split(np.arange(len(beta)), len(beta) // 1000 + 1)
         gamma = self._setting.gamma
         return float(sum(beta[p] @ rbf_kernel(vectors[p], vectors, gamma) @ beta for p in parts))
@@ -137,10 +138,15 @@ def median_seconds(work: Callable[[], object]) -> float:
     return statistics.median(times)
 
 
-def _measure(name: str, setting: Setting, x: Any, y: NDArray[Any]) -> Measurement:
+def _measure(
+    name: str, setting: Setting, x: Any, y: NDArray[Any], test: Test | None, checkout: Path | None
+) -> Measurement:
+    if checkout:
+        assert "solver" not in sys.modules
+        sys.path.insert(0, str(checkout.resolve()))
     contender = _Svmd(setting) if name == "svmd" else _Estimator(name, setting)
     sample = np.random.default_rng(0).permutation(len(y))[:PREDICTED_ROWS]
-    queries, expected = x[sample], y[sample]
+    queries, expected = test or (x[sample], y[sample])
     few = expected[:500]
     contender.fit(
         queries[:500], few if setting.regression else np.unique(few, return_inverse=True)[1]
@@ -165,6 +171,14 @@ def _measure(name: str, setting: Setting, x: Any, y: NDArray[Any]) -> Measuremen
     )
 
 
-def measure(name: str, setting: Setting, x: Any, y: NDArray[Any]) -> Measurement:
+def measure(
+    name: str,
+    setting: Setting,
+    x: Any,
+    y: NDArray[Any],
+    test: Test | None = None,
+    checkout: Path | None = None,
+) -> Measurement:
+    """`checkout` is the source of another version of svmd, to measure in place of this one."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(_measure, name, setting, x, y).result()
+        return process.submit(_measure, name, setting, x, y, test, checkout).result()

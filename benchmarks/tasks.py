@@ -87,8 +87,8 @@ MAIN = {
     "housing": Task(_housing, Setting(10, 1 / 8, regression=True)),
 }
 SPECIAL = {
+    "ijcnn1": Task(partial(libsvm, "large/ijcnn1.gz"), Setting(32, 2)),
     "magic04-C1000": Task(_magic, Setting(1000, 0.1)),
-    "a9a-linear": Task(_a9a, Setting(1, None)),
     "magic04-probability": Task(_magic, Setting(10, 0.1, probability=True)),
 }
 GROWTH = {f"generated-{n // 1000}k": generated(n) for n in (20_000, 50_000, 100_000, 200_000)}

@@ -42,7 +42,7 @@ def _run_task(name: str) -> dict[str, Measurement]:
     forms = [dense, csr_array(dense)] if np.count_nonzero(dense) < dense.size / 2 else [dense]
     solvers = list(_OURS)
     if name not in GROWTH:
-        solvers += [*_PEERS, *(["LinearSVC"] if task.setting.gamma is None else [])]
+        solvers += _PEERS
     results = {}
     for solver in solvers:
         runs = [
