@@ -30,7 +30,8 @@ _RUNS, _PATIENCE = 5, 5.0
 @dataclass(frozen=True)
 class Setting:
     C: float
-    gamma: float
+    gamma: float | None
+    """None for the linear kernel."""
     regression: bool = False
     probability: bool = False
 
@@ -51,7 +52,7 @@ class _Svmd:
         import solver
 
         solver.warm_up()
-        kernel = solver.Gaussian(setting.gamma)
+        kernel = solver.Gaussian(setting.gamma) if setting.gamma else solver.Linear()
         self._solver = solver
         self._learner: solver.Learner = (
             solver.EpsilonSVR(kernel=kernel, C=setting.C, tol=TOL)
@@ -87,7 +88,8 @@ class _Estimator:
             from svmd import sklearn as svm  # type: ignore[no-redef, unused-ignore]
         else:
             from sklearn import svm  # type: ignore[no-redef, unused-ignore]
-        options: dict[str, Any] = {"C": setting.C, "gamma": setting.gamma, "tol": TOL}
+        options: dict[str, Any] = {"C": setting.C, "tol": TOL}
+        options |= {"gamma": setting.gamma} if setting.gamma else {"kernel": "linear"}
         options |= {"probability": True} if setting.probability else {}
         self._estimator = (svm.SVR if setting.regression else svm.SVC)(cache_size=2000, **options)
 
@@ -120,6 +122,8 @@ class _Estimator:
     def _w_squared(self, vectors: NDArray[Any], beta: NDArray[Any]) -> float:
         from sklearn.metrics.pairwise import rbf_kernel
 
+        if self._setting.gamma is None:
+            return float(np.square(beta @ vectors).sum())
         parts = np.array_split(np.arange(len(beta)), len(beta) // 1000 + 1)
         gamma = self._setting.gamma
         return float(sum(beta[p] @ rbf_kernel(vectors[p], vectors, gamma) @ beta for p in parts))

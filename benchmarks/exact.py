@@ -142,6 +142,7 @@ def _pairs(_: argparse.Namespace) -> None:
     print("| Data | Pairs | One thread, s | Two, s | Gain |\n|---|--:|--:|--:|--:|")
     for name in ("letter", "mnist_5k", "shuttle"):
         (x, y), setting = MAIN[name].load(), MAIN[name].setting
+        assert setting.gamma
         learner = solver.CSVC(kernel=solver.Gaussian(setting.gamma), C=setting.C, tol=TOL)
         one, two = (median_seconds(partial(solver.fit, learner, x, y, threads=n)) for n in (1, 2))
         n_pairs = y.max() * (y.max() + 1) // 2

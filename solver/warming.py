@@ -20,6 +20,7 @@ from solver.threads import Team
 from solver.tiles.cached import CachedTiles
 from solver.tiles.direct import DirectTiles
 from solver.tiles.formulas import formula_of
+from solver.tiles.gram import stored_block
 from solver.tiles.rows import rows_of
 from solver.training import fit
 
@@ -49,7 +50,7 @@ def warm_up() -> None:
 
 
 def _warm_large_paths(wide: Floats) -> None:
-    """The loops that only thousands of rows reach."""
+    """The loops that only thousands of rows, or only some data, reach."""
     line = np.arange(4096, dtype=np.float64)
     fit(CSVC(kernel=Gaussian(1.0)), line[:, None], line % 2, max_steps=1, threads=1)
     direct = DirectTiles(formula_of(Gaussian(1.0)), rows_of(wide, sparse=False), Team())
@@ -57,6 +58,7 @@ def _warm_large_paths(wide: Floats) -> None:
     for precision in (np.float32, np.float64):
         cached.product(rows, rows, np.ones(len(rows)), precision)
         cached.block(rows, precision)
+        stored_block(direct.formula, direct.block(rows, np.float64), rows, precision)
 
 
 def is_compiled() -> bool:

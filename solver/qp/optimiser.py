@@ -158,13 +158,14 @@ class Optimiser:
     ) -> tuple[Survey, float]:
         """Take the first rounds without Python, if they are small. Returns their drift too."""
         tiles, settings = self._descent_tiles, self._settings
-        ordinary = self._precision is np.float32 and self._watch.max_steps is None
-        if not (ordinary and settings is _SMALL_ROUNDS and type(tiles) is DirectTiles):
+        single = self._precision is np.float32
+        if not (single and settings is _SMALL_ROUNDS and type(tiles) is DirectTiles):
             return state, 0.0
         rounds = Rounds(
             least_set_size=settings.set_size,
             largest_set_size=_LARGEST_SET_SIZE,
             steps_per_variable=_SMO_STEPS_PER_VARIABLE,
+            max_steps=int(self._watch.steps_left(self.steps)),
             goal=settings.goal,
             tol=float(tol),
             unit_error=tiles.unit_rounding(np.float32),

@@ -27,6 +27,7 @@ class Rounds(NamedTuple):
     least_set_size: int
     largest_set_size: int
     steps_per_variable: int
+    max_steps: int
     goal: float
     tol: float
     unit_error: float
@@ -55,8 +56,10 @@ def quick_rounds(
         own = working_set(program, beta, k_beta, state, last, size + -size % lanes, turn)
         n, solved = len(own.rows), own.beta.copy()
         block = aligned_zeros(n * (n + -n % lanes), x.values).reshape(n, n + -n % lanes)
-        kernel_block(formula, x, own.rows, x, own.rows, block, np.int64(0), np.bool_(True))
-        most_steps = rounds.steps_per_variable * block.shape[1]
+        # Plain constants would make Numba compile `kernel_block` once more, just for them.
+        column, mirror = int(np.int64(0)), bool(np.bool_(True))
+        kernel_block(formula, x, own.rows, x, own.rows, block, column, mirror)
+        most_steps = min(rounds.steps_per_variable * block.shape[1], rounds.max_steps - steps)
         goal = max(0.8 * rounds.tol, rounds.goal * state.violation)
         taken = smo(own, block, solved, goal, most_steps)
 
