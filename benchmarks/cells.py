@@ -98,23 +98,28 @@ def _covtype() -> None:
     split = large.covtype()
     with _server() as server:
         run = _train(server, _upload(server, split.x, split.y), split, large.COVTYPE, "auto")
-    _print("covtype", run)
+    _print("covtype", run, ", by auto")
     print(f"\nThe job takes {run.seconds / _boost('covtype', split):.2f}× boosting's time.\n")
 
 
 def _million() -> None:
-    split = _generated()
+    split, runs = _generated(), {}
+    sizes = {"cells of 8,000": {"max_rows": 8000}, "auto": "auto"}
     with _server() as server:
-        dataset = _upload(server, split.x[:_SMALL], split.y[:_SMALL])
-        _print("generated", small := _train(server, dataset, split, large.GENERATED, "auto"))
-        _print("generated", _train(server, dataset, split, large.GENERATED, None))
-        dataset = _upload(server, split.x, split.y)
-        _print("generated", run := _train(server, dataset, split, large.GENERATED, "auto"))
-    print(f"\nThe job takes {run.seconds / _boost('generated', split):.2f}× boosting's time.")
-    print(
-        f"With ten times the rows, its time grows {run.seconds / small.seconds:.1f}× "
-        f"and its memory {run.megabytes / small.megabytes:.1f}×.\n"
-    )
+        for n_rows, options in ((_SMALL, sizes | {"exact": None}), (len(split.y), sizes)):
+            dataset = _upload(server, split.x[:n_rows], split.y[:n_rows])
+            for name, cells in options.items():
+                runs[name, n_rows] = run = _train(server, dataset, split, large.GENERATED, cells)
+                _print("generated", run, ", by auto" * (cells == "auto"))
+    boosting = _boost("generated", split)
+    for name in sizes:
+        small, run = runs[name, _SMALL], runs[name, len(split.y)]
+        print(
+            f"\nWith {name}, the job takes {run.seconds / boosting:.2f}× boosting's time. Ten "
+            f"times the rows take {run.seconds / small.seconds:.1f}× the time and "
+            f"{run.megabytes / small.megabytes:.1f}× the memory."
+        )
+    print()
 
 
 def _workers(database_url: str) -> None:
@@ -124,7 +129,7 @@ def _workers(database_url: str) -> None:
         dataset, workers = _upload(server, split.x, split.y), []
         for cpu in sorted(os.sched_getaffinity(0))[:2]:
             workers.append(stack.enter_context(servers.worker(folder, database_url, cpu)))
-            cells = {"max_rows": 16_000}
+            cells = {"max_rows": 32_000}
             runs.append(_train(server, dataset, split, large.GENERATED, cells, *workers))
             _print("generated", runs[-1], f", {len(workers)} worker(s) of one thread")
             peaks = ", ".join(f"{_peak_megabytes([each]):.0f}" for each in workers)
