@@ -11,7 +11,8 @@ from svmd_core.parts import Part, Schedule
 
 P = TypeVar("P", bound=Part)
 
-_POLL_SECONDS = 0.05
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.03, 0.5
+"""In seconds, between rounds. Each round may query a database."""
 
 
 def run_parts(parts: Sequence[P], run: Callable[[P, Budget], bytes], budget: Budget) -> list[bytes]:
@@ -32,20 +33,25 @@ def run_parts(parts: Sequence[P], run: Callable[[P, Budget], bytes], budget: Bud
         return Budget(report, lambda: max(1, n_threads // n_left), deadline)
 
     budget.exchange(schedule, budget)
+    pause = _SHORTEST_PAUSE
     with ThreadPoolExecutor(max(1, len(parts)), "part") as pool:
         try:
             while len(schedule.results) < len(parts):
-                n_threads = budget.threads()
+                n_threads, n_finished = budget.threads(), len(schedule.results)
                 while schedule.waiting and len(running) < n_threads:
                     at = schedule.waiting.popleft()
                     running[pool.submit(run, parts[at], own_budget(at, n_threads))] = at
                 schedule.idle_threads = max(0, n_threads - len(running))
                 budget.exchange(schedule, budget)
+                # Halving and doubling keeps the rounds about as frequent as assistants' results.
+                pause *= 2 if len(schedule.results) == n_finished else 1 / 2
+                longest = _SHORTEST_PAUSE if schedule.idle_threads else _LONGEST_PAUSE
+                pause = min(max(pause, _SHORTEST_PAUSE), longest)
                 if running:
-                    for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
+                    for future in wait(running, pause, FIRST_COMPLETED).done:
                         schedule.results[running.pop(future)] = future.result()
-                elif not schedule.waiting:
-                    time.sleep(_POLL_SECONDS / 2)
+                elif schedule.offered and not schedule.waiting:
+                    time.sleep(pause)
                 for at in schedule.results:
                     fractions[at] = 1.0
                 done = sum(part.size * own for part, own in zip(parts, fractions, strict=True))
