@@ -12,6 +12,12 @@ _SOME_CHUNKS = sa.select(blob_chunks.c.position, blob_chunks.c.data).where(
     blob_chunks.c.position.in_(sa.bindparam("positions", expanding=True)),
 )
 
+_PREFER_LZ4 = sa.text(
+    "SELECT set_config(name, 'lz4', true) FROM pg_settings "
+    "WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)"
+)
+"""PostgreSQL's default compression is several times slower. Not every server has this one."""
+
 
 def write_blob(connection: sa.Connection, data: bytes) -> str:
     starts, view = range(0, len(data), _CHUNK_BYTES), memoryview(data)
@@ -21,6 +27,8 @@ def write_blob(connection: sa.Connection, data: bytes) -> str:
 def write_chunks(connection: sa.Connection, chunks: Sequence[bytes | memoryview]) -> str:
     """A blob whose chunks have a meaning of their own, so that `read_chunks` can pick some."""
     blob_id = new_id("blob")
+    if connection.dialect.name == "postgresql":
+        connection.execute(_PREFER_LZ4)
     for positions in _batches(chunks):
         rows = [{"blob_id": blob_id, "position": at, "data": chunks[at]} for at in positions]
         connection.execute(blob_chunks.insert(), rows)
