@@ -11,7 +11,7 @@ from svmd_core.learners.options import Params
 from svmd_core.learners.search_space import SearchSpace
 from svmd_core.pipeline.plan import TrainingPlan
 from svmd_core.selection import climbing, margins
-from svmd_core.selection.parts import run_in_turn
+from svmd_core.selection.parts import run_side_by_side
 from svmd_core.selection.plan import CrossValidationPlan
 from svmd_core.selection.samples import Sample
 from svmd_core.selection.search import Contender, Contest
@@ -104,7 +104,7 @@ class Arena:
 
     def _contest(self, plan: TrainingPlan, named: Params, sample: Sample) -> Contest:
         cv_plan = self.cv_plan.with_plan(plan)
-        contest = Contest(cv_plan, None, partial(run_in_turn, cv_plan), sample)
+        contest = Contest(cv_plan, None, partial(run_side_by_side, cv_plan), sample)
         contest.departures = named
         self.heats.append(contest)
         return contest

@@ -1,5 +1,6 @@
 """Encoded folds, kept while a search comes back to the same sample batch after batch."""
 
+import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
@@ -27,11 +28,13 @@ class FoldCache:
 
     def __init__(self) -> None:
         self._folds: OrderedDict[Hashable, EncodedFold] = OrderedDict()
+        self._lock = threading.Lock()
 
     def get(self, key: Hashable, encode: Callable[[], EncodedFold]) -> EncodedFold:
-        found = self._folds[key] = self._folds.pop(key) if key in self._folds else encode()
-        while sum(each.n_cells for each in self._folds.values()) > _MOST_CELLS:
-            self._folds.popitem(last=False)
+        with self._lock:
+            found = self._folds[key] = self._folds.pop(key) if key in self._folds else encode()
+            while sum(each.n_cells for each in self._folds.values()) > _MOST_CELLS:
+                self._folds.popitem(last=False)
         return found
 
     def clear(self) -> None:

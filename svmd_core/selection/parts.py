@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict
 import solver
 from solver.arrays import Floats, Ints
 from solver.model import worst_stop
+from solver.threads import Team
 from svmd_core.archive import Archive
 from svmd_core.budget import Budget
 from svmd_core.errors import Code, ProblemError, numbering_rows
@@ -34,6 +35,7 @@ _FORMAT = 2
 """The format of a stored result. It is in the part's key, so a new format is computed anew."""
 _ROW_FITS_PER_PART = 300_000
 """Rows × candidates: enough to repay preparing the fold, and little to lose in a crash."""
+_SMALL_PART_ROWS = 2500
 
 
 class Part(BaseModel):
@@ -161,6 +163,20 @@ def run_in_turn(
         run_part(cv_plan, part, budget.share(done, done + 1, len(parts)))
         for done, part in enumerate(parts)
     ]
+
+
+def run_side_by_side(
+    cv_plan: CrossValidationPlan, parts: Sequence[Part], budget: Budget
+) -> list[PartResult]:
+    """`run_in_turn`, but with a thread for each part if they are too small to use several."""
+    are_small = all(part.sample and part.sample.n_train <= _SMALL_PART_ROWS for part in parts)
+    if not are_small or len(parts) < 2 or budget.deadline is not None:
+        return run_in_turn(cv_plan, parts, budget)
+    budget.progress(0.0)
+    threads = budget.threads()
+    own = Budget(threads=lambda: max(1, threads // len(parts)))
+    with Team(threads) as team:
+        return team.map(lambda part: run_part(cv_plan, part, own), parts)
 
 
 def _run_without_each_row(candidates: list[TrainingPlan], rows: Ints, budget: Budget) -> PartResult:

@@ -26,8 +26,8 @@ def ruled(rows, **request):
     return apply_rules(request_of(**request), rows, LIMITS)[0].body
 
 
-def automatic(rows, **request):
-    return train(*prepare(request_of(**request), rows, LIMITS, Budget()))
+def automatic(rows, threads=2, **request):
+    return train(*prepare(request_of(**request), rows, LIMITS, Budget(threads=lambda: threads)))
 
 
 def messy(n_rows=150, seed=0):
@@ -81,7 +81,7 @@ def test_what_the_request_gives_is_kept_even_if_it_is_the_default():
 
 def test_the_spec_and_a_second_run_give_the_same_model():
     rows = messy()
-    first, second = (automatic(rows, exclude=["note"]) for _ in range(2))
+    first, second = (automatic(rows, threads, exclude=["note"]) for threads in (1, 3))
     assert "auto" not in first.content.spec and first.content.choices == second.content.choices
     again = trained(rows, **first.content.spec)
     assert dump_pipeline(again.pipeline) == dump_pipeline(first.pipeline)
