@@ -11,10 +11,16 @@ _TRIAL_CELL = 4000
 _MOST_EXACT_ROWS = 100_000
 _SMALLEST_CELL, _LARGEST_CELL = 1000, 32_000
 _SECONDS_PER_PAIR, _COLUMNS_PER_DOUBLING = 1e-9, 40
-"""A fit takes about so long for each pair of narrow rows that share a cell, on two cores."""
+"""A fit takes about so long for each pair of narrow rows, on two cores."""
 _FITS_PER_JOB = 10
 _MOST_ENTRIES = 1000
 """Of a row that cost time. Wider rows are sparse, or so few that they need no cells."""
+
+
+def seconds_of_a_fit(plan: TrainingPlan) -> float:
+    """A rough guess for an exact fit, from the table's shape alone."""
+    per_pair = _SECONDS_PER_PAIR * (1 + min(plan.width, _MOST_ENTRIES) / _COLUMNS_PER_DOUBLING)
+    return per_pair * len(plan.examples.rows) ** 2
 
 
 def choose_cells(draft: Draft, plan: TrainingPlan) -> Draft:
@@ -23,8 +29,7 @@ def choose_cells(draft: Draft, plan: TrainingPlan) -> Draft:
     if not learner.can_vary("cells", {}) or learner.takes_kernel_values or is_linear:
         return draft
     if (limit := draft.request.time_limit) is not None:
-        per_pair = _SECONDS_PER_PAIR * (1 + min(plan.width, _MOST_ENTRIES) / _COLUMNS_PER_DOUBLING)
-        affordable = limit / (_FITS_PER_JOB * n_rows * per_pair)
+        affordable = n_rows * limit / (_FITS_PER_JOB * seconds_of_a_fit(plan))
         if max(affordable, 4 * _SMALLEST_CELL) < n_rows and affordable < _LARGEST_CELL:
             size = int(np.clip(affordable // 1000 * 1000, _SMALLEST_CELL, n_rows // 2))
             reason = f"An exact fit of {n_rows} rows would not leave time to search in {limit:g} s."

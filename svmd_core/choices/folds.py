@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from svmd_core.choices.cells import seconds_of_a_fit
 from svmd_core.choices.draft import Draft, choice
 from svmd_core.errors import quoted
 from svmd_core.pipeline.plan import TrainingPlan
@@ -9,6 +10,7 @@ from svmd_core.selection.checks.time_order import find_clock
 
 _FOLDS = 5
 _MANY_ROWS, _HELD_OUT_SHARE = 100_000, 0.1
+_ROWS_TO_SPLIT, _FITS_FOR_FOLDS = 4000, 30
 _FEWEST_ROWS_IN_TIME, _FEWEST_TIMES = 60, 12
 
 
@@ -25,6 +27,10 @@ def choose_folds(draft: Draft, plan: TrainingPlan) -> Draft:
     if len(rows) >= _MANY_ROWS:
         reason = f"One split scores on {_HELD_OUT_SHARE * len(rows):.0f} rows, which is plenty."
         return draft.choosing(choice("cv.holdout", _HELD_OUT_SHARE, reason))
+    limit = draft.request.time_limit
+    if limit and len(rows) >= _ROWS_TO_SPLIT and limit < _FITS_FOR_FOLDS * seconds_of_a_fit(plan):
+        reason = "One split instead of five leaves more of `time_limit` to the final fit."
+        return draft.choosing(choice("cv.holdout", 1 / _FOLDS, reason))
     n_units = len(rows)
     if (
         plan.target.classes

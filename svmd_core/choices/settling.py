@@ -21,13 +21,7 @@ from svmd_core.selection.search import Trials
 from svmd_core.tables.table import Table
 
 _BEFORE_PLANNING = (choose_task, choose_columns)
-_GIVEN_A_PLAN = (
-    name_leaks,
-    choose_scale,
-    choose_folds,
-    choose_for_classes,
-    choose_cells,
-)
+_GIVEN_A_PLAN = (name_leaks, choose_scale, choose_cells, choose_folds, choose_for_classes)
 
 
 def apply_rules(

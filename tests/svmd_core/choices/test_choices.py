@@ -203,5 +203,6 @@ def test_cells_are_for_more_rows_than_the_size_or_the_time_limit_suit():
     assert (many["learner"]["cells"], many["cv"]["holdout"]) == ("auto", 0.1)
     fewer = rows.slice(0, 30_000)
     assert "cells" not in ruled(fewer)["learner"] | ruled(fewer, time_limit=600)["learner"]
-    assert ruled(fewer, time_limit=1)["learner"]["cells"]["max_rows"] <= 4000
+    hurried = ruled(fewer, time_limit=1)
+    assert hurried["learner"]["cells"]["max_rows"] <= 4000 and hurried["cv"]["holdout"] == 0.2
     assert "cells" not in ruled(rows, learner={"kernel": {"type": "linear"}})["learner"]
