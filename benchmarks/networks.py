@@ -11,7 +11,7 @@ import numpy as np
 import solver
 from benchmarks.arguments import parser_for, require_data
 from benchmarks.contenders import PREDICTED_ROWS
-from benchmarks.tasks import MAIN, raw_table
+from benchmarks.tasks import MAIN, TASKS, raw_table
 from solver.theory.record import record_training
 from svmd_core.budget import Budget
 from svmd_core.limits import Limits
@@ -69,9 +69,10 @@ def diagnostics() -> None:
     threads = solver.available_cpus()
     print("| Task | Fit, ms | Record, ms | Share | First request, ms |")
     print("|---|--:|--:|--:|--:|")
-    for name, task in (MAIN | {"a9a-linear": MAIN["a9a"]}).items():
+    for name, task in (MAIN | {"a9a-linear": TASKS["a9a-linear"]}).items():
         x, y = task.load()
-        kernel = solver.Gaussian(task.setting.gamma) if name in MAIN else solver.Linear()
+        gamma = task.setting.gamma
+        kernel = solver.Gaussian(gamma) if gamma else solver.Linear()
         kind = solver.EpsilonSVR if task.setting.regression else solver.CSVC
         learner = kind(kernel=kernel, C=task.setting.C)
         runs = []

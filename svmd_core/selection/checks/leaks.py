@@ -67,7 +67,7 @@ def _without_clocks(names: list[str], table: Table, rows: Ints) -> list[str]:
     if not dates:
         return names
     values = _values(table, [dates[0], *names], rows[:: len(rows) // _CONFIRMING_ROWS + 1])
-    with_time = np.corrcoef(order_by(values).argsort(axis=1))[0, 1:]
+    with_time = np.atleast_2d(np.corrcoef(order_by(values).argsort(axis=1)))[0, 1:]
     return [name for name, rho in zip(names, with_time, strict=True) if abs(rho) < _IN_STEP]
 
 
