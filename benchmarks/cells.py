@@ -16,21 +16,20 @@ import numpy as np
 import polars as pl
 import psutil
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import r2_score
 
 import solver
 from benchmarks import large, servers
 from benchmarks.arguments import parser_for, require_data
 from benchmarks.contenders import Setting
-from benchmarks.tasks import TASKS, Data, Task, data_path
-from solver.arrays import Floats, Ints, csr_array
+from benchmarks.tasks import LINEAR, MAIN
+from solver.arrays import Floats, Ints
 from solver.cells.partition import Partition, Rows
 from solver.cells.sweep import sweep_cells
 
 _PARTS = ("covtype", "million", "workers", "losses")
 _SMALL = 100_000
-_TASKS = ("magic04", "a9a", "a9a-linear", "w8a", "letter", "housing")
+_TASKS = ("magic04", "a9a", "w8a", "letter", "housing")
 _generated = cache(large.generated)
 
 
@@ -68,8 +67,7 @@ def main(argv: list[str]) -> None:
 def _losses() -> None:
     """What cells cost on data that is small enough for the exact solver. No time is taken."""
     print("| Task | Rows | Exact | Cells of 8,000 | Cells of 2,000 |\n|---|--:|--:|--:|--:|")
-    tasks = {name: TASKS[name] for name in _TASKS}
-    for name, task in (tasks | {"20news": Task(_news, Setting(C=1, gamma=None))}).items():
+    for name, task in ({name: MAIN[name] for name in _TASKS} | LINEAR).items():
         (x, y), setting = task.load(), task.setting
         kernel = solver.Gaussian(setting.gamma) if setting.gamma else solver.Linear()
         learner = (solver.EpsilonSVR if setting.regression else solver.CSVC)(
@@ -86,12 +84,6 @@ def _losses() -> None:
                 scores.append(f"{np.mean(trial.predicted == y[test]):.2%}")
         print(f"| {name} | {len(train):,} | {' | '.join(scores)} |", flush=True)
     print()
-
-
-def _news() -> Data:
-    table = pl.read_csv(data_path("text/20news.train.csv.gz"))
-    x = TfidfVectorizer(sublinear_tf=True).fit_transform(table["text"].fill_null(""))
-    return csr_array(x), np.unique(table["group"].to_numpy(), return_inverse=True)[1]
 
 
 def _covtype() -> None:

@@ -7,17 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
 import solver
 from benchmarks import large
 from benchmarks.arguments import parser_for, require_data
 from benchmarks.contenders import TOL, Measurement, Setting, measure, median_seconds
-from benchmarks.tasks import MAIN, Data, data_path
+from benchmarks.tasks import LINEAR, MAIN
 from solver.arrays import Floats, Matrix
 from solver.blas import serial_blas
 from solver.threads import Team
@@ -108,12 +106,6 @@ def _tiles(options: argparse.Namespace) -> None:
         print(f"| {precision.__name__} | {ours:.0f} | {blas:.0f} | {ours / blas:.0%} |")
 
 
-def _news() -> Data:
-    table = pl.read_csv(data_path("text/20news.train.csv.gz"))
-    x = TfidfVectorizer(sublinear_tf=True).fit_transform(table["text"].fill_null("").to_list())
-    return csr_array(x), np.unique(table["group"].to_numpy(), return_inverse=True)[1]
-
-
 def _primal(x: Matrix, y: NDArray[Any], w: Floats, b: Floats) -> float:
     """½‖w‖² + Σ hinge at C = 1, summed over the machines, which are the rows of `w`."""
     positives = np.arange(len(b)) if len(b) > 1 else 1
@@ -124,7 +116,8 @@ def _primal(x: Matrix, y: NDArray[Any], w: Floats, b: Floats) -> float:
 def _linear(_: argparse.Namespace) -> None:
     print("| Data | Solver | Train, s | Speed | Primal objective |\n|---|---|--:|--:|--:|")
     learner = solver.CSVC(kernel=solver.Linear(), tol=TOL, multiclass="ovr")
-    for name, (x, y) in {"a9a": MAIN["a9a"].load(), "20news": _news()}.items():
+    for name, task in LINEAR.items():
+        x, y = task.load()
         peer = LinearSVC(loss="hinge", tol=TOL, max_iter=10**6, random_state=0)
         theirs = median_seconds(partial(peer.fit, x, y))
         rows = {"LinearSVC": (theirs, _primal(x, y, peer.coef_, peer.intercept_))}

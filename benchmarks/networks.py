@@ -11,7 +11,7 @@ import numpy as np
 import solver
 from benchmarks.arguments import parser_for, require_data
 from benchmarks.contenders import PREDICTED_ROWS
-from benchmarks.tasks import MAIN, TASKS, raw_table
+from benchmarks.tasks import LINEAR, MAIN, raw_table
 from solver.theory.record import record_training
 from svmd_core.budget import Budget
 from svmd_core.limits import Limits
@@ -69,7 +69,7 @@ def diagnostics() -> None:
     threads = solver.available_cpus()
     print("| Task | Fit, ms | Record, ms | Share | First request, ms |")
     print("|---|--:|--:|--:|--:|")
-    for name, task in (MAIN | {"a9a-linear": TASKS["a9a-linear"]}).items():
+    for name, task in (MAIN | {"a9a-linear": LINEAR["a9a-linear"]}).items():
         x, y = task.load()
         gamma = task.setting.gamma
         kernel = solver.Gaussian(gamma) if gamma else solver.Linear()

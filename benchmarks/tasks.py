@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from sklearn.datasets import load_svmlight_file, make_classification
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 from benchmarks.contenders import Setting
 from solver.arrays import Matrix, Sparse
@@ -72,6 +73,12 @@ def generated(n_rows: int) -> Task:
     return Task(load, Setting(C=1, gamma=1 / 20))
 
 
+def _news() -> Data:
+    table = pl.read_csv(data_path("text/20news.train.csv.gz"))
+    x = TfidfVectorizer(sublinear_tf=True).fit_transform(table["text"].fill_null("").to_list())
+    return csr_array(x), np.unique(table["group"].to_numpy(), return_inverse=True)[1]
+
+
 _magic = partial(_table, "dense/magic04.data.gz", -1, header=False)
 _a9a = partial(libsvm, "libsvm/a9a.gz")
 
@@ -91,5 +98,6 @@ SPECIAL = {
     "magic04-C1000": Task(_magic, Setting(1000, 0.1)),
     "magic04-probability": Task(_magic, Setting(10, 0.1, probability=True)),
 }
+LINEAR = {"a9a-linear": Task(_a9a, Setting(1, None)), "20news": Task(_news, Setting(1, None))}
 GROWTH = {f"generated-{n // 1000}k": generated(n) for n in (20_000, 50_000, 100_000, 200_000)}
 TASKS = MAIN | SPECIAL | GROWTH
