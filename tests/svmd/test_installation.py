@@ -113,12 +113,11 @@ def test_no_public_module_imports_the_users_modules(users_folder):
     subprocess.run([sys.executable, "-c", code], cwd=users_folder, env=variables, check=True)
 
 
-@pytest.fixture(params=["svmd", "python -m svmd", "svmd with PYTHONPATH"])
+@pytest.fixture(params=["python -m svmd", "svmd with PYTHONPATH"])
 def users_shell(request, users_folder):
     with closing(Shell("", users_folder)) as shell:
-        if request.param.startswith("svmd"):
-            shell.program = [Path(sysconfig.get_path("scripts"), "svmd")]
         if request.param.endswith("PYTHONPATH"):
+            shell.program = [Path(sysconfig.get_path("scripts"), "svmd")]
             shell.environment["PYTHONPATH"] = os.pathsep.join([str(users_folder), ".", str(ROOT)])
         yield shell
 

@@ -127,7 +127,7 @@ def test_from_a_dropped_file_to_a_curl_line(open_page):
 
 def test_watching_and_cancelling_by_keyboard(open_page, keyed):
     random = np.random.default_rng(0)
-    noise = keyed.matrix(random.normal(size=(9000, 5)), random.integers(2, size=9000))
+    noise = keyed.matrix(random.normal(size=(90_000, 5)), random.integers(2, size=90_000))
     page = open_page(f"/console/datasets/{noise}")
     tab_to(page, page.get_by_label("Column to predict"))
     page.keyboard.type("y")
