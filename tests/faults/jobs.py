@@ -73,4 +73,5 @@ def audit(cluster, api):
     results = [job["result"] for job in everything(api, "/jobs") if job["status"] == "succeeded"]
     assert sorted(versions, key=path_of) == sorted(results, key=path_of)
     for version in versions:
-        assert api.predict(version, ROW)["predictions"][0] in version["classes"]
+        row = [0.0] * len(version["features"])
+        assert api.predict(version, [row])["predictions"][0] in version["classes"]
