@@ -25,6 +25,7 @@ Lanes: TypeAlias = Any
 _Typed: TypeAlias = tuple[Any, Callable[..., Any]]
 
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+HAS_32_REGISTERS = "+avx512f" in _FEATURES
 LANE_BYTES = 4 * (64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16)
 _CACHE_LINE = 64
 

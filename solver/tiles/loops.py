@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from solver.arrays import Floats, Ints, Reals
 from solver.jit import compiled, inlined, leaf
-from solver.simd import Lanes, aligned_zeros, load, splat, store, width
+from solver.simd import HAS_32_REGISTERS, Lanes, aligned_zeros, load, splat, store, width
 from solver.tiles.formulas import Formula, evaluate
 from solver.tiles.rows import Rows, taken
 
@@ -70,29 +70,78 @@ def _pack(formula: Formula, targets: Rows, rows: Ints, first: int, scratch: _Scr
 
 @leaf
 def _fill_dense(formula: Formula, sources: Rows, rows: Ints, scratch: _Scratch) -> None:
-    # Two sources at a time share each load of the panel, which keeps the multipliers busy.
-    values, panel, lanes = sources.values, scratch.panel, width(sources.values)
-    for r in range(0, len(rows), 2):
-        one, other = np.uint64(rows[r]), np.uint64(rows[min(r + 1, len(rows) - 1)])
-        p, q = sources.starts[one], sources.starts[other]
-        with_p = with_q = splat(values, 0.0)
-        if formula.radial and max(sources.norms[one], sources.norms[other]) >= formula.near_origin:
-            # Far from the origin ‖p‖² + ‖q‖² − 2p·q cancels, so take differences at half the speed.
-            for feature in range(sources.n_features):
-                line = load(panel, feature * lanes)
-                from_p = line * 0.5 + values[np.uint64(p + feature)]
-                from_q = line * 0.5 + values[np.uint64(q + feature)]
-                with_p, with_q = with_p + from_p * from_p, with_q + from_q * from_q
+    # Several sources at a time share each load of the panel, which keeps the multipliers busy.
+    r = 0
+    while r < len(rows):
+        if (
+            HAS_32_REGISTERS
+            and r + 4 <= len(rows)
+            and not _is_far(formula, sources, rows[r], rows[r + 1])
+            and not _is_far(formula, sources, rows[r + 2], rows[r + 3])
+        ):
+            _fill_four(formula, sources, rows, r, scratch)
+            r += 4
         else:
-            if formula.radial:
-                norms = load(scratch.norms, 0)
-                with_p, with_q = norms + sources.norms[one], norms + sources.norms[other]
-            for feature in range(sources.n_features):
-                line = load(panel, feature * lanes)
-                with_p = with_p + line * values[np.uint64(p + feature)]
-                with_q = with_q + line * values[np.uint64(q + feature)]
-        store(scratch.tile, r * lanes, with_p)
-        store(scratch.tile, (r + 1) * lanes, with_q)
+            _fill_two(formula, sources, rows, r, scratch)
+            r += 2
+
+
+@inlined
+def _is_far(formula: Formula, sources: Rows, one: int, other: int) -> bool:
+    """Far from the origin ‖p‖² + ‖q‖² − 2p·q cancels, so distances must come from differences."""
+    farthest = max(sources.norms[np.uint64(one)], sources.norms[np.uint64(other)])
+    return bool(formula.radial and farthest >= formula.near_origin)
+
+
+@inlined
+def _begin(formula: Formula, sources: Rows, row: int, scratch: _Scratch) -> tuple[int, Lanes]:
+    """Where a source's values start, and what its products with the panel are added to."""
+    start = sources.starts[np.uint64(row)]
+    if formula.radial:
+        return start, load(scratch.norms, 0) + sources.norms[np.uint64(row)]
+    return start, splat(sources.values, 0.0)
+
+
+@inlined
+def _fill_two(formula: Formula, sources: Rows, rows: Ints, r: int, scratch: _Scratch) -> None:
+    values, panel, lanes = sources.values, scratch.panel, width(sources.values)
+    one, other = rows[r], rows[min(r + 1, len(rows) - 1)]
+    p, with_p = _begin(formula, sources, one, scratch)
+    q, with_q = _begin(formula, sources, other, scratch)
+    if _is_far(formula, sources, one, other):
+        with_p = with_q = splat(values, 0.0)
+        for feature in range(sources.n_features):
+            line = load(panel, feature * lanes)
+            from_p = line * 0.5 + values[np.uint64(p + feature)]
+            from_q = line * 0.5 + values[np.uint64(q + feature)]
+            with_p, with_q = with_p + from_p * from_p, with_q + from_q * from_q
+    else:
+        for feature in range(sources.n_features):
+            line = load(panel, feature * lanes)
+            with_p = with_p + line * values[np.uint64(p + feature)]
+            with_q = with_q + line * values[np.uint64(q + feature)]
+    store(scratch.tile, r * lanes, with_p)
+    store(scratch.tile, (r + 1) * lanes, with_q)
+
+
+@inlined
+def _fill_four(formula: Formula, sources: Rows, rows: Ints, r: int, scratch: _Scratch) -> None:
+    """Two sources are too few to hide the loads of a panel that outgrows the first-level cache."""
+    values, panel, lanes = sources.values, scratch.panel, width(sources.values)
+    p, with_p = _begin(formula, sources, rows[r], scratch)
+    q, with_q = _begin(formula, sources, rows[r + 1], scratch)
+    s, with_s = _begin(formula, sources, rows[r + 2], scratch)
+    t, with_t = _begin(formula, sources, rows[r + 3], scratch)
+    for feature in range(sources.n_features):
+        line = load(panel, feature * lanes)
+        with_p = with_p + line * values[np.uint64(p + feature)]
+        with_q = with_q + line * values[np.uint64(q + feature)]
+        with_s = with_s + line * values[np.uint64(s + feature)]
+        with_t = with_t + line * values[np.uint64(t + feature)]
+    store(scratch.tile, r * lanes, with_p)
+    store(scratch.tile, (r + 1) * lanes, with_q)
+    store(scratch.tile, (r + 2) * lanes, with_s)
+    store(scratch.tile, (r + 3) * lanes, with_t)
 
 
 @leaf
