@@ -122,6 +122,7 @@ def users_shell(request, users_folder):
         yield shell
 
 
+@pytest.mark.slow
 def test_the_local_commands_work_beside_the_users_modules(users_shell, penguins_csv):
     shell = users_shell
     shell.environment["SVMD_BACKGROUND_NICENESS"] = "0"

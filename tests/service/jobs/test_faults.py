@@ -3,6 +3,7 @@
 import signal
 
 import psutil
+import pytest
 
 from tests.faults.cluster import alive
 from tests.faults.jobs import (
@@ -25,6 +26,7 @@ def solver_of(server):
     return solver
 
 
+@pytest.mark.slow
 def test_a_server_outlives_its_worker_and_a_restart_resumes_jobs(start_server, connect):
     server = start_server(workers=1, demo=True, job_stale_seconds=2)
     curl = server.wait_for_log(r"curl (\S+) .* -d '(.*)'")
