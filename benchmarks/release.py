@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import httpx
+import numpy as np
 
 from benchmarks import servers
 from benchmarks.arguments import parser_for, require_data
 from benchmarks.load import Call
 from benchmarks.tasks import data_path
+from benchmarks.uploading import TABLES
 
 Measure = Callable[[httpx.Client], float]
 """Gives milliseconds."""
@@ -26,6 +28,7 @@ _FILES = {
     "svmguide1": ("guide/svmguide1", "label"),
 }
 _SERVED = ("magic04", "adult", "a9a")
+_GENERATED_ROWS = {"mixed": 300_000, "floats": 75_000, "pixels": 40_000}
 _CONNECTIONS = 16
 
 
@@ -34,6 +37,12 @@ def _upload(name: str, client: httpx.Client) -> str:
     content, key = data_path(_FILES[name][0]).read_bytes(), {"Idempotency-Key": name}
     reply = client.post("/datasets", content=content, headers=key)
     return str(reply.raise_for_status().json()["id"])
+
+
+def _timed_upload(content: bytes, client: httpx.Client) -> float:
+    started = time.perf_counter()
+    client.post("/datasets", content=content).raise_for_status()
+    return 1e3 * (time.perf_counter() - started)
 
 
 def _job(name: str, fields: dict[str, Any], client: httpx.Client) -> float:
@@ -62,6 +71,14 @@ def _requests(name: str, n_rows: int, tensors: bool, client: httpx.Client) -> fl
     return 1e3 / result.rate
 
 
+def _uploading() -> Iterator[tuple[str, Measure]]:
+    for name in _SERVED:
+        yield f"Upload {name}", partial(_timed_upload, data_path(_FILES[name][0]).read_bytes())
+    for name, n_rows in _GENERATED_ROWS.items():
+        content = TABLES[name](np.random.default_rng(0), n_rows).write_csv().encode()
+        yield f"Upload {len(content) / 1e6:.0f} MB of {name}", partial(_timed_upload, content)
+
+
 def _training() -> Iterator[tuple[str, Measure]]:
     for name in _SERVED:
         yield f"Train {name}", partial(_job, name, {})
@@ -80,7 +97,12 @@ def _serving() -> Iterator[tuple[str, Measure]]:
     yield "Infer one row of magic04 on `/v2`", partial(_requests, "magic04", 1, True)
 
 
-PARTS = {"training": _training, "searching": _searching, "serving": _serving}
+PARTS = {
+    "uploading": _uploading,
+    "training": _training,
+    "searching": _searching,
+    "serving": _serving,
+}
 
 
 def main(argv: list[str]) -> None:
