@@ -16,6 +16,7 @@ import polars as pl
 
 from benchmarks import servers
 from benchmarks.arguments import parser_for, require_data
+from benchmarks.timing import seconds_of
 from benchmarks.uploading import added_memory
 from svmd import Client
 from svmd.results import Dataset
@@ -117,9 +118,7 @@ def _vectors() -> None:
 
 
 def _seconds_to_upload(client: Client, file: bytes) -> float:
-    started = time.perf_counter()
-    client.datasets.upload(io.BytesIO(file))
-    return time.perf_counter() - started
+    return seconds_of(lambda: client.datasets.upload(io.BytesIO(file)))
 
 
 PARTS: dict[str, Callable[[], None]] = {

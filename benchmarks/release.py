@@ -16,6 +16,7 @@ from benchmarks import servers
 from benchmarks.arguments import parser_for, require_data
 from benchmarks.load import Call
 from benchmarks.tasks import data_path
+from benchmarks.timing import seconds_of
 from benchmarks.uploading import TABLES
 
 Measure = Callable[[httpx.Client], float]
@@ -40,9 +41,7 @@ def _upload(name: str, client: httpx.Client) -> str:
 
 
 def _timed_upload(content: bytes, client: httpx.Client) -> float:
-    started = time.perf_counter()
-    client.post("/datasets", content=content).raise_for_status()
-    return 1e3 * (time.perf_counter() - started)
+    return 1e3 * seconds_of(lambda: client.post("/datasets", content=content).raise_for_status())
 
 
 def _job(name: str, fields: dict[str, Any], client: httpx.Client) -> float:

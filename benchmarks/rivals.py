@@ -1,7 +1,5 @@
 """What the one call is held against: grids on the plain columns, and scikit-learn's learners."""
 
-import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -15,6 +13,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC, SVR
 
 from benchmarks.splits import Split
+from benchmarks.timing import seconds_of
 from svmd.results import Version
 from svmd_core.budget import Budget
 from svmd_core.limits import Limits
@@ -119,7 +118,7 @@ class Encoded:
             return None
         kind = HistGradientBoostingRegressor if self._regresses else HistGradientBoostingClassifier
         model, x = kind(random_state=0), _dense(rows.data.x)
-        seconds = _seconds(lambda: model.fit(x, rows.data.y))
+        seconds = seconds_of(lambda: model.fit(x, rows.data.y))
         held_out = rows.encoder.encode(rows.encoder.read(judge.table))
         x = _dense(rows.transforms.apply(held_out))
         labels = rows.target.labels(rows.target.decode(model.predict(x).astype(float)))
@@ -129,7 +128,7 @@ class Encoded:
     def seconds_of_one_fit(self) -> float:
         """Of scikit-learn's SVC or SVR at its defaults."""
         x = self._for_libsvm()
-        return _seconds(lambda: (SVR() if self._regresses else SVC()).fit(x, self._rows.data.y))
+        return seconds_of(lambda: (SVR() if self._regresses else SVC()).fit(x, self._rows.data.y))
 
     def seconds_of_the_guide(self, enough: float) -> tuple[float, bool]:
         """Of GridSearchCV on two cores, and whether it was cut off after `enough` seconds."""
@@ -140,7 +139,7 @@ class Encoded:
             if seconds > enough:
                 return seconds, True
             grid = {"C": [cost], "gamma": 2.0 ** np.arange(-15, 4, 2)}
-            seconds += _seconds(partial(GridSearchCV(learner, grid, **options).fit, x, y))
+            seconds += seconds_of(partial(GridSearchCV(learner, grid, **options).fit, x, y))
         return seconds, False
 
     def _for_libsvm(self) -> Any:
@@ -153,9 +152,3 @@ class Encoded:
 
 def _dense(x: Any) -> NDArray[Any]:
     return np.asarray(x if isinstance(x, np.ndarray) else x.toarray())
-
-
-def _seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start

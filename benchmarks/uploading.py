@@ -3,7 +3,6 @@
 import os
 import statistics
 import tempfile
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from http.client import HTTPConnection
@@ -17,6 +16,7 @@ import psutil
 
 from benchmarks import servers
 from benchmarks.arguments import parser_for
+from benchmarks.timing import seconds_of
 
 _MB = 10**6
 _WARM_UP_MB = 1
@@ -81,7 +81,7 @@ def _measure(name: str, megabytes: int, repeats: int) -> str:
         memory = added_memory(server.process, lambda: _upload(port, path, n_rows)) / _MB
         pl.read_csv(path)
         pairs = [
-            (_seconds(lambda: pl.read_csv(path)), _seconds(lambda: _upload(port, path, n_rows)))
+            (seconds_of(lambda: pl.read_csv(path)), seconds_of(lambda: _upload(port, path, n_rows)))
             for _ in range(repeats)
         ]
     bare, upload = map(statistics.median, zip(*pairs, strict=True))
@@ -111,12 +111,6 @@ def _upload(port: int, path: Path, n_rows: int) -> None:
     connection.close()
     if reply.get("n_rows") != n_rows or reply["warnings"]:
         raise RuntimeError(f"The upload went wrong: {reply}")
-
-
-def _seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def added_memory(server: psutil.Process, work: Callable[[], object]) -> int:
