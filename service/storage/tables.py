@@ -107,8 +107,21 @@ jobs = sa.Table(
     sa.Column("warnings", sa.JSON, nullable=False),
     sa.Column("error", sa.JSON(none_as_null=True)),
     sa.Column("result", sa.JSON(none_as_null=True)),
+    # When its request and results were emptied, because their dataset or version was deleted.
+    sa.Column("erased_at", UtcDateTime),
     sa.Index("ix_jobs_status", "status"),
     sa.Index("ix_jobs_parent_id", "parent_id"),
+    sa.Index("ix_jobs_dataset_id", "dataset_id"),
+    sa.Index("ix_jobs_model", "model"),
+    sa.Index("ix_jobs_finished_at", "finished_at"),
+)
+
+# Removed jobs are still counted, since a Prometheus counter must never fall.
+removed_jobs = sa.Table(
+    "removed_jobs",
+    metadata,
+    sa.Column("status", sa.String(16), primary_key=True),
+    sa.Column("n_jobs", sa.BigInteger, nullable=False),
 )
 
 # Rows last only as long as their job is unfinished.
@@ -166,4 +179,24 @@ processes = sa.Table(
     sa.Column("id", sa.String(64), primary_key=True),
     sa.Column("role", sa.String(16), nullable=False),
     sa.Column("seen_at", UtcDateTime, nullable=False),
+)
+
+# A row lasts until the webhook's receiver has taken it.
+events = sa.Table(
+    "events",
+    metadata,
+    sa.Column("id", sa.String(64), primary_key=True),
+    sa.Column("body", sa.Text, nullable=False),
+    sa.Column("created_at", UtcDateTime, nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("due_at", UtcDateTime, nullable=False),
+    sa.Index("ix_events_due_at", "due_at"),
+)
+
+# Events are recorded while this has a row, also by processes that know of no webhook.
+subscriptions = sa.Table(
+    "subscriptions",
+    metadata,
+    sa.Column("name", sa.String(16), primary_key=True),
+    sa.Column("renewed_at", UtcDateTime, nullable=False),
 )
