@@ -3,6 +3,7 @@
 from typing import Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator
+from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from svmd_core.limits import GIB, Limits
@@ -13,6 +14,7 @@ class Settings(BaseSettings, Limits):
 
     host: str = "127.0.0.1"
     port: int = Field(default=8000, ge=0, le=65535)
+    root_path: str = Field(default="", pattern=r"^(/[A-Za-z0-9_~-][A-Za-z0-9_.~-]*)*$")
     database_url: str = Field(default="sqlite:///svmd.db", repr=False)
     workers: int = Field(default=2, ge=0)
     http_workers: PositiveInt = 1
@@ -41,3 +43,16 @@ class Settings(BaseSettings, Limits):
     def _full_scheme(cls, url: str) -> str:
         """Hosting services hand out postgres://, which SQLAlchemy does not know."""
         return url.replace("postgres:", "postgresql:", 1) if url.startswith("postgres:") else url
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _not_a_service_link(cls, port: object) -> object:
+        """Kubernetes sets SVMD_PORT=tcp://ADDRESS:PORT in each pod beside a Service named svmd."""
+        if isinstance(port, str) and port.startswith("tcp://"):
+            raise PydanticUseDefault
+        return port
+
+    @field_validator("root_path", mode="before")
+    @classmethod
+    def _one_leading_slash(cls, path: str) -> str:
+        return f"/{path.strip('/')}".rstrip("/")

@@ -7,12 +7,12 @@ a quarter of a one-row prediction.
 import asyncio
 from typing import Any, cast
 
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from service.runtime.upgrades import DecliningUpgrades
 
 _SMALL_BYTES = 2**14
 
 
-class Connection(HttpToolsProtocol):
+class Connection(DecliningUpgrades):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(cast(asyncio.Transport, _Gathering(transport, self.loop)))
 

@@ -13,6 +13,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from service.access.guard import Guard
 from service.access.routing import LeanRoute
+from service.runtime.conventions import Conventions
 from service.settings import Settings
 from service.telemetry import logs
 from service.telemetry.metrics import count_request
@@ -32,6 +33,7 @@ class Gateway:
 
     def __init__(self, app: FastAPI) -> None:
         self._app, self._guard = app, provided(app, Guard)
+        self._routed = Conventions(app)
         self._max_body_bytes = provided(app, Settings).max_body_bytes
         routes = (context.original_route for context in iter_route_contexts(app.routes))
         self._lean = [route for route in routes if isinstance(route, LeanRoute)]
@@ -74,7 +76,7 @@ class Gateway:
                     scope["route"], scope["path_params"] = route, match.groupdict()
                     response = await route.answer(request)
                     return await response(scope, request.receive, send)
-        return await self._app(scope, request.receive, send)
+        return await self._routed(scope, request.receive, send)
 
 
 def _record(scope: Scope, status: int, seconds: float) -> None:

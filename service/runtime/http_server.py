@@ -19,6 +19,7 @@ from service.runtime.children import (
     stop_on_signals,
 )
 from service.runtime.connection import Connection
+from service.runtime.conventions import under_root_path
 from service.runtime.demo import run_demo
 from service.runtime.gateway import Gateway
 from service.runtime.resources import open_resources
@@ -63,13 +64,14 @@ def main() -> None:
 class _Server(uvicorn.Server):
     def __init__(self, app: FastAPI, stopping: Event, url: str | None) -> None:
         config = uvicorn.Config(
-            Gateway(app),
+            under_root_path(provided(app, Settings).root_path, app, Gateway(app)),
             interface="asgi3",
             http=Connection,
             lifespan="off",
             log_config=None,
             access_log=False,
             server_header=False,
+            proxy_headers=False,
             ws="none",
             timeout_keep_alive=_IDLE_CONNECTION_SECONDS,
             timeout_graceful_shutdown=_DRAIN_SECONDS,
