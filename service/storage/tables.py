@@ -150,6 +150,84 @@ held_out_predictions = sa.Table(
     ),
 )
 
+
+def _annotations(table: str, owner: sa.Table) -> sa.Table:
+    """A table of its own, so that a search does not read past the owner's large JSON."""
+    key = list(owner.primary_key)
+    return sa.Table(
+        table,
+        metadata,
+        *(sa.Column(column.name, column.type, primary_key=True) for column in key),
+        sa.Column("description", sa.Text),
+        sa.Column("tags", sa.JSON, nullable=False),
+        # Case-folded in Python, since the two databases fold letters outside ASCII differently.
+        sa.Column("search_text", sa.Text, nullable=False),
+        sa.ForeignKeyConstraint(
+            [column.name for column in key], key, name=f"fk_{table}", ondelete="CASCADE"
+        ),
+    )
+
+
+model_annotations = _annotations("model_annotations", models)
+version_annotations = _annotations("version_annotations", versions)
+job_annotations = _annotations("job_annotations", jobs)
+
+dataset_names = sa.Table(
+    "dataset_names",
+    metadata,
+    sa.Column("id", sa.String(64), primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("search_text", sa.Text, nullable=False),
+    sa.ForeignKeyConstraint(["id"], ["datasets.id"], name="fk_dataset_names", ondelete="CASCADE"),
+)
+
+evaluations = sa.Table(
+    "evaluations",
+    metadata,
+    sa.Column("id", sa.String(64), primary_key=True),
+    sa.Column("model", sa.String(64), nullable=False),
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("summary", sa.JSON, nullable=False),
+    sa.ForeignKeyConstraint(
+        ["model", "version"],
+        ["versions.model", "versions.version"],
+        name="fk_evaluations_version",
+        ondelete="CASCADE",
+    ),
+    sa.Index("ix_evaluations_version", "model", "version"),
+)
+
+# The part of an evaluation that can quote its dataset, and so is deleted with it.
+evaluation_details = sa.Table(
+    "evaluation_details",
+    metadata,
+    sa.Column("id", sa.String(64), primary_key=True),
+    sa.Column("dataset_id", sa.String(64), nullable=False),
+    sa.Column("details", sa.JSON, nullable=False),
+    sa.ForeignKeyConstraint(
+        ["id"], ["evaluations.id"], name="fk_evaluation_details", ondelete="CASCADE"
+    ),
+    sa.ForeignKeyConstraint(
+        ["dataset_id"], ["datasets.id"], name="fk_evaluation_details_dataset", ondelete="CASCADE"
+    ),
+    sa.Index("ix_evaluation_details_dataset_id", "dataset_id"),
+)
+
+# A row outlives its alias and its versions, and is deleted with the model.
+alias_moves = sa.Table(
+    "alias_moves",
+    metadata,
+    sa.Column("model", sa.String(64), primary_key=True),
+    sa.Column("alias", sa.String(64), primary_key=True),
+    # Counted under the model's lock, since the servers' clocks may disagree about the order.
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("action", sa.String(16), nullable=False),
+    sa.Column("version", sa.Integer),
+    sa.Column("previous_version", sa.Integer),
+    sa.Column("key_id", sa.String(64)),
+    sa.Column("created_at", UtcDateTime, nullable=False),
+)
+
 idempotency_keys = sa.Table(
     "idempotency_keys",
     metadata,
