@@ -95,6 +95,9 @@ jobs = sa.Table(
     sa.Column("attempts", sa.Integer, nullable=False),
     # Grows each time the job is queued; only the holder of the current lease may write.
     sa.Column("lease", sa.Integer, nullable=False),
+    # Set while a job waits for a free worker, after it has outlasted a turn beside another job.
+    sa.Column("is_long", sa.Boolean, nullable=False, server_default=sa.false()),
+    # Names the CPUs that its worker shares with others (`cpu_pool`).
     sa.Column("host", sa.String(255)),
     sa.Column("heartbeat_at", UtcDateTime, nullable=False),
     sa.Column("progress_fraction", sa.Double, nullable=False),
