@@ -13,6 +13,7 @@ from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.pipeline.row_warnings import row_warnings
 from svmd_core.pipeline.rows import Record, as_records, kept_cells, read_rows, unknown_kept
 from svmd_core.readers.options import FileOptions
+from svmd_core.readers.parsed import Parsed
 from svmd_core.readers.reading import read_file
 from svmd_core.readers.source import Expected
 from svmd_core.schemas import Label, Row
@@ -85,6 +86,13 @@ def predict_table(pipeline: Pipeline, table: Table, question: Question, limits: 
 def predict_file(
     pipeline: Pipeline, file: IO[bytes], options: FileOptions, question: Question, limits: Limits
 ) -> Answers:
+    parsed = read_for(pipeline, file, options, limits)
+    answers = predict_table(pipeline, parsed.table, question, limits)
+    return replace(answers, warnings=parsed.warnings + answers.warnings)
+
+
+def read_for(pipeline: Pipeline, file: IO[bytes], options: FileOptions, limits: Limits) -> Parsed:
+    """The file, with the features' types taken from the pipeline and other columns as text."""
     schema = pipeline.schema
     expected = Expected(
         types={feature.name: feature.type for feature in schema.features},
@@ -94,9 +102,7 @@ def predict_file(
         other_names=schema.other_columns,
         predicting=True,
     )
-    parsed = read_file(file, options, limits, expected)
-    answers = predict_table(pipeline, parsed.table, question, limits)
-    return replace(answers, warnings=parsed.warnings + answers.warnings)
+    return read_file(file, options, limits, expected)
 
 
 def _answer(

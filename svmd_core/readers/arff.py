@@ -76,7 +76,8 @@ def _read(source: Source) -> Contents:
     declared = {name: attribute.type for name, attribute in zip(names, attributes, strict=True)}
     grid, decimals = Grid.of_rows(cells, len(names)), source.given_decimals
     source = replace(source, expected=expected)
-    return type_grid(grid, range(len(names)), names, decimals, source, declared).noting(warnings)
+    contents = type_grid(grid, range(len(names)), names, decimals, source, declared)
+    return contents.on_lines(lines["line"].to_numpy()).noting(warnings)
 
 
 def _attribute(line: str, number: int) -> _Attribute:

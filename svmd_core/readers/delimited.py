@@ -58,7 +58,9 @@ def _read(source: Source) -> Contents:
         doubts += about_one_column(lines.data[: len(sample)].decode(errors="ignore"))
     has_quotes = options.quote or (dialect.quote or '"').encode() in data
     decimals = find_decimals(split.grid, delimiter, source)
-    return read_grid(split.grid, split.blank, decimals, source).noting(
+    return read_grid(
+        split.grid, split.blank, lines.first_line + split.offsets, decimals, source
+    ).noting(
         skipped_titles(titles) + doubts + split.warnings,
         delimiter=delimiter,
         quote=(dialect.quote or "none") if has_quotes else None,

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from solver.arrays import Ints
 from svmd_core.errors import Code, ProblemError
 from svmd_core.notices import Notice, WarningCode, notice
+from svmd_core.readers.row_lines import RowLines
 from svmd_core.readers.source import Source
 from svmd_core.tables.column_types import Typed
 from svmd_core.tables.table import Table
@@ -20,12 +22,17 @@ class Contents:
     choices: Mapping[str, object] = field(default_factory=dict)
     """The fields of `MadeChoices` that the reader settled."""
     name: str | None = None
+    lines: RowLines | None = None
+    """None for a format without lines, such as Parquet."""
 
     @classmethod
     def of_columns(cls, typed: Sequence[Typed], name: str | None = None) -> "Contents":
         columns = tuple(column for column, _ in typed)
         warnings = [warning for _, warnings in typed for warning in warnings]
         return cls(Table(len(columns[0].values), columns), _capped(warnings), name=name)
+
+    def on_lines(self, lines: Ints) -> "Contents":
+        return replace(self, lines=RowLines.of(lines))
 
     def noting(self, warnings: Sequence[Notice] = (), **choices: object) -> "Contents":
         """With more choices, and with warnings that go before the present ones."""

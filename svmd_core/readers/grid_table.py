@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from solver.arrays import Bools
+from solver.arrays import Bools, Ints
 from svmd_core.notices import Notice, WarningCode, notice
 from svmd_core.readers.data_rows import data_rows
 from svmd_core.readers.file_format import Contents, no_rows
@@ -34,9 +34,12 @@ def find_decimals(grid: Grid, delimiter: str | None, source: Source) -> Decimals
     return guess_decimals(sample, delimiter, source.options.decimal, earlier)
 
 
-def read_grid(grid: Grid, blank: Bools, decimals: Decimals, source: Source) -> Contents:
+def read_grid(
+    grid: Grid, blank: Bools, lines: Ints, decimals: Decimals, source: Source
+) -> Contents:
     """`grid` starts at the table's top; `blank` marks the rows that hold nothing."""
-    grid, warnings = _without_blank_rows(grid, blank, source)
+    kept, warnings = _rows_to_keep(grid, blank, source)
+    grid = grid.filter(kept)
     cells = grid.columns(judged(range(grid.width)))
     header = find_header(grid, cells, decimals, source)
     is_data, dropped = data_rows(cells, header, decimals)
@@ -59,7 +62,7 @@ def read_grid(grid: Grid, blank: Bools, decimals: Decimals, source: Source) -> C
         else {}
     )
     contents = type_grid(body, positions, names, decimals, source, declared)
-    return contents.noting(
+    return contents.on_lines(lines[kept][is_data]).noting(
         warnings + header.warnings + repeated + dropped,
         decimal=decimals.mark,
         header=header.names is not None,
@@ -104,22 +107,24 @@ def type_grid(
     return Contents.of_columns(typed)
 
 
-def _without_blank_rows(grid: Grid, blank: Bools, source: Source) -> tuple[Grid, list[Notice]]:
+def _rows_to_keep(grid: Grid, blank: Bools, source: Source) -> tuple[Bools, list[Notice]]:
     used = np.flatnonzero(~blank)
     if not len(used):
         raise no_rows()
-    inner = grid.slice(int(used[0]), int(used[-1]) + 1)
+    inner = np.zeros(grid.height, dtype=np.bool_)
+    inner[used[0] : used[-1] + 1] = True
+    n_blank = np.count_nonzero(inner) - len(used)
     # Predictions are matched to rows by position, so a blank line in a one-column file is kept.
-    if inner.height == len(used) or (source.expected.predicting and grid.width == 1):
+    if not n_blank or (source.expected.predicting and grid.width == 1):
         return inner, []
     warnings = []
     if source.expected.predicting:
         message = (
-            f"Empty rows get no prediction, and the file has {inner.height - len(used)} between "
+            f"Empty rows get no prediction, and the file has {n_blank} between "
             "its others; pass `keep` to match answers to rows."
         )
         warnings.append(notice(WarningCode.SKIPPED_LINES, message))
-    return grid.filter(~blank), warnings
+    return ~blank, warnings
 
 
 def _named_columns(body: Grid, titles: Sequence[str]) -> tuple[list[int], list[str]]:

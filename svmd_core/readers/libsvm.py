@@ -60,11 +60,12 @@ def _read(source: Source) -> Contents:
         raise no_rows()
     source.check_size(lines.height, 1)
 
+    numbers = lines["line"].to_numpy()
     labels = lines.with_columns(pl.col("token").list.first())
     if labels["token"].str.contains(":", literal=True).all():
         source.settle_names([])
         table = Table(lines.height, (), _features(lines))
-        return Contents(table, warnings + _blank_lines(lines["line"], source))
+        return Contents(table, warnings + _blank_lines(lines["line"], source)).on_lines(numbers)
     source.settle_names([LIBSVM_LABEL])
     unreadable = np.isnan(parse_plain(labels["token"]))
     remedy = "start each line with one number, or pass format=csv if this is a table"
@@ -72,7 +73,7 @@ def _read(source: Source) -> Contents:
     rules = source.rules(LIBSVM_LABEL, Decimals())
     label, doubts = type_text(LIBSVM_LABEL, labels["token"], rules)
     features = _features(lines.with_columns(pl.col("token").list.slice(1)))
-    return Contents(Table(lines.height, (label,), features), warnings + doubts)
+    return Contents(Table(lines.height, (label,), features), warnings + doubts).on_lines(numbers)
 
 
 def _blank_lines(numbers: pl.Series, source: Source) -> list[Notice]:

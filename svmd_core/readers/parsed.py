@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from svmd_core.notices import Notice
 from svmd_core.readers.options import ReadAs
+from svmd_core.readers.row_lines import RowLines
 from svmd_core.tables.table import Table
 
 
@@ -14,3 +15,4 @@ class Parsed:
     warnings: list[Notice] = field(default_factory=list)
     name: str | None = None
     extends: str | None = None
+    lines: RowLines | None = None

@@ -62,7 +62,7 @@ def read_file(
     )
     check_vector_cells([contents.table], limits)
     read_as = ReadAs.model_validate(contents.choices)
-    return Parsed(contents.table, read_as, contents.warnings, contents.name)
+    return Parsed(contents.table, read_as, contents.warnings, contents.name, lines=contents.lines)
 
 
 def reading_cost(path: Path) -> int:

@@ -87,7 +87,9 @@ def read_sheet(sheet: Sheet, source: Source) -> Contents:
         top = first + find_top(head, len(head[0]))
         warnings = skipped_titles(head[: top - first])
     grid = Grid.of_rows(_filled(cells, sheet, top)[top * sheet.width :], sheet.width)
-    contents = read_grid(grid, grid.blank_rows(), decimals, source)
+    contents = read_grid(
+        grid, grid.blank_rows(), top + 1 + np.arange(grid.height), decimals, source
+    )
     return contents.noting(warnings, skip_lines=top or None)
 
 

@@ -1,12 +1,13 @@
 """From the lines of a delimited table to a grid of cells, with every line accounted for."""
 
+from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
-from solver.arrays import Bools
+from solver.arrays import Bools, Ints
 from svmd_core.errors import Code, ProblemError, listed
 from svmd_core.notices import Notice, WarningCode, notice
 from svmd_core.readers.dialect import Dialect, RawRecord
@@ -37,6 +38,8 @@ class Lines:
 class Split:
     grid: Grid
     blank: Bools
+    offsets: Ints
+    """How many lines below the first each row starts."""
     spanning: list[RawRecord] = field(default_factory=list)
     """Records of several lines; at least those with delimiters inside their cells."""
     warnings: list[Notice] = field(default_factory=list)
@@ -73,16 +76,19 @@ def split_in_bulk(lines: Lines) -> Split | None:
         if between != (cells.height - max(0, n_last_blank)) * (lines.width - 1):
             return None
     if cells.height == lines.n_lines:
-        return Split(grid, blank)
+        return Split(grid, blank, np.arange(grid.height))
 
     breaks = _count_inside(cells, "\n")
     if cells.height + breaks.sum() != lines.n_lines:
         return None
-    starts = lines.first_line + (breaks + 1).cum_sum() - breaks - 1
+    offsets = (breaks + 1).cum_sum() - breaks - 1
     enough = (breaks > 0) & (2 * _count_inside(cells, dialect.delimiter) >= lines.width - 1)
     rows = cells.filter(enough).fill_null("").iter_rows()
-    places = zip(starts.filter(enough), breaks.filter(enough), rows, strict=True)
-    return Split(grid, blank, [RawRecord(line, n + 1, list(row)) for line, n, row in places])
+    places = zip(
+        lines.first_line + offsets.filter(enough), breaks.filter(enough), rows, strict=True
+    )
+    spanning = [RawRecord(line, n + 1, list(row)) for line, n, row in places]
+    return Split(grid, blank, offsets.cast(pl.Int64).to_numpy(), spanning)
 
 
 def split_by_line(lines: Lines, *, empties_slipped: bool) -> Split:
@@ -91,6 +97,7 @@ def split_by_line(lines: Lines, *, empties_slipped: bool) -> Split:
     body = [record for record in lines.head[1:] if len(record) == width]
     numeric = [holds_values(column) for column in zip(*body, strict=True)]
     spanning: list[RawRecord] = []
+    starts = array("q")
     padded: list[int] = []
     slipped: dict[int, int] = {}
 
@@ -98,6 +105,7 @@ def split_by_line(lines: Lines, *, empties_slipped: bool) -> Split:
         batch: list[str] = []
         for row, record in enumerate(lines.dialect.records(lines.data, lines.first_line)):
             cells = record.cells
+            starts.append(record.line)
             if record.n_lines > 1:
                 spanning.append(record)
             if record.fault or any(map(str.strip, cells[width:])):
@@ -120,7 +128,8 @@ def split_by_line(lines: Lines, *, empties_slipped: bool) -> Split:
     grid = Grid.of_rows(cells.replace("", None), width)
     blank = grid.blank_rows()
     blank[list(slipped)] = False
-    return Split(grid, blank, spanning, _short_rows(padded, list(slipped.values()), width))
+    warnings = _short_rows(padded, list(slipped.values()), width)
+    return Split(grid, blank, np.array(starts) - lines.first_line, spanning, warnings)
 
 
 def _split_wide(lines: Lines, has_quotes: bool) -> Split | None:
@@ -143,7 +152,7 @@ def _split_wide(lines: Lines, has_quotes: bool) -> Split | None:
             return None
         cells = cells.str.strip_chars(quote)
     grid = Grid.of_rows(cells, lines.width)
-    return Split(grid, grid.blank_rows())
+    return Split(grid, grid.blank_rows(), np.arange(grid.height))
 
 
 def _quotes_enclose_cells(data: bytes, dialect: Dialect) -> bool:
