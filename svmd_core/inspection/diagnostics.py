@@ -26,13 +26,9 @@ _VC_FIGURES = ("vc_dimension", "vc_confidence", "vc_bound")
 
 
 def diagnose(version: Version, pipeline: Pipeline, query: DiagnosticsQuery) -> Diagnostics:
-    width = pipeline.transforms.width(pipeline.encoder.n_feature_columns)
-    history = History(
-        version.learner, version.training, version.n_rows, bool(version.weight), width
-    )
     try:
         with np.errstate(over="raise", invalid="raise"), solver_errors_as_problems():
-            analysis = pipeline.model.analyse(history)
+            analysis = pipeline.model.analyse(history_of(version, pipeline))
             machines = [
                 _machine(pipeline, analysis, index, query, terms)
                 for index, terms in enumerate(strongest_terms(pipeline, query.top))
@@ -55,6 +51,11 @@ def diagnose(version: Version, pipeline: Pipeline, query: DiagnosticsQuery) -> D
             Code.KERNEL_OVERFLOW,
             "The version's figures overflow; train it on scaled features, or with a lower C.",
         ) from error
+
+
+def history_of(version: Version, pipeline: Pipeline) -> History:
+    width = pipeline.transforms.width(pipeline.encoder.n_feature_columns)
+    return History(version.learner, version.training, version.n_rows, bool(version.weight), width)
 
 
 def _machine(

@@ -6,6 +6,7 @@ import numpy as np
 
 from solver.arrays import Bools, Floats, Ints, Matrix
 from svmd_core.errors import Code, ProblemError
+from svmd_core.pipeline.examples import read_weights
 from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.tables.table import Table
 
@@ -40,7 +41,8 @@ def affordable_rows(pipeline: Pipeline) -> int:
     return int(_WORK * (model.n_cells or 1) // max(1, work))
 
 
-def take_sample(pipeline: Pipeline, table: Table | None) -> Sample:
+def take_sample(pipeline: Pipeline, table: Table | None, weight: str | None = None) -> Sample:
+    """`weight` names the column of row weights that the version was trained with."""
     model = pipeline.model
     fitting = _MOST_CELLS // (pipeline.dense_width + 1)
     most = max(_LEAST_ROWS, min(_MOST_ROWS, affordable_rows(pipeline), fitting))
@@ -54,7 +56,11 @@ def take_sample(pipeline: Pipeline, table: Table | None) -> Sample:
         x, truth, is_support = model.vectors[chosen], None, np.ones(len(chosen), np.bool_)
     else:
         truths = _truths(pipeline, table)
-        rows, out_of = _choose_rows(table, truths, pipeline.target.task == "classification", most)
+        usable = np.ones(table.n_rows, np.bool_) if truths is None else ~np.isnan(truths)
+        if weight is not None:
+            usable &= read_weights(weight, table, None) > 0
+        strata = truths if pipeline.target.task == "classification" else None
+        rows, out_of = _choose_rows(table, usable, strata, most), int(np.count_nonzero(usable))
         x = pipeline.preprocess_unchecked(pipeline.encoder.read(table.take(rows)))
         truth = None if truths is None else truths[rows]
         is_support = np.isin(rows, () if model.vector_rows is None else model.vector_rows)
@@ -75,15 +81,11 @@ def _truths(pipeline: Pipeline, table: Table) -> Floats | None:
     return np.where(codes < len(target.classes), codes, np.nan)
 
 
-def _choose_rows(
-    table: Table, truths: Floats | None, by_class: bool, most: int
-) -> tuple[Ints, int]:
-    """Some of the rows that training could use, and how many of those there are.
+def _choose_rows(table: Table, usable: Bools, strata: Floats | None, most: int) -> Ints:
+    """Some of the rows that training could use.
 
     A large stored table gives its sample, and other rows only of the classes that this lacks.
     """
-    usable = np.ones(table.n_rows, np.bool_) if truths is None else ~np.isnan(truths)
-    strata = truths if by_class else None
     rows = table.sample_rows[usable[table.sample_rows]]
     if len(rows) < _LEAST_ROWS:
         rows = np.flatnonzero(usable)
@@ -92,7 +94,7 @@ def _choose_rows(
         n_classes = len(np.unique(strata[lacking]))
         rows = np.append(rows, lacking[_choose(strata[lacking], _LEAST_PER_CLASS * n_classes)])
     chosen = _choose(np.zeros(len(rows)) if strata is None else strata[rows], most)
-    return rows[chosen], int(np.count_nonzero(usable))
+    return rows[chosen]
 
 
 def _choose(strata: Floats, most: int) -> Ints:
