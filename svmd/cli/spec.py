@@ -145,8 +145,8 @@ class SpecOptions:
         str | None,
         _validation(
             metavar="GOAL",
-            help="Choose a threshold for the positive class: recall=0.9, precision=0.8, f1, or "
-            "the costs false_negative=10,false_positive=1.",
+            help="Choose a threshold for the positive class: recall=0.9, precision=0.8, f1, "
+            "the costs false_negative=10,false_positive=1, or a decision value such as value=-0.4.",
         ),
     ] = None
     seed: Annotated[int | None, _validation(help="For folds and calibration.")] = None

@@ -63,11 +63,12 @@ class ThresholdGoal(Body):
     )
     maximize: Omitted[Literal["f1"]] = None
     costs: Omitted[Costs] = Field(default=None, description="The least total cost.")
+    value: Omitted[float] = Field(default=None, description="This decision value, as it is.")
 
     @model_validator(mode="after")
     def _one_goal(self) -> Self:
         if len(self.model_dump()) != 1:
-            raise ValueError("give one of `recall`, `precision`, `maximize` and `costs`")
+            raise ValueError("give one of `recall`, `precision`, `maximize`, `costs` and `value`")
         return self
 
     @property

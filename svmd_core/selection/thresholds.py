@@ -89,6 +89,8 @@ def choose_threshold(
 
 def _best_cut(goal: ThresholdGoal, positive: int, is_positive: Bools, decision: Floats) -> float:
     """Cuts lie halfway between neighbouring values, so rows with equal values stay together."""
+    if goal.value is not None:
+        return goal.value
     levels, level = np.unique(decision, return_inverse=True)
     halfway = np.minimum(levels[:-1] / 2 + levels[1:] / 2, np.nextafter(levels[1:], -np.inf))
     cuts = np.concatenate(([np.nextafter(levels[0], -np.inf)], halfway, levels[-1:]))
@@ -111,6 +113,23 @@ def threshold_warnings(chosen: StoredThreshold, plan: TrainingPlan) -> list[Noti
             "ask for less, or improve the model."
         )
         return [notice(WarningCode.THRESHOLD_NOT_REACHED, message)]
+    if doubts := doubts_about(chosen, target):
+        return doubts
+    if (
+        reached.false_positive_rate > reached.recall / 2
+        and (remedy := plan.learner.imbalance_remedy)
+        and np.mean(plan.examples.y == target.positive) < _RARE
+    ):
+        message = (
+            f"Class {label} is rare, and to find {reached.recall:.0%} of it the threshold flags "
+            f"{reached.flagged:.0%} of all rows; consider {remedy}."
+        )
+        return [notice(WarningCode.IMBALANCED_CLASSES, message)]
+    return []
+
+
+def doubts_about(chosen: StoredThreshold, target: Target) -> list[Notice]:
+    reached, label = chosen.reached, quoted(target.positive_label)
     if reached.flagged in (0, 1):
         cause = (
             f"predicts class {label} for {'every' if reached.flagged else 'no'} held-out row, "
@@ -121,16 +140,6 @@ def threshold_warnings(chosen: StoredThreshold, plan: TrainingPlan) -> list[Noti
             f"rests on only {n_found} held-out {'row' if n_found == 1 else 'rows'} of class "
             f"{label}, so new rows may give quite other figures; add rows of that class"
         )
-    elif (
-        reached.false_positive_rate > reached.recall / 2
-        and (remedy := plan.learner.imbalance_remedy)
-        and np.mean(plan.examples.y == target.positive) < _RARE
-    ):
-        message = (
-            f"Class {label} is rare, and to find {reached.recall:.0%} of it the threshold flags "
-            f"{reached.flagged:.0%} of all rows; consider {remedy}."
-        )
-        return [notice(WarningCode.IMBALANCED_CLASSES, message)]
     else:
         return []
     return [notice(WarningCode.THRESHOLD_UNRELIABLE, f"The threshold {cause}.")]
