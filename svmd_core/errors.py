@@ -34,6 +34,7 @@ class Code(StrEnum):
     INVALID_WEIGHT = auto()
     SINGLE_CLASS = auto()
     NOT_EXPORTABLE = auto()
+    NO_DRIFT_REFERENCE = auto()
 
     INVALID_PROBLEM = auto()
     NOT_SEPARABLE = auto()

@@ -64,6 +64,9 @@ class WarningCode(StrEnum):
     OUT_OF_RANGE = auto()
     ALL_MISSING = auto()
 
+    TOO_FEW_ROWS = auto()
+    UNWATCHED_FEATURES = auto()
+
 
 class Notice(BaseModel):
     """One entry of a `warnings` list."""
