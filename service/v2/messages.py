@@ -92,7 +92,7 @@ def write_reply(
 def json_length_of(body: bytes, stated: str | None) -> int:
     if stated is None:
         return len(body)
-    if not (stated.isdecimal() and len(stated) < 20 and 0 < int(stated) <= len(body)):
+    if not (stated.isdecimal() and len(stated) < 20 and int(stated) <= len(body)):
         raise ProblemError(
             ServiceCode.MALFORMED_REQUEST,
             f"{JSON_LENGTH_HEADER} is {quoted(stated)} and the body has {len(body)} bytes; "

@@ -8,8 +8,9 @@ from service.v2.schemas import InferRequest, InferResponse
 from service.web.openapi import RAW_CONTENT
 
 _JSON_LENGTH = {
-    "description": "With binary tensors, the length of the JSON that they follow.",
-    "schema": {"type": "integer", "minimum": 1},
+    "description": "With binary tensors, the length of the JSON that they follow; 0 if the body "
+    "is the model's only input.",
+    "schema": {"type": "integer", "minimum": 0},
 }
 _EXAMPLES = {
     "columns": {

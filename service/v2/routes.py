@@ -17,6 +17,7 @@ from service.v2.inputs import describe_inputs
 from service.v2.messages import JSON_LENGTH_HEADER, json_length_of, read_call
 from service.v2.openapi import describe_infer
 from service.v2.outputs import describe_outputs
+from service.v2.raw import read_raw_call
 from service.v2.schemas import (
     InferError,
     ModelMetadata,
@@ -103,14 +104,21 @@ async def infer(request: BoundedRequest) -> Response:
     _require_names(path)
     body = await request.body()
     name, reference = path["name"], path.get("version")
-    json_length = json_length_of(body, request.header(JSON_LENGTH_HEADER.lower()))
+    stated_length = request.header(JSON_LENGTH_HEADER.lower())
+    json_length = json_length_of(body, stated_length)
     if json_length > MOST_JSON_BYTES_IN_PROCESS:
         response, n_rows = await provided(request, Offloader).run(
             len(body), answer_uncached, body, json_length, name, reference
         )
     else:
-        call = await parsed(len(body), read_call, body, json_length, settings)
-        loaded, n_rows = await provided(request, ModelCache).fetch(name, reference), call.n_rows
+        cache = provided(request, ModelCache)
+        if json_length or stated_length is None:
+            call = await parsed(len(body), read_call, body, json_length, settings)
+            loaded = await cache.fetch(name, reference)
+        else:
+            loaded = await cache.fetch(name, reference)
+            call = await parsed(len(body), read_raw_call, body, loaded.pipeline.schema, settings)
+        n_rows = call.n_rows
         response = await predicted(loaded, n_rows, len(body), answer_call, settings, loaded, call)
     count_predicted(name, n_rows)
     return response

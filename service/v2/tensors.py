@@ -40,6 +40,10 @@ class Tensor:
         return b"".join(map(framed.__getitem__, self.cells))
 
 
+def cell_bytes(datatype: str) -> int:
+    return _DTYPES[datatype].itemsize
+
+
 def cells_from_json(name: str, shape: list[int], data: list[Any]) -> list[Any]:
     if len(shape) == 2 and data and isinstance(data[0], list):
         for number, row in enumerate(data):
@@ -58,7 +62,7 @@ def cells_from_json(name: str, shape: list[int], data: list[Any]) -> list[Any]:
 def cells_from_bytes(name: str, datatype: str, shape: list[int], raw: memoryview) -> Cells:
     if datatype == "BYTES":
         return _texts(name, shape, raw)
-    needed = math.prod(shape) * _DTYPES[datatype].itemsize
+    needed = math.prod(shape) * cell_bytes(datatype)
     if len(raw) != needed:
         raise _misfit(name, shape, f"{needed} bytes of {datatype}, but it has {len(raw)}")
     if datatype == "BOOL":

@@ -281,6 +281,28 @@ def test_huge_json_is_answered_alike_by_a_reader_process(api, numeric):
     refused(infer(api, {"model": "absent"}, tensor("x", X), padding=padding), 404, "absent")
 
 
+def infer_raw(api, version, body):
+    return api.post(f"{url(version)}/infer", content=body, headers={LENGTH: "0"})
+
+
+def test_a_raw_body_is_the_only_input(api, numeric, mixed):
+    raw = infer_raw(api, numeric, X.astype("<f8").tobytes())
+    described = infer(api, numeric, tensor("x", X), parameters={"binary_data_output": True})
+    assert (raw.status_code, raw.content) == (200, described.content)
+    assert raw.headers[LENGTH] == described.headers[LENGTH]
+    refused(infer_raw(api, numeric, X[0].astype("<f4").tobytes()), 422, "24 bytes of FP64", "12")
+    refused(infer_raw(api, numeric, bytes(24 * 100_001)), 422, "100001 rows")
+    refused(infer_raw(api, mixed, bytes(32)), 422, "only input", "colour")
+    refused(api.post(f"{url(numeric)}/infer", content=b""), 422, "JSON")
+
+
+def test_a_raw_text_has_no_length_before_it(api):
+    version = api.train(api.table(colour=COLOURS, y=[c.upper() for c in COLOURS]))
+    reply = infer_raw(api, version, "grün".encode())
+    assert reply.content[int(reply.headers[LENGTH]) :].startswith(framed("GRÜN".encode()))
+    refused(infer_raw(api, version, "grün".encode("latin-1")), 422, "UTF-8")
+
+
 def test_a_badly_framed_body_is_explained(api, numeric):
     path = f"{url(numeric)}/infer"
     refused(infer_binary(api, numeric, ("x", "INT8", [1, 3], b"123"), trailer=b"4"), 422, "last 1")
