@@ -49,7 +49,8 @@ def ingest(
     if earlier:
         check_size(earlier.n_rows + parsed.table.n_rows, len(earlier.columns), settings)
         check_vector_cells([earlier, parsed.table], settings)
-        parsed = replace(parsed, table=extend(earlier, parsed.table), extends=options.extends)
+        joined = extend(earlier, parsed.table)
+        parsed = replace(parsed, table=joined, extends=options.extends, lines=None)
     return create_dataset(database, parsed, options.name or parsed.name or received.name, key)
 
 

@@ -13,9 +13,10 @@ from service.storage.blobs import delete_blob, write_chunks
 from service.storage.database import Database
 from service.storage.idempotency import IdempotencyKey, release_keys
 from service.storage.paging import fetch_page
-from service.storage.tables import datasets, new_id, now
+from service.storage.tables import dataset_lines, datasets, new_id, now
 from svmd_core.errors import ProblemError, listed, quoted
 from svmd_core.readers.parsed import Parsed
+from svmd_core.readers.row_lines import RowLines
 from svmd_core.tables.digest import table_sha256
 from svmd_core.tables.storage_format import FORMAT, dump_table
 from svmd_core.tables.table import Column
@@ -38,7 +39,16 @@ def create_dataset(
                 description=dataset.model_dump(mode="json"),
             )
         )
+        if parsed.lines:
+            lines = {"dataset_id": dataset.id, "data": parsed.lines.to_bytes()}
+            connection.execute(dataset_lines.insert(), lines)
     return dataset
+
+
+def get_lines(connection: sa.Connection, dataset_id: str) -> RowLines | None:
+    """None unless the rows came from the lines of one file, and this release read it."""
+    data = connection.scalar(sa.select(dataset_lines.c.data).filter_by(dataset_id=dataset_id))
+    return None if data is None else RowLines.from_bytes(data)
 
 
 def get_dataset(

@@ -281,3 +281,59 @@ subscriptions = sa.Table(
     sa.Column("name", sa.String(16), primary_key=True),
     sa.Column("renewed_at", UtcDateTime, nullable=False),
 )
+
+
+def _goes_with_dataset(name: str) -> sa.ForeignKeyConstraint:
+    return sa.ForeignKeyConstraint(["dataset_id"], ["datasets.id"], name=name, ondelete="CASCADE")
+
+
+# Where each row stood in its file, if the file had lines.
+dataset_lines = sa.Table(
+    "dataset_lines",
+    metadata,
+    sa.Column("dataset_id", sa.String(64), primary_key=True),
+    sa.Column("data", sa.LargeBinary, nullable=False),
+    _goes_with_dataset("fk_dataset_lines"),
+)
+
+console_sessions = sa.Table(
+    "console_sessions",
+    metadata,
+    sa.Column("digest", sa.String(64), primary_key=True),
+    # A session has one of these two, since SVMD_ADMIN_KEY is no stored key.
+    sa.Column("key_id", sa.String(64)),
+    sa.Column("admin_seal", sa.String(64)),
+    sa.Column("created_at", UtcDateTime, nullable=False),
+)
+
+# What each browser last chose in a dataset's Train form.
+console_drafts = sa.Table(
+    "console_drafts",
+    metadata,
+    sa.Column("dataset_id", sa.String(64), primary_key=True),
+    sa.Column("browser", sa.String(64), primary_key=True),
+    sa.Column("choices", sa.JSON, nullable=False),
+    _goes_with_dataset("fk_console_drafts"),
+)
+
+# Files that went to or from the console. Each is kept for a day.
+console_files = sa.Table(
+    "console_files",
+    metadata,
+    sa.Column("id", sa.String(64), primary_key=True),
+    sa.Column("dataset_id", sa.String(64)),
+    sa.Column("details", sa.JSON, nullable=False),
+    sa.Column("created_at", UtcDateTime, nullable=False),
+    _goes_with_dataset("fk_console_files"),
+)
+
+console_file_chunks = sa.Table(
+    "console_file_chunks",
+    metadata,
+    sa.Column("file_id", sa.String(64), primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("data", sa.LargeBinary, nullable=False),
+    sa.ForeignKeyConstraint(
+        ["file_id"], ["console_files.id"], name="fk_console_file_chunks", ondelete="CASCADE"
+    ),
+)
