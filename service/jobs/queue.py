@@ -9,12 +9,16 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
 
 import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+from dbos._migration import ensure_dbos_schema, run_dbos_migrations, should_migrate
 
 from service.jobs.lease import Lease
-from service.storage.database import Database
+from service.storage.database import Database, taking_long_turn
+from service.storage.tables import jobs, now
 
 _APPLICATION = "svmd"
 # DBOS gives a workflow only to its own version, by default a hash of the code. Fixed, so that
@@ -23,6 +27,11 @@ _APPLICATION_VERSION = "1"
 _QUEUE = "jobs"
 _WORKFLOW = "run_job"
 _POLL_SECONDS = 0.05
+_FORGOTTEN_AT_ONCE = 500
+_OUR_SCHEMA = sa.text(
+    "SELECT nspname FROM pg_namespace JOIN pg_class ON relnamespace = pg_namespace.oid "
+    "WHERE pg_class.oid = 'jobs'::regclass"
+)
 
 
 class JobQueue:
@@ -30,6 +39,7 @@ class JobQueue:
         self._database = database
         self._client = DBOSClient(
             system_database_engine=database.engine,
+            dbos_system_schema=_schema(database),
             serializer=DBOSPortableJSONSerializer(),
             application_name=_APPLICATION,
             retry_connection_errors=False,
@@ -57,16 +67,59 @@ class JobQueue:
         if not leases:
             return []
         with self._database.reporting_outages():
-            waiting = self._client.list_workflows(
-                status="ENQUEUED", name=_WORKFLOW, load_input=False, load_output=False
-            )
-        ids = {workflow.workflow_id for workflow in waiting}
+            ids = set(self._ids(status="ENQUEUED"))
         return [lease for lease in leases if _workflow_id(lease) not in ids]
+
+    def forget_ended(self) -> None:
+        """DBOS keeps every workflow for ever. A dead worker's stays pending, so that goes too."""
+        ended = {"status": ["SUCCESS", "ERROR", "CANCELLED"], "completed_before": _ago(seconds=10)}
+        with self._database.reporting_outages():
+            while ids := self._ids(**ended, limit=_FORGOTTEN_AT_ONCE):
+                self._client.delete_workflows(ids)
+            pending = set(self._ids(status="PENDING", dequeued_before=_ago(days=1)))
+            with self._database.read() as connection:
+                running = set(map(_workflow_id, _leases(connection, "running")))
+            if orphans := pending - running:
+                self._client.delete_workflows(list(orphans))
+
+    def _ids(self, **filters: Any) -> list[str]:
+        found = self._client.list_workflows(
+            name=_WORKFLOW, load_input=False, load_output=False, **filters
+        )
+        return [workflow.workflow_id for workflow in found]
 
 
 def migrate_queue(database: Database) -> None:
-    DBOS.migrate(database.url)
+    if (schema := _schema(database)) is None:
+        DBOS.migrate(database.url)
+    elif should_migrate(database.engine, schema, use_listen_notify=False):
+        # DBOS.migrate would prepare statements and take a session's lock, which a pooler breaks.
+        with taking_long_turn(database, "queue migration"):
+            ensure_dbos_schema(database.engine, schema)
+            run_dbos_migrations(database.engine, schema, use_listen_notify=False)
+            _enqueue_waiting_jobs(database)
     JobQueue(database).register()
+
+
+def _schema(database: Database) -> str | None:
+    """DBOS's tables stand beside ours, so they need no more rights and are as private."""
+    if database.is_sqlite:
+        return None
+    with database.read() as connection:
+        return str(connection.scalar(_OUR_SCHEMA))
+
+
+def _enqueue_waiting_jobs(database: Database) -> None:
+    """Release 7a02e61 had its queue in the schema `dbos`. A lease that is queued stays as it is."""
+    queue = JobQueue(database)
+    with database.write() as connection:
+        for lease in _leases(connection, "queued"):
+            queue.enqueue(connection, lease)
+
+
+def _leases(connection: sa.Connection, status: str) -> list[Lease]:
+    query = sa.select(jobs.c.id, jobs.c.lease).filter_by(status=status).order_by(jobs.c.id)
+    return [Lease(*row) for row in connection.execute(query)]
 
 
 @contextmanager
@@ -78,6 +131,7 @@ def consuming(database: Database, run: Callable[[Lease], None]) -> Iterator[None
             "system_database_url": database.url,
             # We pass our engine for its timeouts: DBOS's waits many minutes on a vanished host.
             "system_database_engine": database.engine,
+            "dbos_system_schema": _schema(database),
             "use_listen_notify": False,
             "application_version": _APPLICATION_VERSION,
             # The id is unique, or a worker would "recover" its peers' running jobs when it starts.
@@ -117,3 +171,7 @@ def consuming(database: Database, run: Callable[[Lease], None]) -> Iterator[None
 
 def _workflow_id(lease: Lease) -> str:
     return f"{lease.job_id}.{lease.number}"
+
+
+def _ago(**period: float) -> str:
+    return (now() - timedelta(**period)).isoformat()

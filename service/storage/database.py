@@ -18,17 +18,11 @@ from service.storage.tables import now
 IDLE_TRANSACTION_SECONDS = 10
 """After this PostgreSQL ends a transaction, so that a frozen process cannot keep its locks."""
 
-_SQLITE_BUSY_SECONDS = 60
+_WAIT_SECONDS = 60
 _READ_ONLY_AFTER_FAILOVER = "25006"
 _PROGRAM_LIMITS = "54"
-# Without these, libpq waits for many minutes on a host that has vanished.
-_LIBPQ_TIMEOUTS = {
-    "connect_timeout": 5,
-    "keepalives_idle": 5,
-    "keepalives_interval": 2,
-    "keepalives_count": 3,
-    "tcp_user_timeout": 15_000,
-}
+_SCHEMA = "(SELECT oid::int FROM pg_namespace WHERE nspname = current_schema())"
+"""Half the key of each advisory lock, so that two installations in one database share none."""
 
 
 class DatabaseUnavailableError(Exception):
@@ -36,27 +30,27 @@ class DatabaseUnavailableError(Exception):
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, statement_seconds: float = _WAIT_SECONDS) -> None:
         self.url = url
         parsed = sa.make_url(url)
         self.is_sqlite = parsed.get_backend_name() == "sqlite"
         self.failed_at = -math.inf
         """When it was last unavailable, on the monotonic clock."""
-        # SQLite's connections cost nothing, and a reader must not queue behind waiting writers.
-        pooling: dict[str, Any] = {"max_overflow": -1}
-        if not self.is_sqlite:
-            timeouts = {k: v for k, v in _LIBPQ_TIMEOUTS.items() if k not in parsed.query}
-            pooling = {"pool_size": 4, "max_overflow": 6, "pool_pre_ping": True}
-            pooling |= {"connect_args": timeouts}
-        self.engine = sa.create_engine(
-            parsed,
-            json_serializer=lambda value: orjson.dumps(value).decode(),
-            json_deserializer=orjson.loads,
-            hide_parameters=True,
-            **pooling,
-        )
-        configure = _configure_sqlite if self.is_sqlite else _configure_postgresql
-        sa.event.listen(self.engine, "connect", configure)
+        options: dict[str, Any] = {
+            "json_serializer": lambda value: orjson.dumps(value).decode(),
+            "json_deserializer": orjson.loads,
+            "hide_parameters": True,
+        }
+        if self.is_sqlite:
+            # Its connections cost nothing, and a reader must not queue behind waiting writers.
+            self.engine = sa.create_engine(parsed, max_overflow=-1, **options)
+            sa.event.listen(self.engine, "connect", _configure_sqlite)
+        else:
+            # Imported here, so that a process on SQLite does not load PostgreSQL's driver.
+            from service.storage.postgresql import create_engine
+
+            seconds = IDLE_TRANSACTION_SECONDS, statement_seconds
+            self.engine = create_engine(parsed, *seconds, **options)
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
@@ -107,7 +101,21 @@ def insert_if_absent(connection: sa.Connection, table: sa.Table, **values: objec
 def take_turn(connection: sa.Connection, purpose: str) -> None:
     """Wait until no other write transaction with this purpose is open, as SQLite always does."""
     if not _is_sqlite(connection):
-        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(purpose.encode()))))
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_lock_key(purpose)})")
+
+
+@contextmanager
+def taking_long_turn(database: Database, purpose: str) -> Iterator[None]:
+    """`take_turn` on PostgreSQL, for work that takes several transactions of its own.
+
+    It polls: `CREATE INDEX CONCURRENTLY` would wait for a statement that is waiting for the lock.
+    """
+    with database.write() as connection:
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '10min'")
+        attempt = f"SELECT pg_try_advisory_xact_lock({_lock_key(purpose)})"
+        while not connection.exec_driver_sql(attempt).scalar():
+            time.sleep(0.05)
+        yield
 
 
 def shared_clock(connection: sa.Connection) -> datetime | sa.ColumnElement[datetime]:
@@ -128,17 +136,16 @@ def _may_pass(error: sa.exc.DBAPIError) -> bool:
     return isinstance(error, sa.exc.OperationalError) and not (is_wrong or is_too_big)
 
 
+def _lock_key(purpose: str) -> str:
+    return f"{_SCHEMA}, {zlib.crc32(purpose.encode()) // 2}"
+
+
 def _is_sqlite(connection: sa.Connection) -> bool:
     return connection.dialect.name == "sqlite"
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    connection.execute(f"PRAGMA busy_timeout = {_SQLITE_BUSY_SECONDS * 1000}")
+    connection.execute(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
     connection.execute("PRAGMA foreign_keys = ON")
     # Large pages make datasets and models cheaper to write. An existing file keeps its own.
     connection.execute("PRAGMA page_size = 16384")
-
-
-def _configure_postgresql(connection: Any, _record: object) -> None:
-    connection.execute(f"SET idle_in_transaction_session_timeout = '{IDLE_TRANSACTION_SECONDS}s'")
-    connection.commit()

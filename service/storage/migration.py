@@ -1,5 +1,6 @@
 """Brings a database up to this release's schema; safe for several processes at once."""
 
+import math
 import sqlite3
 import time
 from collections.abc import Callable
@@ -14,6 +15,8 @@ from service.errors import StartupError
 from service.storage.database import Database, DatabaseUnavailableError, take_turn
 
 _WAL_TRIES = 100
+_OLDEST_SQLITE = (3, 35)
+"""The first with `RETURNING`."""
 
 
 def migrate_schema(database_url: str, then: Callable[[Database], None]) -> None:
@@ -46,7 +49,12 @@ def _open(database_url: str) -> Database:
             raise StartupError(f"The database must be SQLite or PostgreSQL; {example}.")
         if url.database in (None, "", ":memory:"):
             raise StartupError(f"The database URL names no file or database; {example}.")
-        return Database(database_url)
+        if url.get_backend_name() == "sqlite" and sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise StartupError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and svmd needs 3.35 or later; "
+                "use a newer Python or system, or PostgreSQL."
+            )
+        return Database(database_url, statement_seconds=math.inf)
     except (sa.exc.ArgumentError, ValueError) as error:
         raise StartupError(f"The database URL is not valid; {example}.") from error
     except ImportError as error:

@@ -86,8 +86,9 @@ def test_a_job_that_was_dequeued_and_never_claimed_is_queued_again(database, spe
     assert transitions.reap(database, queue, 0, 3, {old}) == set()
     with database.write() as connection:
         # What a worker leaves behind if it dies between the two.
-        table = "workflow_status" if database.is_sqlite else "dbos.workflow_status"
-        connection.exec_driver_sql(f"UPDATE {table} SET status = 'PENDING', executor_id = 'gone'")
+        connection.exec_driver_sql(
+            "UPDATE workflow_status SET status = 'PENDING', executor_id = 'gone'"
+        )
 
     suspects = transitions.reap(database, queue, 0, 3)
     assert queue.not_waiting([new]) == [new]
