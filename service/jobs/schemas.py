@@ -46,6 +46,11 @@ class Job(Reply):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+    erased_at: Omitted[datetime] = Field(
+        default=None,
+        description="When `result`, `warnings` and the error's details were erased, because "
+        "their dataset or version was deleted.",
+    )
 
 
 class WaitQuery(QueryOptions):

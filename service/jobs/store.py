@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from service.errors import ServiceCode
+from service.jobs.endings import after_end
 from service.jobs.kinds.interface import JobKind, JobSpec
 from service.jobs.kinds.registry import KINDS
 from service.jobs.schemas import Job, JobsQuery, Progress
@@ -15,7 +16,7 @@ from service.jobs.transitions import UNFINISHED, add, clear_parts
 from service.schemas import Page
 from service.storage.database import take_turn
 from service.storage.paging import fetch_page
-from service.storage.tables import jobs, now
+from service.storage.tables import jobs, now, removed_jobs
 from service.telemetry.logs import fields
 from svmd_core.errors import ProblemError, quoted
 from svmd_core.notices import Notice
@@ -64,8 +65,10 @@ def require_room_in_queue(connection: sa.Connection, limit: int) -> None:
 
 
 def count_by_status(connection: sa.Connection) -> Counter[str]:
+    """Removed jobs count too."""
     query = sa.select(jobs.c.status, sa.func.count()).where(jobs.c.parent_id.is_(None))
-    return Counter(dict(connection.execute(query.group_by(jobs.c.status)).all()))
+    present = Counter(dict(connection.execute(query.group_by(jobs.c.status)).all()))
+    return present + Counter(dict(connection.execute(removed_jobs.select()).all()))
 
 
 def get_job(connection: sa.Connection, job_id: str) -> Job:
@@ -103,9 +106,9 @@ def list_jobs(connection: sa.Connection, query: JobsQuery) -> Page[Job]:
 def cancel_job(connection: sa.Connection, job_id: str) -> Job:
     """The job's worker sees this at its next heartbeat, and kills the solver."""
     unfinished = jobs.update().where(jobs.c.id == job_id, jobs.c.status.in_(UNFINISHED))
-    connection.execute(
+    was_unfinished = connection.execute(
         unfinished.values(status="cancelled", progress_message="Cancelled", finished_at=now())
-    )
+    ).rowcount
     job = get_job(connection, job_id)
     if job.status != "cancelled":
         raise ProblemError(
@@ -113,6 +116,8 @@ def cancel_job(connection: sa.Connection, job_id: str) -> Job:
             f"Job {job_id} has already {job.status}, so there is nothing to cancel.",
         )
     clear_parts(connection, job_id)
+    if was_unfinished:
+        after_end(connection, job_id)
     logger.info("Job cancelled", extra=fields(job_id=job_id))
     return job
 
@@ -136,4 +141,5 @@ def _job(row: sa.Row[*tuple[Any, ...]]) -> Job:
         created_at=row.created_at,
         started_at=row.started_at,
         finished_at=row.finished_at,
+        erased_at=row.erased_at,
     )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 
 from service.errors import ServiceCode
+from service.jobs.endings import after_end
 from service.jobs.lease import Lease
 from service.storage.blobs import delete_blob
 from service.storage.database import Database, shared_clock
@@ -178,6 +179,7 @@ def count_running(connection: sa.Connection, host: str) -> int:
 def _end(connection: sa.Connection, lease: Lease, code: str | None, **values: object) -> None:
     if _update(connection, lease, "running", finished_at=now(), **values):
         clear_parts(connection, lease.job_id)
+        after_end(connection, lease.job_id)
         logger.info("Job %s", values["status"], extra=fields(job_id=lease.job_id, code=code))
 
 

@@ -10,6 +10,9 @@ from service.models.schemas import Model
 from service.schemas import NumberedPageQuery, Page, PageQuery
 from service.storage.blobs import delete_blob, read_blob, write_blob
 from service.storage.database import Database, insert_if_absent
+from service.storage.erasure import erase_jobs_of_model, erase_jobs_of_version
+from service.storage.events import record_event
+from service.storage.idempotency import release_keys
 from service.storage.paging import fetch_page
 from service.storage.tables import aliases, models, now, versions
 from svmd_core.archive import require_readable
@@ -43,6 +46,8 @@ def add_version(
             description=version.model_dump(mode="json"),
         )
     )
+    origin = {"job": version.job, "dataset": version.dataset}
+    record_event(connection, "version.created", model=name, version=number, **origin)
     return version
 
 
@@ -107,8 +112,15 @@ def delete_versions(connection: sa.Connection, name: str, reference: str | None)
     delete = versions.delete().filter_by(model=name)
     if number is not None:
         delete = delete.filter_by(version=number)
-    for blob_id in connection.scalars(delete.returning(versions.c.blob_id)).all():
-        delete_blob(connection, blob_id)
+    described = sa.select(versions.c.description).filter_by(model=name, version=number)
+    made_by = (connection.scalar(described) or {}).get("job")
+    for gone in connection.execute(delete.returning(versions.c.version, versions.c.blob_id)).all():
+        delete_blob(connection, gone.blob_id)
+        release_keys(connection, f"{name}/{gone.version}")
+    if number is None or model.n_versions == 1:
+        erase_jobs_of_model(connection, name)
+    else:
+        erase_jobs_of_version(connection, name, number, made_by)
 
 
 def _revise(name: str) -> sa.Update:
