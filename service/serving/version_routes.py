@@ -16,7 +16,7 @@ from service.web.dependencies import AppDatabase, AppSettings
 from service.web.offloading import AppOffloader
 from service.web.openapi import FILE
 from service.web.parameters import ModelName, Reference
-from svmd_core.exchange.exported import TEXT, ZIP
+from svmd_core.exchange.exported import BINARY, TEXT, ZIP
 from svmd_core.exchange.formats import ExportFormat
 from svmd_core.inspection.diagnostics import diagnose
 from svmd_core.inspection.diagnostics_report import Diagnostics, DiagnosticsQuery
@@ -31,7 +31,11 @@ exchange = new_router("exchange")
 _EXPORT_REPLY: dict[int | str, dict[str, Any]] = {
     200: {
         "description": "The file, named in `Content-Disposition`.",
-        "content": {ZIP: {"schema": FILE}, TEXT: {"schema": {"type": "string"}}},
+        "content": {
+            ZIP: {"schema": FILE},
+            BINARY: {"schema": FILE},
+            TEXT: {"schema": {"type": "string"}},
+        },
     }
 }
 
@@ -103,6 +107,11 @@ async def export_version(
 ) -> Response:
     """For `libsvm`, the model file alone or, with a range file or label names, a zip."""
     loaded = await cache.fetch(name, version)
-    file = await offloader.run(loaded.n_bytes, write_export, name, loaded.version, options.format)
+    if options.format == "onnx":
+        # Its matrices are dense, so the file can be far larger than a sparse model is.
+        file = await offloader.run_apart(write_export, name, loaded.version, options.format)
+    else:
+        arguments = name, loaded.version, options.format
+        file = await offloader.run(loaded.n_bytes, write_export, *arguments)
     headers = {"Content-Disposition": f'attachment; filename="{file.name}"'}
     return Response(file.content, media_type=file.media_type, headers=headers)

@@ -15,6 +15,7 @@ from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn, EncoderOp
 from svmd_core.encoding.number import NumberEncoder
 from svmd_core.encoding.scaling import Scale
 from svmd_core.encoding.schema import Feature
+from svmd_core.graph import Graph, Tensor
 from svmd_core.notices import Notice
 from svmd_core.schemas import Label, Omitted
 from svmd_core.tables.dates import FIRST_SECOND, LAST_SECOND
@@ -23,6 +24,7 @@ from svmd_core.tables.table import Table
 Part: TypeAlias = Literal["hour", "weekday", "month"]
 
 _DAY = 86_400
+_DAYS_FROM_MARCH_OF_YEAR_0 = 719_468
 _FIRST_WEEKDAY = 3
 """1970 began on a Thursday, and Monday is 0."""
 _TREND_DEVIATION = 0.5
@@ -34,17 +36,35 @@ next months stay within its reach."""
 class _Cycle:
     period: int
     harmonics: int
-    position: Callable[[Floats], Floats]
-    """From seconds since 1970 to a number from 0 up to `period`."""
+    position: Callable[[Any], Any]
+    """From seconds since 1970 to a number from 0 up to `period`, in an array or a tensor."""
 
     def waves(self, seconds: Floats) -> Floats:
         """The sine and the cosine of each harmonic."""
-        speeds = 2 * np.pi / self.period * np.arange(1, self.harmonics + 1)
-        angles = self.position(seconds)[:, np.newaxis] * speeds
+        angles = self.position(seconds)[:, np.newaxis] * self._speeds
         return np.stack((np.sin(angles), np.cos(angles)), axis=2).reshape(-1, 2 * self.harmonics)
 
+    def waves_in_graph(self, seconds: Tensor) -> Tensor:
+        """A cosine is a shifted sine, since older runtimes have no float64 `Cos`."""
+        shifts = np.tile([0, np.pi / 2], self.harmonics)
+        return (self.position(seconds) * self._speeds.repeat(2) + shifts).op("Sin")
 
-def _month(seconds: Floats) -> Floats:
+    @property
+    def _speeds(self) -> Floats:
+        return 2 * np.pi / self.period * np.arange(1.0, self.harmonics + 1)
+
+
+def _month_in_graph(seconds: Tensor) -> Tensor:
+    """The calendar repeats every 146,097 days. Counted from March, a year ends in its leap day."""
+    day = (seconds // _DAY + _DAYS_FROM_MARCH_OF_YEAR_0) % 146_097
+    year = (day - day // 1460 + day // 36_524 - day // 146_096) // 365
+    day_of_year = day - (year * 365 + year // 4 - year // 100)
+    return ((day_of_year * 5 + 2) // 153 + 2) % 12
+
+
+def _month(seconds: Floats | Tensor) -> Floats | Tensor:
+    if isinstance(seconds, Tensor):
+        return _month_in_graph(seconds)
     days = (seconds // _DAY).astype(np.int64).astype("datetime64[D]")
     return (days.astype("datetime64[M]").astype(np.int64) % 12).astype(np.float64)
 
@@ -132,6 +152,11 @@ class CalendarEncoder(ColumnEncoder[Floats]):
         seconds = np.where(known, values, 0.0)[:, 0]
         blocks = [_CYCLES[part].waves(seconds) * known for part in self.parts]
         return np.hstack([*blocks, self.time.encode(values)] if self.trend else blocks)
+
+    def encode_in_graph(self, graph: Graph) -> Tensor:
+        seconds = self.time.read_in_graph(graph)
+        blocks = [_CYCLES[part].waves_in_graph(seconds).filled(0) for part in self.parts]
+        return graph.join([*blocks, self.time.encode_in_graph(graph)] if self.trend else blocks)
 
     @cached_property
     def width(self) -> int:

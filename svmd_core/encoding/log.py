@@ -8,6 +8,7 @@ import numpy as np
 from solver.arrays import Floats
 from svmd_core.encoding.interface import EncodedColumn, EncoderOptions
 from svmd_core.encoding.number import NumberEncoder
+from svmd_core.graph import Graph, Tensor
 from svmd_core.notices import Notice
 from svmd_core.schemas import Label
 from svmd_core.tables.table import Table
@@ -41,6 +42,12 @@ class LogEncoder(NumberEncoder):
 
     def read_numbers(self, numbers: Floats) -> Floats:
         return np.copysign(np.log1p(np.abs(numbers)), numbers)
+
+    def read_in_graph(self, graph: Graph) -> Tensor:
+        """ONNX has no log1p. Kahan's quotient undoes the rounding of 1 + |x|."""
+        numbers = super().read_in_graph(graph)
+        rounded = numbers.op("Abs") + 1
+        return (rounded > 1).choose(rounded.op("Log") * (numbers / (rounded - 1)), numbers)
 
     @property
     def scaler(self) -> None:

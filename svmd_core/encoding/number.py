@@ -13,6 +13,7 @@ from svmd_core.damage import are_floats, require_intact
 from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn, EncoderOptions
 from svmd_core.encoding.scaling import Scale, Scaler, fit_scaler, weighted_medians
 from svmd_core.encoding.schema import Feature
+from svmd_core.graph import Graph, Tensor
 from svmd_core.notices import Notice
 from svmd_core.schemas import Label
 from svmd_core.tables.dates import FIRST_SECOND, iso_text
@@ -81,6 +82,12 @@ class NumberEncoder(ColumnEncoder[Floats]):
         block -= self.center
         block *= self.factor
         return block
+
+    def read_in_graph(self, graph: Graph) -> Tensor:
+        return graph.join([graph.column(feature.name) for feature in self.features])
+
+    def encode_in_graph(self, graph: Graph) -> Tensor:
+        return (self.read_in_graph(graph).filled(self.fill) - self.center) * self.factor
 
     @property
     def width(self) -> int:

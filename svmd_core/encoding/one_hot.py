@@ -14,6 +14,7 @@ from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn, EncoderOp
 from svmd_core.encoding.scaling import Scale, Scaler
 from svmd_core.encoding.schema import Feature
 from svmd_core.errors import Code, ProblemError, listed, quoted
+from svmd_core.graph import Graph, Tensor
 from svmd_core.limits import Limits
 from svmd_core.notices import Notice, WarningCode, notice
 from svmd_core.schemas import Label
@@ -120,6 +121,15 @@ class OneHotEncoder(ColumnEncoder[Ints]):
         starts = np.concatenate(([0], np.cumsum(known)), dtype=np.int32)
         parts = np.ones(starts[-1]), columns[known], starts
         return csr_array(parts, shape=(len(values), self.width))
+
+    def encode_in_graph(self, graph: Graph) -> Tensor:
+        """A category must be spelt as in `categories`, since ONNX has no Unicode folding."""
+        cells = graph.column(self.features[0].name)
+        spellings = np.array([column.category or "" for column in self.columns()], object)
+        if UNKNOWN_MARK not in self._categories:
+            is_mark = cells.op("Equal", np.array([UNKNOWN_MARK], object))
+            cells = is_mark.choose(np.array([""], object), cells)
+        return cells.op("Equal", spellings).cast()
 
     @property
     def width(self) -> int:

@@ -13,6 +13,7 @@ from svmd_core.encoding.scaling import Scale
 from svmd_core.encoding.schema import Feature
 from svmd_core.encoding.vector import VectorRows
 from svmd_core.errors import Code, RowError
+from svmd_core.graph import Graph, Tensor
 from svmd_core.notices import Notice
 from svmd_core.schemas import Value
 from svmd_core.tables.table import Table
@@ -58,6 +59,9 @@ class PrecomputedEncoder(ColumnEncoder[VectorRows]):
             complaint = "is missing; a precomputed kernel needs every row's kernel values."
             raise RowError.at(Code.INVALID_VALUE, missing.argmax(), column.name, complaint)
         return column.matrix(self.indices)
+
+    def encode_in_graph(self, graph: Graph) -> Tensor:
+        return graph.vector(self.features[0].name).take(self.indices)
 
     @property
     def width(self) -> int:

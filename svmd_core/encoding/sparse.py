@@ -13,6 +13,7 @@ from svmd_core.encoding.interface import ColumnEncoder, EncoderOptions
 from svmd_core.encoding.number import NumberColumn
 from svmd_core.encoding.scaling import Scale, Scaler, fit_scaler, weighted_medians
 from svmd_core.encoding.schema import Feature
+from svmd_core.graph import Graph, Tensor
 from svmd_core.notices import Notice
 from svmd_core.schemas import Label
 from svmd_core.tables.cells import convert
@@ -118,6 +119,11 @@ class SparseEncoder(ColumnEncoder[Sparse]):
         if not data.all():
             block.eliminate_zeros()
         return block
+
+    def encode_in_graph(self, graph: Graph) -> Tensor:
+        """A graph has no input for an index that is not a feature."""
+        values = graph.join([graph.column(feature.name) for feature in self.features]).filled(0)
+        return (values.op("Pad", [0, 0, 0, int(self.keeps_unseen)]) - self.center) * self.factor
 
     @property
     def width(self) -> int:

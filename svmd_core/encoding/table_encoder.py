@@ -21,6 +21,7 @@ from svmd_core.encoding.scaling import Scale, Scaler
 from svmd_core.encoding.schema import Feature, InputSchema
 from svmd_core.encoding.sparse import SparseEncoder
 from svmd_core.errors import Code, ProblemError, RowError, quoted
+from svmd_core.graph import Graph, Tensor
 from svmd_core.limits import Limits
 from svmd_core.notices import Notice
 from svmd_core.schemas import Value
@@ -174,6 +175,10 @@ class TableEncoder:
         name = [*(column.feature for column in self.columns()), None][entries.col[first]]
         complaint = "is too large to scale; correct it."
         raise RowError.at(Code.INVALID_VALUE, entries.row[first], name, complaint)
+
+    def encode_in_graph(self, graph: Graph) -> Tensor:
+        x = graph.join([encoder.encode_in_graph(graph) for encoder in self.encoders])
+        return x if self.balance == 1 else x * self._balance_by_column
 
     @cached_property
     def width(self) -> int:

@@ -23,6 +23,7 @@ from svmd_core.encoding.scaling import Scale
 from svmd_core.encoding.schema import Feature
 from svmd_core.encoding.term_counts import MOST_TERMS, Corpus, Counts, Lengths, TermIndex
 from svmd_core.errors import Code, ProblemError, RowError, quoted
+from svmd_core.graph import Graph, Tensor, not_in_onnx
 from svmd_core.notices import Notice
 from svmd_core.schemas import Label, Omitted
 from svmd_core.tables.cells import UNKNOWN_MARK, convert
@@ -194,6 +195,13 @@ class TextEncoder(ColumnEncoder[Texts]):
         parts += columns >= self.n_words
         tf_idf /= np.sqrt(np.bincount(parts, np.square(tf_idf)))[parts]
         return csr_array((tf_idf, columns, starts), shape=(n_rows, self.width))
+
+    def encode_in_graph(self, graph: Graph) -> Tensor:
+        raise not_in_onnx(
+            f"ONNX cannot split the text in {quoted(self._name)} into the same terms, since it "
+            "has no Unicode normalisation and lower-cases by the host's locale",
+            "train without that column",
+        )
 
     def _count(self, values: Texts) -> Counts:
         corpus = values.corpus

@@ -12,6 +12,7 @@ from svmd_core.damage import are_floats, require_intact
 from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn, EncoderOptions
 from svmd_core.encoding.scaling import Scale, Scaler, fit_scaler
 from svmd_core.encoding.schema import Feature
+from svmd_core.graph import Graph, Tensor
 from svmd_core.notices import Notice
 from svmd_core.schemas import Omitted, Value
 from svmd_core.tables.table import Column, Table
@@ -106,6 +107,12 @@ class VectorEncoder(ColumnEncoder[VectorRows]):
         block -= self.center
         block *= self.factor
         return block
+
+    def encode_in_graph(self, graph: Graph) -> Tensor:
+        given = graph.vector(self.features[0].name)
+        missing = given.op("IsNaN").cast().max() > 0
+        block = missing.choose(self.fill, given.unit_rows() if self.normalize else given)
+        return (block - self.center) * self.factor
 
     def _numbers(self, values: VectorRows) -> Floats:
         block = values.column.matrix()

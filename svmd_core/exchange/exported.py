@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-TEXT, ZIP = "text/plain", "application/zip"
+TEXT, ZIP, BINARY = "text/plain", "application/zip", "application/octet-stream"
 
 
 @dataclass(frozen=True)

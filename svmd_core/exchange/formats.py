@@ -5,7 +5,7 @@ from typing import Annotated, TypeAlias
 from svmd_core.containers import gunzipped, is_zip, read_zip
 from svmd_core.errors import Code, ProblemError
 from svmd_core.exchange.consistency import check_version
-from svmd_core.exchange.exported import ZIP, ExportedFile
+from svmd_core.exchange.exported import BINARY, ZIP, ExportedFile
 from svmd_core.exchange.libsvm.bundle import pack_libsvm, read_libsvm_zip
 from svmd_core.exchange.libsvm.from_libsvm import from_libsvm
 from svmd_core.exchange.libsvm.model_file import read_model_file
@@ -26,7 +26,15 @@ def _export_libsvm(stem: str, version: Version, stored: bytes, limits: Limits) -
     return pack_libsvm(stem, to_libsvm(version, load_pipeline(stored), limits))
 
 
-_EXPORTERS = {"libsvm": _export_libsvm, "svmd": _export_svmd}
+def _export_onnx(stem: str, version: Version, stored: bytes, limits: Limits) -> ExportedFile:
+    # Imported here, so that a server which exports nothing never loads onnx and protobuf.
+    from svmd_core.exchange.onnx_file import write_onnx_file
+
+    content = write_onnx_file(version, load_pipeline(stored), limits)
+    return ExportedFile(f"{stem}.onnx", BINARY, content)
+
+
+_EXPORTERS = {"libsvm": _export_libsvm, "onnx": _export_onnx, "svmd": _export_svmd}
 ExportFormat: TypeAlias = Annotated[str, one_of(_EXPORTERS)]
 
 _OF_THE_EXPORTING_SERVER = ("job", "dataset", "warm_start", "updated_from")

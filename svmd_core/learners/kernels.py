@@ -9,8 +9,10 @@ import numpy as np
 from pydantic import Field, PositiveFloat, TypeAdapter, model_validator
 
 import solver
-from solver.arrays import Floats, Matrix
+from solver.arrays import Floats, Matrix, Sparse
 from svmd_core.errors import Code, ProblemError
+from svmd_core.graph import Tensor, not_in_onnx
+from svmd_core.learners.graph_distances import gaussian_distances
 from svmd_core.schemas import Body, Omitted, by_type, type_of
 
 Gamma: TypeAlias = Annotated[
@@ -44,6 +46,10 @@ class Kernel(Body):
         assert not self.needs_gamma, "resolve gamma against the data first"
         return self.solver_type(**self.parameters)
 
+    def sums_in_graph(self, x: Tensor, vectors: Matrix, coefficients: Sparse) -> Tensor:
+        """Σ coefficients·k(vectors, x) of each machine, for ONNX: (rows, machines)."""
+        raise not_in_onnx(f"ONNX cannot hold the {self.type} kernel", "train with another")
+
 
 class LinearKernel(Kernel):
     """p·q"""
@@ -52,6 +58,9 @@ class LinearKernel(Kernel):
     libsvm_name = "linear"
 
     type: Literal["linear"]
+
+    def sums_in_graph(self, x: Tensor, vectors: Matrix, coefficients: Sparse) -> Tensor:
+        return x @ (vectors.T @ coefficients.T)
 
 
 class PolyKernel(Kernel):
@@ -64,6 +73,10 @@ class PolyKernel(Kernel):
     gamma: Gamma = "scale"
     degree: int = Field(default=3, ge=1, le=1000)
     coef0: float = 1.0
+
+    def sums_in_graph(self, x: Tensor, vectors: Matrix, coefficients: Sparse) -> Tensor:
+        base = x @ vectors.T * float(self.gamma) + self.coef0
+        return base.op("Pow", self.degree) @ coefficients.T
 
 
 class RbfKernel(Kernel):
@@ -86,6 +99,10 @@ class RbfKernel(Kernel):
             raise ValueError("give gamma or sigma, not both")
         return self.model_copy(update={"gamma": 0.5 / self.sigma**2, "sigma": None})
 
+    def sums_in_graph(self, x: Tensor, vectors: Matrix, coefficients: Sparse) -> Tensor:
+        distances = gaussian_distances(x, vectors, float(self.gamma), coefficients)
+        return (distances * -float(self.gamma)).op("Exp") @ coefficients.T
+
 
 class SigmoidKernel(Kernel):
     """tanh(gamma p·q + coef0)"""
@@ -97,6 +114,9 @@ class SigmoidKernel(Kernel):
     gamma: Gamma = "scale"
     coef0: float = 0.0
 
+    def sums_in_graph(self, x: Tensor, vectors: Matrix, coefficients: Sparse) -> Tensor:
+        return (x @ vectors.T * float(self.gamma) + self.coef0).op("Tanh") @ coefficients.T
+
 
 class PrecomputedKernel(Kernel):
     """The one feature is a vector of the row's kernel values against the dataset's rows."""
@@ -106,6 +126,9 @@ class PrecomputedKernel(Kernel):
     is_precomputed = True
 
     type: Literal["precomputed"]
+
+    def sums_in_graph(self, x: Tensor, vectors: Matrix, coefficients: Sparse) -> Tensor:
+        return x @ (vectors.T @ coefficients.T)
 
 
 KERNELS: dict[str, type[Kernel]] = {
@@ -125,6 +148,16 @@ def describe_kernel(built: solver.Kernel) -> Kernel:
     """The inverse of `Kernel.build`."""
     name = next(name for name, kernel in KERNELS.items() if isinstance(built, kernel.solver_type))
     return KERNELS[name].model_construct(type=name, **asdict(built))
+
+
+def machines_in_graph(model: solver.Model, x: Tensor) -> Tensor:
+    """f(x) of each machine, from just the vectors that they use."""
+    coefficients = model.coefficients()
+    b = np.array([machine.b for machine in model.machines], np.float64)
+    if not len(used := np.unique(coefficients.indices)):
+        return x.take([0]) * 0 + b
+    kernel = describe_kernel(model.kernel)
+    return kernel.sums_in_graph(x, model.support_vectors[used], coefficients[:, used]) + b
 
 
 def derive_gamma(x: Matrix, weights: Floats | None = None) -> float | None:

@@ -16,8 +16,11 @@ from solver.shapley.gaussian import is_sum_of_gaussians
 from svmd_core.archive import Archive
 from svmd_core.budget import Budget
 from svmd_core.errors import Code, ProblemError, RowError
+from svmd_core.graph import Tensor
+from svmd_core.learners import graph_rules
 from svmd_core.learners.analysis import Analysis, DescribedLearner, History
 from svmd_core.learners.data import TrainingData
+from svmd_core.learners.kernels import machines_in_graph
 from svmd_core.learners.options import UpdateOptions
 from svmd_core.learners.outcomes import Training, as_problem
 from svmd_core.notices import Notice
@@ -161,6 +164,20 @@ class FittedModel(ABC):
 
     def as_libsvm(self, learner: DescribedLearner) -> LibsvmForm:
         raise not_exportable(f"LIBSVM has no `{learner.type}`", "train an SVM")
+
+    def decision_in_graph(self, x: Tensor) -> Tensor:
+        """`decision` for ONNX."""
+        return machines_in_graph(self.expansion, x)
+
+    def probability_in_graph(self, decision: Tensor) -> Tensor:
+        if (rules := self.expansion.libsvm) and rules.density_marks:
+            return graph_rules.inlier_probability(rules, decision)
+        odds = graph_rules.log_odds(self.machines, decision)
+        return graph_rules.probabilities(self.expansion, odds)
+
+    def codes_in_graph(self, decision: Tensor, probability: Tensor | None) -> Tensor:
+        """Each row's class; without classes, 0 for an outlier and 1 for an inlier."""
+        return graph_rules.class_codes(self.expansion, decision, probability)
 
     def lay_out(self) -> int:
         """Prepare for the first prediction, and return about how many bytes are then in use."""

@@ -9,6 +9,7 @@ from typing import ClassVar, Generic, Self, TypeVar
 from solver.arrays import Floats, Ints, Matrix
 from svmd_core.archive import Archive
 from svmd_core.budget import Budget
+from svmd_core.graph import Tensor, not_in_onnx
 from svmd_core.learners.data import TrainingData
 from svmd_core.limits import Limits
 from svmd_core.notices import Notice
@@ -45,6 +46,10 @@ class Transform(ABC, Generic[Options]):
     @abstractmethod
     def apply(self, x: Matrix) -> Matrix:
         """A row's result is the same to the last bit in any batch: warm starts match rows by it."""
+
+    def apply_in_graph(self, x: Tensor) -> Tensor:
+        """`apply` for ONNX."""
+        raise not_in_onnx(f"ONNX cannot hold the step `{self.type}`", "train without it")
 
     @property
     @abstractmethod

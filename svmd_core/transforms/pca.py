@@ -14,6 +14,7 @@ from svmd_core.archive import Archive
 from svmd_core.budget import Budget
 from svmd_core.damage import are_floats, require_intact
 from svmd_core.errors import Code, ProblemError
+from svmd_core.graph import Tensor
 from svmd_core.learners.data import TrainingData
 from svmd_core.limits import Limits
 from svmd_core.notices import Notice, WarningCode, notice
@@ -91,6 +92,9 @@ class Pca(Transform[PcaOptions]):
         with serial_blas():
             projected = np.vecmat(np.subtract(x, self.mean, order="C"), self.axes)
         return np.asarray(projected * self.factors)
+
+    def apply_in_graph(self, x: Tensor) -> Tensor:
+        return (x - self.mean) @ self.axes * self.factors
 
     @property
     def width(self) -> int:

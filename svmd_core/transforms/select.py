@@ -12,6 +12,7 @@ from solver.arrays import Floats, Ints, Matrix, csr_array
 from svmd_core.archive import Archive
 from svmd_core.budget import Budget
 from svmd_core.damage import are_positions, require_intact
+from svmd_core.graph import Tensor
 from svmd_core.learners.data import TrainingData
 from svmd_core.limits import Limits
 from svmd_core.notices import Notice
@@ -72,6 +73,9 @@ class Select(Transform[SelectOptions]):
         indices = moved[entries].astype(x.indices.dtype)
         starts = np.searchsorted(entries, x.indptr).astype(x.indptr.dtype)
         return csr_array((x.data[entries], indices, starts), shape=(x.shape[0], self.width))
+
+    def apply_in_graph(self, x: Tensor) -> Tensor:
+        return x.take(self.columns)
 
     @property
     def width(self) -> int:

@@ -10,6 +10,7 @@ from solver.arrays import Floats, Matrix, csr_array
 from svmd_core.archive import Archive
 from svmd_core.budget import Budget
 from svmd_core.damage import require_intact
+from svmd_core.graph import Tensor
 from svmd_core.learners.data import TrainingData
 from svmd_core.limits import Limits
 from svmd_core.notices import Notice
@@ -57,6 +58,9 @@ class UnitLength(Transform[UnitLengthOptions]):
         values = x.data / _or_one(largest)[rows]
         values /= _or_one(np.sqrt(np.bincount(rows, values**2)))[rows]
         return csr_array((values, x.indices, x.indptr), shape=x.shape)
+
+    def apply_in_graph(self, x: Tensor) -> Tensor:
+        return x.unit_rows()
 
     @property
     def width(self) -> int:

@@ -15,8 +15,10 @@ from svmd_core.archive import Archive
 from svmd_core.budget import Budget
 from svmd_core.damage import are_floats, require_intact
 from svmd_core.errors import Code, ProblemError
+from svmd_core.graph import Tensor
 from svmd_core.learners.analysis import Analysis, DescribedLearner, History, MachineFigures
 from svmd_core.learners.data import TrainingData
+from svmd_core.learners.graph_distances import exact_distances, gaussian_distances
 from svmd_core.learners.kernels import describe_kernel
 from svmd_core.learners.machine_checks import check_machines
 from svmd_core.learners.model import Fit, FittedModel, no_distance
@@ -26,6 +28,7 @@ from svmd_core.learners.outcomes import Training, solver_errors_as_problems, sto
 from svmd_core.learners.stored_machines import dump_machines, load_machines
 from svmd_core.schemas import Label, Reply
 
+_LEAST_FLOAT = float(np.finfo(np.float64).min)
 _UPDATE_OPTIONS = {"least_squares": {"memory"}, "delta_rule": {"epochs", "learning_rate"}}
 
 
@@ -107,6 +110,17 @@ class NetworkModel(FittedModel):
             "kernel": describe_kernel(basis.kernel) if basis.is_kernel else None,
             "basis": Basis(sigmas=basis.sigmas.tolist(), normalized=basis.normalized),
         }
+
+    def decision_in_graph(self, x: Tensor) -> Tensor:
+        gammas, coefficients = 0.5 / self._basis.sigmas**2, self.expansion.coefficients()
+        if self._basis.normalized:
+            # Far from all centres the activations still sum to 1, so every distance matters.
+            exponents = (exact_distances(x, self.vectors) * -gammas).op("Max", _LEAST_FLOAT)
+            activations = exponents.op("Softmax", axis=1)
+        else:
+            distances = gaussian_distances(x, self.vectors, gammas.max(), coefficients)
+            activations = (distances * -gammas).op("Exp")
+        return activations @ coefficients.T + np.array([each.b for each in self.machines], float)
 
     def dump(self) -> Archive:
         state = dump_machines(self.expansion, self.record)

@@ -14,11 +14,14 @@ from solver.cells.prediction import CellPredictor, Cells, n_outputs
 from solver.cells.tree import Tree
 from svmd_core.archive import Archive, pack_matrix, unpack_sparse
 from svmd_core.damage import are_floats, are_positions, require_intact
+from svmd_core.graph import Tensor
 from svmd_core.learners.analysis import Analysis, DescribedLearner, History
+from svmd_core.learners.graph_rules import probabilities
 from svmd_core.learners.kernels import describe_kernel
 from svmd_core.learners.machine_checks import check_machines, check_vectors
 from svmd_core.learners.model import LibsvmForm, no_distance, not_exportable
 from svmd_core.learners.stored_machines import dump_machines, load_machines
+from svmd_core.learners.svm.cell_graph import cells_in_graph
 from svmd_core.learners.svm.model import SvmModel
 from svmd_core.notices import Notice, WarningCode
 from svmd_core.schemas import Label, Omitted, Reply
@@ -152,6 +155,16 @@ class CellModel(SvmModel):
 
     def as_libsvm(self, learner: DescribedLearner) -> LibsvmForm:
         raise not_exportable("LIBSVM has no cells", "train without `learner.cells`")
+
+    def decision_in_graph(self, x: Tensor) -> Tensor:
+        if self.n_cells == 1:
+            return super().decision_in_graph(x)
+        return cells_in_graph(self.expansion, self.cells, x)
+
+    def probability_in_graph(self, decision: Tensor) -> Tensor:
+        if self.n_cells == 1:
+            return super().probability_in_graph(decision)
+        return probabilities(self.expansion, decision)
 
     def dump(self) -> Archive:
         state, cells = dump_machines(self.expansion, self.record), self.cells
