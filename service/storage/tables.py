@@ -112,6 +112,8 @@ jobs = sa.Table(
     sa.Column("result", sa.JSON(none_as_null=True)),
     # When its request and results were emptied, because their dataset or version was deleted.
     sa.Column("erased_at", UtcDateTime),
+    # The tracing headers of the request that submitted it, if tracing was on.
+    sa.Column("trace_context", sa.JSON(none_as_null=True)),
     sa.Index("ix_jobs_status", "status"),
     sa.Index("ix_jobs_parent_id", "parent_id"),
     sa.Index("ix_jobs_dataset_id", "dataset_id"),
