@@ -13,6 +13,7 @@ import httpx
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from svmd._errors import APIError, SvmdError, TransportError
+from svmd._proxies import proxy_for, transport_for
 from svmd._retries import Retries, retry_after
 from svmd.results import Failure
 
@@ -38,8 +39,11 @@ class Connection:
         self._timeout = timeout
         self._retries = retries
         self._was_up = False
+        self._proxied = proxy_for(base_url) is not None
         self._http = httpx.Client(
-            base_url=base_url, headers={"Authorization": f"Bearer {key}"} if key else None
+            base_url=base_url,
+            headers={"Authorization": f"Bearer {key}"} if key else None,
+            transport=transport_for(base_url),
         )
 
     def close(self) -> None:
@@ -142,7 +146,12 @@ class Connection:
             query |= {"limit": _LARGEST_PAGE, "cursor": page.next}
 
     def _no_answer(self, error: httpx.RequestError) -> TransportError:
-        if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
+        if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
+            if self._proxied:
+                return TransportError(
+                    f"Cannot reach {self.url} through the proxy ({error}); check the proxy, "
+                    "or add the host to NO_PROXY."
+                )
             return TransportError(
                 f"Cannot reach {self.url} ({error}); start `svmd serve`, or set SVMD_URL."
             )
