@@ -113,7 +113,8 @@ def _limits() -> Limits:
     given = {
         name: os.environ[variable] for name, variable in names.items() if variable in os.environ
     }
-    patient = {"max_contributions": Limits().max_dense_cells, "max_explain_seconds": sys.maxsize}
+    patient = dict.fromkeys(("max_explain_seconds", "max_reply_values"), sys.maxsize)
+    patient["max_contributions"] = Limits().max_dense_cells
     limits = validated(Limits, patient | given)
     return limits.model_copy(update={"max_predict_rows": limits.max_rows})
 

@@ -22,6 +22,7 @@ class Limits(BaseModel):
     max_explain_seconds: PositiveInt = 10
     max_grid_size: PositiveInt = 2000
     max_predict_rows: PositiveInt = 100_000
+    max_reply_values: PositiveInt = 10_000_000
 
 
 def check_size(n_rows: int, n_columns: int, limits: Limits) -> None:

@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Iterable, Mapping
 from functools import reduce
+from itertools import islice
 from typing import Annotated, Any, TypeAlias, TypeVar, get_args
 
 from pydantic import (
@@ -10,6 +11,7 @@ from pydantic import (
     ConfigDict,
     Discriminator,
     Field,
+    GetCoreSchemaHandler,
     GetPydanticSchema,
     Tag,
     WithJsonSchema,
@@ -34,7 +36,46 @@ Omitted: TypeAlias = Annotated[T | None, Field(exclude_if=lambda value: value is
 """A field that is left out of a reply when it has no value."""
 
 
-class Body(BaseModel):
+_COLLECTIONS = ("list", "tuple", "set", "frozenset", "dict")
+_NESTING = ("schema", "fields", "choices", "steps", "items_schema", "values_schema")
+_MOST_KEYS = 256
+"""More than any request has fields."""
+
+
+def _fail_fast(part: object) -> None:
+    """For a core schema, or a list or mapping of them."""
+    if isinstance(part, dict) and isinstance(part.get("type"), str):
+        if part["type"] in _COLLECTIONS:
+            part["fail_fast"] = True
+        part = [part[key] for key in _NESTING if key in part]
+    if isinstance(part, dict | list | tuple):
+        for inner in part.values() if isinstance(part, dict) else part:
+            _fail_fast(inner)
+
+
+class _FailingFast(BaseModel):
+    """Stops at the first bad item of each array or object.
+
+    By default pydantic builds an error for every item, which takes a thousand times its memory.
+    """
+
+    @classmethod
+    def __get_pydantic_core_schema__(
+        cls, source: type[BaseModel], handler: GetCoreSchemaHandler
+    ) -> core_schema.CoreSchema:
+        schema = handler(source)
+        _fail_fast(handler.resolve_ref_schema(schema))
+        return schema
+
+
+def with_few_keys(data: Any) -> Any:
+    """For a model that refuses unknown fields, each of which would be an error of its own."""
+    if isinstance(data, dict) and len(data) > _MOST_KEYS:
+        return dict(islice(data.items(), _MOST_KEYS))
+    return data
+
+
+class Body(_FailingFast):
     """A JSON request: unknown fields are refused, types are not coerced and null means absent."""
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
@@ -44,14 +85,15 @@ class Body(BaseModel):
     def _drop_nulls(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
+        data = with_few_keys(data)
         return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
 
 
-class QueryOptions(BaseModel):
+class QueryOptions(_FailingFast):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class Reply(BaseModel):
+class Reply(_FailingFast):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 

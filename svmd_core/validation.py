@@ -10,6 +10,7 @@ from svmd_core.errors import Code, ProblemError, quoted
 Model = TypeVar("Model", bound=BaseModel)
 
 _SOURCES = ("body", "query", "path", "header")
+_LONGEST_NAME = 100
 _TAGGED_UNIONS = ("learner", "kernel")
 _UNTAGGED_UNIONS = ("positive", "gamma", "class_weight", "version", "folds", "grid", "reference")
 
@@ -61,9 +62,13 @@ def _path(location: Sequence[str | int]) -> str:
     steps = iter(location[1:] if location and location[0] in _SOURCES else location)
     path = ""
     for step in steps:
-        path += f"[{step}]" if isinstance(step, int) else f".{step}"
-        if step in _TAGGED_UNIONS or path == f".preprocess.encode.{step}":
+        path += f"[{step}]" if isinstance(step, int) else f".{_shortened(step)}"
+        if step in _TAGGED_UNIONS or path == f".preprocess.encode.{_shortened(str(step))}":
             next(steps, None)
         elif step in _UNTAGGED_UNIONS or path.startswith(".rows["):
             break
     return path.removeprefix(".")
+
+
+def _shortened(name: str) -> str:
+    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"

@@ -9,8 +9,8 @@ from solver.arrays import Floats
 from svmd_core.encoding.table_encoder import Inputs
 from svmd_core.errors import Code, ProblemError, listed
 from svmd_core.limits import Limits
+from svmd_core.pipeline.computing import compute, require_reply_room
 from svmd_core.pipeline.intervals import INTERVAL
-from svmd_core.pipeline.output import Batch
 from svmd_core.pipeline.outputs import OUTPUTS, PROBABILITY
 from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.pipeline.target import Target
@@ -51,17 +51,15 @@ def compute_outputs(pipeline: Pipeline, inputs: Inputs, call: Call, limits: Limi
             Code.INVALID_REQUEST,
             f"This version has no output {listed(unknown)}; choose from {listed(offered)}{remedy}.",
         )
-    decision = pipeline.decision(inputs)
+    wanted = [TENSORS[name] for name in names if name != PREDICT]
+    require_reply_room(pipeline, inputs.n_rows, wanted, 0, limits)
+    predicted, computed = compute(pipeline, inputs, wanted, call.threshold, limits, call.options)
     tensors = []
     for name in names:
         if name == PREDICT:
-            tensors.append(_labels(pipeline, pipeline.predict(decision, call.threshold)))
+            tensors.append(_labels(pipeline, predicted))
         else:
-            values = (
-                TENSORS[name]
-                .compute(Batch(pipeline, inputs, decision, limits, call.options))
-                .values
-            )
+            values = computed[TENSORS[name].name].values
             tensors.append(Tensor(name, "FP64", list(values.shape), values.ravel()))
     return tensors
 

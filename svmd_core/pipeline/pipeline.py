@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from solver.arrays import Floats, Matrix
+from svmd_core.cancellation import is_cancellable, stop_if_cancelled
 from svmd_core.encoding.interface import EncodedColumn
 from svmd_core.encoding.ranges import Ranges
 from svmd_core.encoding.schema import InputSchema
@@ -18,6 +19,8 @@ from svmd_core.transforms.chain import Chain
 
 _CELLS_PER_BATCH = 2**23
 """Bounds the memory that encoding a large request takes."""
+_ROWS_PER_BATCH = 2**13
+"""Bounds the work between two chances to cancel."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,11 +97,15 @@ class Pipeline:
 
     def decision(self, inputs: Inputs) -> Floats:
         """One value per row and machine."""
+        stop_if_cancelled()
         n_rows, step = inputs.n_rows, _CELLS_PER_BATCH // (self.dense_width + 1) + 1
+        if n_rows > _ROWS_PER_BATCH and is_cancellable():
+            step = min(step, _ROWS_PER_BATCH)
         if 0 < n_rows <= step:
             return self.model.decision(self.preprocess(inputs))
         decision = np.empty((n_rows, self.model.n_outputs))
         for start in range(0, n_rows, step):
+            stop_if_cancelled()
             rows = np.arange(start, min(start + step, n_rows))
             with numbering_rows(rows):
                 decision[rows] = self.model.decision(self.preprocess(inputs.take(rows)))

@@ -1,9 +1,10 @@
 """A LIBSVM model file with the files that go with it, alone or in a zip."""
 
 from collections.abc import Mapping
+from typing import Annotated
 
 import orjson
-from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pydantic import ConfigDict, FailFast, TypeAdapter, ValidationError
 
 from svmd_core.containers import write_zip
 from svmd_core.errors import Code, ProblemError, listed
@@ -20,7 +21,9 @@ MODEL_SUFFIX, RANGE_SUFFIX = ".model", ".range"
 LABELS, FEATURES = "labels.json", "features.json"
 
 
-_LABEL_NAMES = TypeAdapter(dict[str, Label], config=ConfigDict(strict=True, allow_inf_nan=False))
+_LABEL_NAMES = TypeAdapter[dict[str, Label]](
+    Annotated[dict[str, Label], FailFast()], config=ConfigDict(strict=True, allow_inf_nan=False)
+)
 
 
 def pack_libsvm(stem: str, export: LibsvmExport) -> ExportedFile:

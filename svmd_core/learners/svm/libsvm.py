@@ -2,13 +2,13 @@
 
 from typing import Any, Literal, TypeAlias
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, model_validator
 
 import solver
 from svmd_core.damage import are_codes, are_numbers, require_intact
 from svmd_core.learners.kernels import KernelSpec
 from svmd_core.learners.tasks import Task
-from svmd_core.schemas import Label, Omitted, Reply
+from svmd_core.schemas import Label, Omitted, Reply, with_few_keys
 
 LibsvmType: TypeAlias = Literal["c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr"]
 
@@ -21,6 +21,11 @@ class LibsvmLearner(Reply):
     type: LibsvmType
     kernel: KernelSpec
     probability: bool
+
+    @model_validator(mode="before")
+    @classmethod
+    def _few_unknown_fields(cls, data: Any) -> Any:
+        return with_few_keys(data)
 
     @property
     def task(self) -> Task:
