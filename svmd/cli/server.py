@@ -1,5 +1,6 @@
 """`svmd serve`, `worker` and `migrate`."""
 
+import sys
 from dataclasses import dataclass
 from typing import Annotated, TypeAlias
 
@@ -61,6 +62,7 @@ def serve(
     logs: LogOptions,
 ) -> None:
     """Run the API and its workers."""
+    _require_posix("`svmd serve`")
     require_service("`svmd serve`")
     with settings_from(
         host=host,
@@ -79,6 +81,7 @@ def serve(
 
 def worker(logs: LogOptions, database: DatabaseUrl = None) -> None:
     """Run one more worker on a server's database."""
+    _require_posix("`svmd worker`")
     require_service("`svmd worker`")
     with settings_from(database_url=database, **vars(logs)) as settings:
         from service.runtime import server
@@ -94,3 +97,12 @@ def migrate(database: DatabaseUrl = None) -> None:
 
         migration.migrate(settings.database_url)
     say("The database is up to date.")
+
+
+def _require_posix(command: str) -> None:
+    """The server hands sockets and pipes to its children, and steers them by signals."""
+    if sys.platform == "win32":
+        raise typer.TyperException(
+            f"{command} does not run on Windows; use WSL 2 or the container image. "
+            "The other commands can call a server that runs there."
+        )

@@ -81,6 +81,14 @@ def test_a_local_command_of_the_client_says_what_to_install(users_folder, comman
     assert done.returncode == 1
 
 
+@pytest.mark.parametrize("command", ["serve", "worker"])
+def test_on_windows_the_server_says_where_it_runs(command):
+    code = "import sys; from svmd.cli import main; sys.platform = 'win32'; main()"
+    done = subprocess.run([sys.executable, "-c", code, command], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert done.stderr.startswith(f"error: `svmd {command}` does not run on Windows; use WSL")
+
+
 def test_importing_the_estimators_from_the_client_says_what_to_install(users_folder):
     code = "import svmd\ntry: import svmd.sklearn\nexcept ImportError as error: print(error)"
     done = Environment(users_folder, "svmd-client").python("-c", code)
