@@ -17,6 +17,7 @@ from service.jobs.sharing import LeaseLostError, assist
 from service.jobs.store import get_task
 from service.models.store import add_version
 from service.storage.database import Database, DatabaseUnavailableError
+from service.telemetry import tracing
 from svmd_core.errors import ProblemError
 from svmd_core.notices import Notice
 from svmd_core.pipeline.storage_format import dump_pipeline
@@ -74,7 +75,8 @@ def _run(work: Work) -> None:
         return
     model, version = kind.model_of(spec), made.noting(job=lease.job_id, dataset=spec.dataset)
     assert model is not None
-    outlast_outages(lambda: _publish(database, lease, model, version), work.budget)
+    with tracing.span("publish"):
+        outlast_outages(lambda: _publish(database, lease, model, version), work.budget)
 
 
 def _publish(database: Database, lease: Lease, model: str, new: NewVersion) -> None:

@@ -125,6 +125,8 @@ def call_for_help(connection: sa.Connection, queue: "JobQueue", job_id: str) -> 
     """While the job has open parts, keep one assistant in the queue for any idle worker."""
     waiting = sa.exists().where(jobs.c.parent_id == job_id, jobs.c.status == "queued")
     if count_open(connection, job_id) and not connection.scalar(sa.select(waiting)):
-        same = sa.select(jobs.c.kind, jobs.c.dataset_id, jobs.c.spec).filter_by(id=job_id)
+        same = sa.select(*jobs.c["kind", "dataset_id", "spec", "trace_context"]).filter_by(
+            id=job_id
+        )
         values = connection.execute(same).one()._asdict()
         add(connection, queue, new_id("job"), parent_id=job_id, warnings=[], **values)

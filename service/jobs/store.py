@@ -18,6 +18,7 @@ from service.storage.database import take_turn
 from service.storage.paging import fetch_page
 from service.storage.tables import jobs, now, removed_jobs
 from service.telemetry.logs import fields
+from service.telemetry.tracing import current_carrier
 from svmd_core.errors import ProblemError, quoted
 from svmd_core.notices import Notice
 
@@ -47,6 +48,7 @@ def add_job(
         dataset_id=spec.dataset,
         model=model,
         spec=spec.stored(),
+        trace_context=current_carrier(),
         warnings=[warning.model_dump(mode="json") for warning in warnings],
     )
     logger.info("Job queued", extra=fields(job_id=job_id, model=model))

@@ -11,6 +11,7 @@ from typing import Any
 import orjson
 
 from service.settings import Settings
+from service.telemetry.tracing import current_trace_id
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 job_id: ContextVar[str | None] = ContextVar("job_id", default=None)
@@ -74,7 +75,11 @@ class _TextFormatter(logging.Formatter):
 
 
 def _details(record: logging.LogRecord) -> dict[str, Any]:
-    details = {"request_id": request_id.get(), "job_id": job_id.get()}
+    details = {
+        "request_id": request_id.get(),
+        "job_id": job_id.get(),
+        "trace_id": current_trace_id(),
+    }
     details |= getattr(record, "fields", {})
     return {name: value for name, value in details.items() if value is not None}
 
