@@ -233,6 +233,40 @@ alias_moves = sa.Table(
     sa.Column("created_at", UtcDateTime, nullable=False),
 )
 
+traffic_counts = sa.Table(
+    "traffic_counts",
+    metadata,
+    sa.Column("model", sa.String(64), primary_key=True),
+    sa.Column("version", sa.Integer, primary_key=True),
+    sa.Column("hour", UtcDateTime, primary_key=True),
+    sa.Column("n_rows", sa.BigInteger, nullable=False),
+    # Laid out as the version's summary lays out its own.
+    sa.Column("counts", sa.LargeBinary, nullable=False),
+    sa.ForeignKeyConstraint(
+        ["model", "version"],
+        ["versions.model", "versions.version"],
+        name="fk_traffic_counts_version",
+        ondelete="CASCADE",
+    ),
+)
+
+drift_checks = sa.Table(
+    "drift_checks",
+    metadata,
+    sa.Column("model", sa.String(64), primary_key=True),
+    sa.Column("version", sa.Integer, primary_key=True),
+    sa.Column("checked_at", UtcDateTime, nullable=False),
+    sa.Column("findings", sa.JSON, nullable=False),
+    # What the webhook has been told of, and when each was last found to drift.
+    sa.Column("announced", sa.JSON, nullable=False),
+    sa.ForeignKeyConstraint(
+        ["model", "version"],
+        ["versions.model", "versions.version"],
+        name="fk_drift_checks_version",
+        ondelete="CASCADE",
+    ),
+)
+
 idempotency_keys = sa.Table(
     "idempotency_keys",
     metadata,
