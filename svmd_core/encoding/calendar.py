@@ -147,6 +147,10 @@ class CalendarEncoder(ColumnEncoder[Floats]):
         time = self.time.fit(values, weights, "standard")
         return replace(self, time=replace(time, factor=time.factor * _TREND_DEVIATION), parts=parts)
 
+    def positions(self, seconds: Floats) -> list[Floats]:
+        """For each of `parts`, the dates' places in its cycle, from 0."""
+        return [_CYCLES[part].position(seconds) for part in self.parts]
+
     def encode(self, values: Floats) -> Floats:
         known = ~np.isnan(values)
         seconds = np.where(known, values, 0.0)[:, 0]

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import IO, Any
 
+from solver.arrays import Floats
 from svmd_core.encoding.table_encoder import Inputs
 from svmd_core.limits import Limits, check_prediction_size
 from svmd_core.notices import Notice
@@ -38,6 +39,8 @@ class Answers:
     outputs: dict[str, Computed]
     kept: list[Record] | None
     warnings: list[Notice]
+    inputs: Inputs
+    decision: Floats
 
     def to_json(self) -> dict[str, Any]:
         """The fields of `/predict`'s reply that do not depend on a server."""
@@ -123,4 +126,4 @@ def _answer(
             if name in question.outputs:
                 outputs[name] = output.compute(batch)
                 warnings += outputs[name].warnings
-    return Answers(pipeline, predictions, outputs, kept, warnings)
+    return Answers(pipeline, predictions, outputs, kept, warnings, inputs, decision)
