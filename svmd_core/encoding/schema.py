@@ -1,9 +1,10 @@
 """The columns that a model takes, and finding them in any table."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 from pydantic import Field
 
 from svmd_core.damage import require_intact
@@ -13,7 +14,7 @@ from svmd_core.schemas import Omitted, Reply
 from svmd_core.tables.cells import convert
 from svmd_core.tables.dates import DateOrder
 from svmd_core.tables.names import NameIndex
-from svmd_core.tables.table import Column, ColumnType, Table, sparse_index
+from svmd_core.tables.table import LIBSVM_LABEL, Column, ColumnType, Table, sparse_index
 from svmd_core.tables.vectors import WIDEST, gather_vector
 
 
@@ -42,6 +43,9 @@ class InputSchema:
     """Columns that training saw but did not use, such as the target."""
     keeps_unseen: bool = False
     """Sparse only: values at indices that are not features count too, as they do in LIBSVM."""
+    libsvm_label: str | None = None
+    """Set for a table's model that came in as a LIBSVM export. Its rows may then also be LIBSVM's,
+    which number the features from 1, and whose `label` is this column."""
 
     @cached_property
     def names(self) -> list[str]:
@@ -69,8 +73,41 @@ class InputSchema:
         """Whether the values in a column of that name reach the model."""
         return name in self.positions or (self.keeps_unseen and sparse_index(name) is not None)
 
+    @cached_property
+    def n_numbers(self) -> int:
+        return sum(feature.width or 1 for feature in self.features)
+
+    def is_numbered(self, names: Collection[str]) -> bool:
+        """Whether rows with these columns give the features by their LIBSVM indices."""
+        if self.libsvm_label is None or any(name in self.positions for name in names):
+            return False
+        return any(sparse_index(name) for name in names)
+
+    def named(self, table: Table) -> Table:
+        """A table of LIBSVM's rows, in which an absent or missing value is 0, with our names."""
+        numbers = np.zeros((table.n_rows, self.n_numbers))
+        if table.sparse is not None:
+            numbers = table.sparse.select(np.arange(1, self.n_numbers + 1)).toarray()
+        columns = []
+        for column in table.columns:
+            if 0 < (index := sparse_index(column.name) or 0) <= self.n_numbers:
+                numbers[:, index - 1] = convert(column, "number").values
+            elif column.name == LIBSVM_LABEL and self.libsvm_label:
+                columns.append(column.renamed(self.libsvm_label))
+            else:
+                columns.append(column)
+        np.nan_to_num(numbers, copy=False)
+        start, rows = 0, np.arange(table.n_rows, dtype=np.float64)
+        for each in self.features:
+            own, start = numbers[:, start : start + (each.width or 1)], start + (each.width or 1)
+            vector = Column(each.name, "vector", rows, vectors=own)
+            columns.append(vector if each.width else Column(each.name, "number", own[:, 0]))
+        return Table(table.n_rows, tuple(columns))
+
     def respelt(self, table: Table) -> Table:
         """The table, with its columns spelt as they were in training."""
+        if self.libsvm_label and (table.sparse is not None or self.is_numbered(table.names)):
+            return self.named(table)
         corrections = self.known_names.corrections([column.name for column in table.columns])
         return table.renamed(corrections) if corrections else table
 
@@ -89,6 +126,17 @@ class InputSchema:
         elif table.sparse is None and not any(map(self.uses, table.names)):
             raise _missing_features(self.names)
 
+    def require_indices(self, names: Collection[str], keep: Sequence[str]) -> None:
+        """Rows with only unknown names would all be zeros to a sparse model, and get one answer."""
+        unknown = [name for name in names if name not in self.other_columns and name not in keep]
+        if unknown and all(sparse_index(name) is None for name in names):
+            raise ProblemError(
+                Code.MISSING_FEATURE,
+                f"The rows have {listed(unknown)}, but the version's features are the LIBSVM "
+                f"indices {listed(self.names)}; name the values by those.",
+                column=self.names[0],
+            )
+
     def unknown_columns(self, names: Iterable[str], keep: Sequence[str] = ()) -> list[Notice]:
         """A warning of likely typos. A column that the caller asks to `keep` is not a typo."""
         unknown = [
@@ -106,6 +154,8 @@ class InputSchema:
         require_intact(all(isinstance(name, str) for name in self.other_columns), "other columns")
         require_intact(type(self.sparse) is bool and type(self.keeps_unseen) is bool, "features")
         require_intact(self.sparse or not self.keeps_unseen, "features")
+        if self.libsvm_label is not None:
+            require_intact(isinstance(self.libsvm_label, str) and not self.sparse, "features")
         for feature in self.features:
             is_index = feature.type == "number" and sparse_index(feature.name) is not None
             require_intact(is_index or not self.sparse, "feature indices")

@@ -280,6 +280,7 @@ class TableEncoder:
             "features": [feature.model_dump() for feature in self.schema.features],
             "sparse": self.schema.sparse,
             "keeps_unseen": self.schema.keeps_unseen,
+            "libsvm_label": self.schema.libsvm_label,
             "other_columns": sorted(self.schema.other_columns),
             "encoders": entries,
             "balance": self.balance,
@@ -296,7 +297,8 @@ class TableEncoder:
             kind = require_known("encoder", entry["type"], ENCODERS)
             own, start = features[start : start + entry["n_features"]], start + entry["n_features"]
             encoders.append(kind.load(own, state.part(str(position), entry["state"])))
-        schema = InputSchema(features, manifest["sparse"], others, manifest["keeps_unseen"])
+        rules = manifest["keeps_unseen"], manifest.get("libsvm_label")
+        schema = InputSchema(features, manifest["sparse"], others, *rules)
         return cls(schema, tuple(encoders), manifest.get("balance", 1.0))
 
     def check(self) -> None:

@@ -15,7 +15,7 @@ from svmd_core.readers.json_rows import require_width
 from svmd_core.schemas import Row
 from svmd_core.tables.cells import MISSING_MARKERS, NUMBER_TYPES, Notation, column_from_json
 from svmd_core.tables.names import require_distinct
-from svmd_core.tables.table import SparseFeatures, Table
+from svmd_core.tables.table import LIBSVM_LABEL, SparseFeatures, Table, sparse_index
 
 Record = dict[str, Any]
 
@@ -28,7 +28,15 @@ def read_rows(
         return encoder.read_numbers(np.array(plain, dtype=np.float64))
     records = _matched(schema, as_records(schema, rows, columns))
     names = dict.fromkeys(chain.from_iterable(records))
-    table = _sparse_table(schema, records, names) if schema.sparse else _table(schema, records)
+    if schema.sparse:
+        schema.require_indices(names, keep)
+        table = _sparse_table(records, filter(schema.uses, names))
+    elif schema.is_numbered(names):
+        used = {name for name in names if 0 < (sparse_index(name) or 0) <= schema.n_numbers}
+        table = schema.named(_sparse_table(records, used))
+        names = {name: None for name in names if name not in used and name != LIBSVM_LABEL}
+    else:
+        table = _table(schema, records)
     return encoder.read_matched(table, schema.unknown_columns(names, keep))
 
 
@@ -130,8 +138,8 @@ def _table(schema: InputSchema, records: Sequence[Record]) -> Table:
     return Table(len(records), tuple(columns))
 
 
-def _sparse_table(schema: InputSchema, records: Sequence[Record], given: Iterable[str]) -> Table:
-    used = sorted(filter(schema.uses, given), key=int)
+def _sparse_table(records: Sequence[Record], indices: Iterable[str]) -> Table:
+    used = sorted(indices, key=int)
     columns = {name: column for column, name in enumerate(used)}
     names, cells, starts = [], [], [0]
     for record in records:
