@@ -38,6 +38,9 @@ blob_chunks = sa.Table(
     sa.Column("data", sa.LargeBinary, nullable=False),
 )
 
+# Deleted blobs and jobs whose bytes are still on the disk.
+removals = sa.Table("removals", metadata, sa.Column("id", sa.String(64), primary_key=True))
+
 datasets = sa.Table(
     "datasets",
     metadata,
