@@ -30,6 +30,9 @@ class ServiceCode(StrEnum):
     VERSION_UNCONVERGED = auto()
     VERSION_INCOMPATIBLE = auto()
     QUEUE_FULL = auto()
+    SERVER_BUSY = auto()
+    REQUEST_TIMEOUT = auto()
+    HEADERS_TOO_LARGE = auto()
     IDEMPOTENCY_KEY_REUSED = auto()
     UNKNOWN_DATASET = auto()
     OUT_OF_MEMORY = auto()
@@ -56,6 +59,7 @@ _STATUS_UNLESS_422: dict[str, int] = {
     ServiceCode.VERSION_NOT_FOUND: 404,
     ServiceCode.ALIAS_NOT_FOUND: 404,
     ServiceCode.METHOD_NOT_ALLOWED: 405,
+    ServiceCode.REQUEST_TIMEOUT: 408,
     ServiceCode.DATASET_IN_USE: 409,
     ServiceCode.JOB_ENDED: 409,
     ServiceCode.NO_PREDICTIONS: 409,
@@ -68,6 +72,8 @@ _STATUS_UNLESS_422: dict[str, int] = {
     Code.BODY_TOO_LARGE: 413,
     Code.UNSUPPORTED_FORMAT: 415,
     ServiceCode.QUEUE_FULL: 429,
+    ServiceCode.SERVER_BUSY: 429,
+    ServiceCode.HEADERS_TOO_LARGE: 431,
     ServiceCode.INTERNAL_ERROR: 500,
     ServiceCode.DATABASE_UNAVAILABLE: 503,
     ServiceCode.DISK_FULL: 503,
