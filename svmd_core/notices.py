@@ -66,6 +66,7 @@ class WarningCode(StrEnum):
 
     TOO_FEW_ROWS = auto()
     UNWATCHED_FEATURES = auto()
+    LIBSVM_RULES = auto()
 
 
 class Notice(BaseModel):

@@ -1,5 +1,8 @@
 """Exporting in a format that the caller names, and importing whichever one a file is in."""
 
+import re
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, TypeAlias
 
 from svmd_core.containers import gunzipped, is_zip, read_zip
@@ -9,10 +12,12 @@ from svmd_core.exchange.exported import BINARY, ZIP, ExportedFile
 from svmd_core.exchange.libsvm.bundle import pack_libsvm, read_libsvm_zip
 from svmd_core.exchange.libsvm.from_libsvm import from_libsvm
 from svmd_core.exchange.libsvm.model_file import read_model_file
+from svmd_core.exchange.libsvm.original import read_original
 from svmd_core.exchange.libsvm.range_file import read_range_file
 from svmd_core.exchange.libsvm.to_libsvm import to_libsvm
 from svmd_core.exchange.svmd_file import DESCRIPTION, read_svmd_file, write_svmd_file
 from svmd_core.limits import Limits
+from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.pipeline.storage_format import load_pipeline
 from svmd_core.schemas import one_of
 from svmd_core.versions.description import NewVersion, Version, VersionContent
@@ -22,8 +27,11 @@ def _export_svmd(stem: str, version: Version, stored: bytes, limits: Limits) -> 
     return ExportedFile(f"{stem}.svmd", ZIP, write_svmd_file(version, stored))
 
 
-def _export_libsvm(stem: str, version: Version, stored: bytes, limits: Limits) -> ExportedFile:
-    return pack_libsvm(stem, to_libsvm(version, load_pipeline(stored), limits))
+def _export_libsvm(
+    stem: str, version: Version, stored: bytes, limits: Limits, *, as_zip: bool = False
+) -> ExportedFile:
+    export = to_libsvm(version, load_pipeline(stored), limits)
+    return pack_libsvm(stem, export, write_svmd_file(version, stored), as_zip=as_zip)
 
 
 def _export_onnx(stem: str, version: Version, stored: bytes, limits: Limits) -> ExportedFile:
@@ -34,19 +42,32 @@ def _export_onnx(stem: str, version: Version, stored: bytes, limits: Limits) -> 
     return ExportedFile(f"{stem}.onnx", BINARY, content)
 
 
-_EXPORTERS = {"libsvm": _export_libsvm, "onnx": _export_onnx, "svmd": _export_svmd}
-ExportFormat: TypeAlias = Annotated[str, one_of(_EXPORTERS)]
+EXPORTERS: dict[str, Callable[[str, Version, bytes, Limits], ExportedFile]] = {
+    "libsvm": _export_libsvm,
+    "libsvm_zip": partial(_export_libsvm, as_zip=True),
+    "onnx": _export_onnx,
+    "svmd": _export_svmd,
+}
+ExportFormat: TypeAlias = Annotated[str, one_of(EXPORTERS)]
 
 _OF_THE_EXPORTING_SERVER = ("job", "dataset", "warm_start", "updated_from")
+_ONNX_START = re.compile(rb"\x08[\x01-\x7f][\x12\x3a]")
+"""Protobuf's field `ir_version`, and then `producer_name` or `graph`."""
 
 
 def export_model(version: Version, stored: bytes, format: str, limits: Limits) -> ExportedFile:
     """`stored` is the version's pipeline in its storage format."""
-    return _EXPORTERS[format](f"{version.model}-{version.version}", version, stored, limits)
+    return EXPORTERS[format](f"{version.model}-{version.version}", version, stored, limits)
 
 
 def import_model(file: bytes, range_file: bytes | None, limits: Limits) -> NewVersion:
     data = gunzipped(file, limits.max_body_bytes)
+    if _ONNX_START.match(data):
+        raise ProblemError(
+            Code.UNSUPPORTED_FORMAT,
+            "The file is an ONNX model, whose operators cannot be turned back into a version; "
+            "import an export with format=svmd instead.",
+        )
     if not is_zip(data):
         ranges = None if range_file is None else read_range_file(range_file)
         imported = from_libsvm(read_model_file(data, limits), ranges, None)
@@ -56,11 +77,15 @@ def import_model(file: bytes, range_file: bytes | None, limits: Limits) -> NewVe
             "An svmd or zip file carries its own scaling; send it without `range`.",
         )
     elif DESCRIPTION in (members := read_zip(data, limits.max_body_bytes)):
-        version, pipeline = read_svmd_file(members, limits)
-        content = VersionContent.model_validate(dict(version))
-        origin = dict.fromkeys(_OF_THE_EXPORTING_SERVER) | {"imported_from": "svmd"}
-        return NewVersion(content, pipeline).noting(**origin)
+        return _from_another_server(*read_svmd_file(members, limits), "svmd")
+    elif original := read_original(members, limits):
+        return _from_another_server(*original, "libsvm")
     else:
         imported = read_libsvm_zip(members, limits)
     check_version(imported, limits)
     return imported
+
+
+def _from_another_server(version: Version, pipeline: Pipeline, format: str) -> NewVersion:
+    origin = dict.fromkeys(_OF_THE_EXPORTING_SERVER) | {"imported_from": format}
+    return NewVersion(VersionContent.model_validate(dict(version)), pipeline).noting(**origin)

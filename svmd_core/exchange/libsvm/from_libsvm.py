@@ -1,6 +1,7 @@
 """From LIBSVM's files to a version: classes sorted, and the later of a pair positive."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 import solver
 from solver.arrays import Floats, Ints, csr_array
 from solver.libsvm_rules import pairs_in_order
+from svmd_core.encoding.number import NumberEncoder
 from svmd_core.encoding.scaling import Scale
 from svmd_core.encoding.schema import Feature, InputSchema
 from svmd_core.encoding.sparse import SparseEncoder
@@ -25,11 +27,20 @@ from svmd_core.schemas import Label
 from svmd_core.tables.table import LIBSVM_LABEL
 from svmd_core.versions.description import NewVersion, Preprocess
 
+_WITHOUT_THE_ORIGINAL = (
+    "The version comes from LIBSVM's files alone, which do not say what fills a gap. It takes the "
+    "centre of the column's range, and breaks ties as LIBSVM does; for the first version's every "
+    "answer, export that again."
+)
+
 
 def from_libsvm(
-    file: ModelFile, ranges: RangeFile | None, names: Mapping[str, Label] | None
+    file: ModelFile,
+    ranges: RangeFile | None,
+    names: Mapping[str, Label] | None,
+    columns: Sequence[str] | None = None,
 ) -> NewVersion:
-    """`names` says what the file's labels stand for."""
+    """`names` says what the file's labels stand for, and `columns` what its indices from 1 do."""
     probability = bool(file.prob_b or file.density_marks)
     learner = LibsvmLearner(type=file.type, kernel=file.kernel, probability=probability)
     # A model that uses no feature still needs one to read rows by.
@@ -41,7 +52,13 @@ def from_libsvm(
         # svm-scale drops the indices that it does not know, and dot products ignore them.
         keeps_unseen=ranges is None and file.kernel.type == "rbf",
     )
-    encoder = _encoder(schema, indices, ranges)
+    warnings = _unscaled_indices(file, ranges) if ranges else []
+    if columns is None:
+        encoder = _encoder(schema, indices, ranges)
+    else:
+        encoder = _encoder_of_columns(schema, columns, ranges)
+        indices = list(range(1, len(columns) + 1))
+        warnings.append(notice(WarningCode.LIBSVM_RULES, _WITHOUT_THE_ORIGINAL))
     labels = _named(file.labels, names)
     target = _target(learner.task, labels, ranges)
     order = tuple(target.classes.index(label) for label in labels)
@@ -53,7 +70,7 @@ def from_libsvm(
         preprocess=Preprocess(
             scale=_scale(ranges), scale_target=(target.center, target.spread) != (0, 1)
         ),
-        warnings=_unscaled_indices(file, ranges) if ranges else [],
+        warnings=warnings,
     )
 
 
@@ -62,6 +79,25 @@ def _encoder(schema: InputSchema, indices: list[int], ranges: RangeFile | None) 
         return TableEncoder.unfitted(schema)
     center, factor = np.array([ranges.features.get(index, DROPPED) for index in indices]).T.copy()
     return TableEncoder(schema, (SparseEncoder(schema.features, center, factor),))
+
+
+def _encoder_of_columns(
+    by_index: InputSchema, columns: Sequence[str], ranges: RangeFile | None
+) -> TableEncoder:
+    if unnamed := [name for name in by_index.names if not 0 < int(name) <= len(columns)]:
+        raise ProblemError(
+            Code.INVALID_FILE,
+            f"features.json has no column for the index {listed(unnamed)}; check that the files "
+            "belong together.",
+        )
+    features = tuple(Feature(name=name, type="number") for name in columns)
+    encoder = NumberEncoder.unfitted(features)
+    if ranges is not None:
+        scalings = [ranges.features.get(index, DROPPED) for index in range(1, len(columns) + 1)]
+        center, factor = np.array(scalings).T.copy()
+        encoder = replace(encoder, fill=center, center=center, factor=factor)
+    others = by_index.other_columns.difference(columns)
+    return TableEncoder(InputSchema(features, False, others, libsvm_label=LIBSVM_LABEL), (encoder,))
 
 
 def _scale(ranges: RangeFile | None) -> Scale:
