@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -17,12 +18,25 @@ DEFAULT_ALIAS = "production"
 _NUMBER = re.compile(r"[0-9]{1,18}")
 
 
+class StoredAs(NamedTuple):
+    """A version's answers never change, but a new reference for drift gives it a new blob."""
+
+    model: str
+    version: int
+    blob_id: str
+
+    @property
+    def key(self) -> dict[str, str | int]:
+        return {"model": self.model, "version": self.version}
+
+
 @dataclass(frozen=True)
 class References:
     """A model's versions and aliases at one moment."""
 
     model: str
-    versions: frozenset[int]
+    versions: Mapping[int, str]
+    """The blob of each."""
     aliases: Mapping[str, int]
 
     @cached_property
@@ -46,9 +60,10 @@ class References:
 
 
 def read_references(connection: sa.Connection, name: str) -> References:
-    numbers = connection.scalars(sa.select(versions.c.version).filter_by(model=name)).all()
+    stored = sa.select(versions.c.version, versions.c.blob_id).filter_by(model=name)
+    blobs = {row.version: row.blob_id for row in connection.execute(stored)}
     named = connection.execute(aliases.select().filter_by(model=name))
-    return References(name, frozenset(numbers), {row.alias: row.version for row in named})
+    return References(name, blobs, {row.alias: row.version for row in named})
 
 
 def no_model(name: str) -> ProblemError:

@@ -63,6 +63,18 @@ def read_pipeline_bytes(connection: sa.Connection, name: str, number: int) -> by
     return read_blob(connection, _readable_row(connection, name, number).blob_id)
 
 
+def blob_of(connection: sa.Connection, name: str, number: int) -> str:
+    return str(_readable_row(connection, name, number).blob_id)
+
+
+def replace_pipeline(connection: sa.Connection, name: str, number: int, pipeline: bytes) -> None:
+    """With one that gives the same answers."""
+    lock_model(connection, name)
+    delete_blob(connection, blob_of(connection, name, number))
+    stored = {"blob_id": write_blob(connection, pipeline), "format": FORMAT}
+    connection.execute(versions.update().filter_by(model=name, version=number).values(stored))
+
+
 def read_version(database: Database, name: str, number: int) -> tuple[Version, bytes]:
     """The description and the stored pipeline."""
     with database.read() as connection:

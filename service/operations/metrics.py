@@ -12,6 +12,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 
 from service.access.routing import needs, new_router
 from service.jobs.store import count_by_status
+from service.serving.traffic_store import Check, latest_checks
 from service.settings import Settings
 from service.storage.database import Database, DatabaseUnavailableError
 from service.storage.presence import count_live
@@ -36,6 +37,7 @@ class _SharedFigures:
                 jobs = count_by_status(connection)
                 workers = count_live(connection, "worker", stale_seconds)
                 apis = count_live(connection, "api", stale_seconds)
+                checks = list(latest_checks(connection))
         except DatabaseUnavailableError:
             up.add_metric([], 0)
             yield up
@@ -50,6 +52,33 @@ class _SharedFigures:
         for status in ("succeeded", "failed", "cancelled"):
             ended.add_metric([status], jobs[status])
         yield ended
+        yield from _drift(checks)
+
+
+def _drift(checks: list[Check]) -> list[Metric]:
+    def gauge(name: str, meaning: str, *more: str) -> GaugeMetricFamily:
+        return GaugeMetricFamily(f"svmd_drift_{name}", meaning, labels=["model", "version", *more])
+
+    rows = gauge("rows", "Rows predicted in the last day, at the latest check for drift.")
+    n_drifted = gauge("features", "Features that have drifted in those rows.")
+    of_feature = (
+        gauge("feature_score", "The score of each of the ten that changed most.", "feature"),
+        gauge("feature_drifted", "Whether that feature has drifted.", "feature"),
+    )
+    of_predictions = (
+        gauge("predictions_score", "The score of the predictions."),
+        gauge("predictions_drifted", "Whether the predictions have drifted."),
+    )
+    for check in checks:
+        labels = [check.model, str(check.version)]
+        rows.add_metric(labels, check.n_rows)
+        n_drifted.add_metric(labels, check.n_drifted)
+        for family, value in zip(of_predictions, check.predictions, strict=True):
+            family.add_metric(labels, value)
+        for name, values in check.features.items():
+            for family, value in zip(of_feature, values, strict=True):
+                family.add_metric([*labels, name], value)
+    return [rows, n_drifted, *of_feature, *of_predictions]
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

@@ -12,7 +12,7 @@ from service.models.routes import importing
 from service.models.routes import router as models
 from service.operations.health import router as health
 from service.operations.metrics import router as metrics
-from service.serving import version_routes
+from service.serving import drift_routes, version_routes
 from service.serving.routes import router as prediction
 from service.theory.routes import router as theory
 from service.v2.routes import router as v2
@@ -25,6 +25,7 @@ _ROUTERS = (
     prediction,
     models,
     version_routes.models,
+    drift_routes.router,
     importing,
     version_routes.exchange,
     version_routes.theory,

@@ -13,6 +13,7 @@ from service.jobs.submission import Jobs
 from service.runtime.reader_pool import ReaderPool
 from service.serving.cache import ModelCache
 from service.serving.mirror import POLL_SECONDS, Mirror
+from service.serving.traffic import STORE_SECONDS, TRAFFIC
 from service.settings import Settings
 from service.storage.database import Database, DatabaseUnavailableError
 from service.storage.presence import RENEWALS_PER_STALE_PERIOD, Presence
@@ -39,6 +40,8 @@ def open_resources(settings: Settings, stopping: Event) -> Iterator[list[object]
         # Renewing is a write, so it also finds a database that is full or read-only.
         pause = settings.job_stale_seconds / RENEWALS_PER_STALE_PERIOD
         stack.enter_context(_repeating(presence.renew, pause))
+        stack.callback(TRAFFIC.store, database, check_all=True)
+        stack.enter_context(_repeating(lambda: TRAFFIC.store_when_due(database), STORE_SECONDS))
         readers = stack.enter_context(closing(ReaderPool(settings)))
         offloader = Offloader(database, settings, readers.call)
         yield [

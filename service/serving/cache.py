@@ -1,4 +1,4 @@
-"""Versions held in memory. They never change and numbers are never reused, so none goes stale."""
+"""Versions held in memory. Their answers never change, and numbers are never reused."""
 
 import asyncio
 import math
@@ -13,9 +13,10 @@ import sqlalchemy as sa
 from anyio.to_thread import run_sync
 
 from service.errors import ServiceCode
-from service.models.references import no_model
-from service.models.store import read_pipeline_bytes
+from service.models.references import StoredAs, no_model
+from service.models.store import blob_of
 from service.serving.mirror import Mirror
+from service.storage.blobs import read_blob
 from service.storage.database import Database, DatabaseUnavailableError
 from service.telemetry.metrics import MODEL_LOADS
 from svmd_core.errors import ProblemError
@@ -34,6 +35,11 @@ class LoadedVersion:
     pipeline: Pipeline
     n_bytes: int
     """About what it takes in memory, which for a sparse model is many times its stored size."""
+    blob_id: str = ""
+
+    @cached_property
+    def stored_as(self) -> StoredAs:
+        return StoredAs(self.model, self.version, self.blob_id)
 
     @cached_property
     def bytes_per_row(self) -> int:
@@ -52,11 +58,11 @@ class LoadedVersion:
 
 
 def load_version(connection: sa.Connection, name: str, number: int) -> LoadedVersion:
-    data = read_pipeline_bytes(connection, name, number)
+    data = read_blob(connection, blob_id := blob_of(connection, name, number))
     # Unpacking may take longer than PostgreSQL lets a transaction idle.
     connection.rollback()
     pipeline = load_pipeline(data)
-    return LoadedVersion(name, number, pipeline, pipeline.lay_out())
+    return LoadedVersion(name, number, pipeline, pipeline.lay_out(), blob_id)
 
 
 class ModelCache:
@@ -115,9 +121,14 @@ class ModelCache:
         return references.resolve(reference)
 
     def _find(self, name: str, number: int) -> LoadedVersion | None:
+        references = self._mirror.models.get(name)
         with self._lock:
-            if loaded := self._entries.get((name, number)):
-                self._entries.move_to_end((name, number))
+            if (loaded := self._entries.get((name, number))) is None:
+                return None
+            if references is None or references.versions.get(number) != loaded.blob_id:
+                del self._entries[name, number]
+                return None
+            self._entries.move_to_end((name, number))
             return loaded
 
     def _load_once(self, name: str, number: int) -> LoadedVersion:

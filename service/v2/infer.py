@@ -4,6 +4,7 @@ from starlette.responses import Response
 
 from service.models.store import resolve
 from service.serving.cache import LoadedVersion, load_version
+from service.serving.traffic import TRAFFIC
 from service.settings import Settings
 from service.storage.database import Database
 from service.v2.inputs import read_inputs
@@ -16,7 +17,8 @@ def answer_call(settings: Settings, loaded: LoadedVersion, call: Call) -> Respon
     pipeline = loaded.pipeline
     pipeline.require_room(call.n_rows, settings)
     inputs = read_inputs(pipeline.encoder, call.inputs)
-    outputs = compute_outputs(pipeline, inputs, call, settings)
+    outputs, predicted = compute_outputs(pipeline, inputs, call, settings)
+    TRAFFIC.count(loaded, inputs, predicted if call.threshold is None else None)
     return write_reply(call, loaded.model, loaded.version, outputs, row_warnings(pipeline, inputs))
 
 

@@ -41,8 +41,10 @@ def describe_outputs(pipeline: Pipeline) -> list[TensorMetadata]:
     ]
 
 
-def compute_outputs(pipeline: Pipeline, inputs: Inputs, call: Call, limits: Limits) -> list[Tensor]:
-    """The named outputs in that order, or the usual ones if none is named."""
+def compute_outputs(
+    pipeline: Pipeline, inputs: Inputs, call: Call, limits: Limits
+) -> tuple[list[Tensor], Floats]:
+    """The named outputs in that order, or the usual ones if none is named; and the predictions."""
     offered = _offered(pipeline)
     names = list(call.outputs) or [name for name in offered if name not in _ONLY_IF_NAMED]
     if unknown := [name for name in names if name not in offered]:
@@ -61,7 +63,7 @@ def compute_outputs(pipeline: Pipeline, inputs: Inputs, call: Call, limits: Limi
         else:
             values = computed[TENSORS[name].name].values
             tensors.append(Tensor(name, "FP64", list(values.shape), values.ravel()))
-    return tensors
+    return tensors, predicted
 
 
 def _offered(pipeline: Pipeline) -> list[str]:

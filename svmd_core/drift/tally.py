@@ -1,6 +1,5 @@
 """Counting rows as they are predicted, at a cost that does not grow with their rate."""
 
-from collections.abc import Callable
 from threading import Lock
 
 import numpy as np
@@ -12,7 +11,7 @@ from svmd_core.encoding.table_encoder import Inputs
 BURST_CELLS = 2**21
 """What a tally may count before it needs `allow`. A cell takes some 15 ns."""
 
-_CELLS_PER_CALL, _CELLS_PER_GAUGE = 400, 100
+_CELLS_PER_CALL, _CELLS_PER_GAUGE = 200, 100
 _PENDING_CELLS = 2**17
 """Counting has a cost for each call, so small batches wait for each other."""
 
@@ -31,16 +30,17 @@ class Tally:
         self._pending: list[Measured] = []
         self._lock = Lock()
 
-    def add(self, inputs: Inputs, decision: Floats, predict: Callable[[Floats], Floats]) -> None:
+    def add(self, inputs: Inputs, predicted: Floats | None) -> None:
+        """Without `predicted`, only the inputs are counted."""
         with self._lock:
             self._n_rows += inputs.n_rows
         if self._allowance <= 0 or not inputs.n_rows:
             return
         if inputs.n_rows > self._most_rows:
             rows = sample_rows(inputs.n_rows, self._most_rows, seed=self._n_rows)
-            inputs, decision = inputs.take(rows), decision[rows]
-        measured = self.summary.measure(inputs, predict(decision))
-        cost = _CELLS_PER_CALL + decision.size
+            inputs, predicted = inputs.take(rows), None if predicted is None else predicted[rows]
+        measured = self.summary.measure(inputs, np.empty(0) if predicted is None else predicted)
+        cost = _CELLS_PER_CALL + inputs.n_rows
         for gauge, own in zip(self.summary.gauges, measured, strict=False):
             cost += _CELLS_PER_GAUGE + gauge.cost(own)
         with self._lock:

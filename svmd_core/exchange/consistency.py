@@ -38,10 +38,12 @@ def check_version(version: NewVersion, limits: Limits) -> None:
 
 
 def _check_self_knowledge(version: NewVersion) -> None:
-    """The ranges, the threshold and the residuals."""
+    """The ranges, the summary, the threshold and the residuals."""
     stated, pipeline = version.content.threshold, version.pipeline
     if pipeline.ranges is not None:
         pipeline.ranges.check(pipeline.encoder)
+    if pipeline.summary is not None:
+        pipeline.summary.check()
     require_intact(pipeline.threshold == (stated and stated.value), "`threshold`")
     if stated is not None:
         require_intact(type(pipeline.threshold) is float, "`threshold`")

@@ -7,6 +7,7 @@ import numpy as np
 
 from solver.arrays import Floats, Matrix
 from svmd_core.cancellation import is_cancellable, stop_if_cancelled
+from svmd_core.drift.summary import Summary
 from svmd_core.encoding.interface import EncodedColumn
 from svmd_core.encoding.ranges import Ranges
 from svmd_core.encoding.schema import InputSchema
@@ -37,6 +38,9 @@ class Pipeline:
     """The decision value above which the later of two classes is predicted."""
     residuals: Floats | None = None
     """A regression's absolute out-of-fold errors, ascending."""
+    summary: Summary | None = None
+    """What drift is measured against. None for a model that was trained elsewhere, or before
+    storage format 3, until it is given a reference."""
 
     @property
     def schema(self) -> InputSchema:
@@ -136,4 +140,5 @@ class Pipeline:
         of_ranges = 0 if self.ranges is None else self.ranges.n_bytes
         of_residuals = 0 if self.residuals is None else self.residuals.nbytes
         of_preprocessing = self.encoder.n_bytes + of_encoders + self.transforms.n_bytes
-        return of_preprocessing + self.model.lay_out() + of_ranges + of_residuals
+        of_summary = 0 if self.summary is None else self.summary.n_bytes
+        return of_preprocessing + self.model.lay_out() + of_ranges + of_residuals + of_summary

@@ -40,7 +40,8 @@ class Answers:
     kept: list[Record] | None
     warnings: list[Notice]
     inputs: Inputs
-    decision: Floats
+    own_predictions: Floats | None
+    """As codes or amounts, unless a question's `threshold` has replaced the version's rule."""
 
     def to_json(self) -> dict[str, Any]:
         """The fields of `/predict`'s reply that do not depend on a server."""
@@ -118,7 +119,8 @@ def _answer(
 ) -> Answers:
     pipeline.require_room(inputs.n_rows, limits)
     decision = pipeline.decision(inputs)
-    predictions = pipeline.target.labels(pipeline.predict(decision, question.threshold))
+    predicted = pipeline.predict(decision, question.threshold)
+    predictions = pipeline.target.labels(predicted)
     outputs, warnings = {}, row_warnings(pipeline, inputs)
     if question.outputs:
         batch = Batch(pipeline, inputs, decision, limits, question.options, columns)
@@ -126,4 +128,5 @@ def _answer(
             if name in question.outputs:
                 outputs[name] = output.compute(batch)
                 warnings += outputs[name].warnings
-    return Answers(pipeline, predictions, outputs, kept, warnings, inputs, decision)
+    own = predicted if question.threshold is None else None
+    return Answers(pipeline, predictions, outputs, kept, warnings, inputs, own)

@@ -6,6 +6,7 @@ upload these archives inside `svmd` files, so whatever a unit loads it must also
 """
 
 from svmd_core.archive import Archive, require_known
+from svmd_core.drift.summary import Summary
 from svmd_core.encoding.ranges import Ranges
 from svmd_core.encoding.table_encoder import TableEncoder
 from svmd_core.learners.registry import MODELS
@@ -36,6 +37,10 @@ def dump_pipeline(pipeline: Pipeline) -> bytes:
         ranges = pipeline.ranges.dump()
         manifest["ranges"] = ranges.manifest
         arrays |= ranges.arrays_under("ranges")
+    if pipeline.summary is not None:
+        summary = pipeline.summary.dump()
+        manifest["summary"] = summary.manifest
+        arrays |= summary.arrays_under("summary")
     if pipeline.residuals is not None:
         arrays["residuals"] = pipeline.residuals
     return Archive(manifest, arrays).to_bytes()
@@ -50,12 +55,17 @@ def load_pipeline(data: bytes) -> Pipeline:
     ranges = manifest.get("ranges")
     target = manifest["target"]
     target |= {field: tuple(target.get(field, ())) for field in ("classes", "truth_labels")}
+    encoder, summary = TableEncoder.load(archive.part("encoder", manifest["encoder"])), None
+    if "summary" in manifest:
+        state = archive.part("summary", manifest["summary"])
+        summary = Summary.load(state, encoder, target["classes"])
     return Pipeline(
-        encoder=TableEncoder.load(archive.part("encoder", manifest["encoder"])),
+        encoder=encoder,
         target=Target(**target),
         model=kind.load(archive.part("model", manifest["model"]["state"])),
         transforms=Chain.load(archive.part("transforms", manifest.get("transforms", {}))),
         ranges=None if ranges is None else Ranges.load(archive.part("ranges", ranges)),
         threshold=manifest.get("threshold"),
         residuals=archive.arrays.get("residuals"),
+        summary=summary,
     )

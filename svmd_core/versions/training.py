@@ -26,6 +26,7 @@ from svmd_core.selection.thresholding import apply_threshold, check_threshold, w
 from svmd_core.selection.thresholds import require_two_classes, threshold_warnings
 from svmd_core.tables.table import Table
 from svmd_core.versions.description import NewVersion, Preprocess
+from svmd_core.versions.summarising import with_training_summary
 
 R = TypeVar("R", bound=TrainingRequest)
 
@@ -136,8 +137,9 @@ def train(
             outcome = validation.out_of_fold().outcome
             pipeline = replace(pipeline, residuals=residuals_of(outcome.truth, outcome.predicted))
     of_cv += review(winner, checked.table, validation, pipeline)
+    out_of_fold = validation.out_of_fold() if validation else None
     version = NewVersion.of(
-        pipeline,
+        with_training_summary(pipeline, winner.examples, out_of_fold),
         threshold=cv.threshold if cv else None,
         weight=checked.request.weight,
         learner=trained.learner,

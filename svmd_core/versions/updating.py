@@ -11,6 +11,7 @@ from svmd_core.pipeline.updating import UpdatePlan, plan_update
 from svmd_core.tables.table import Table
 from svmd_core.transforms.pca import require_room_for_pca
 from svmd_core.versions.description import NewVersion, VersionContent
+from svmd_core.versions.summarising import with_training_summary
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ def update(checked: CheckedUpdate, budget: Budget) -> NewVersion:
     plan = checked.plan
     trained = plan.run(budget.limited_to(checked.options.time_limit).stretch(0, 1, "Updating"))
     return NewVersion.of(
-        trained.pipeline,
+        with_training_summary(trained.pipeline, plan.examples),
         weight=checked.earlier.weight,
         learner=trained.learner,
         preprocess=checked.earlier.preprocess,

@@ -1,0 +1,57 @@
+"""Holding a table against a version's summary, or making that summary from a table."""
+
+from dataclasses import replace
+
+from solver.arrays import Floats
+from svmd_core.drift.report import DriftReport, report_drift
+from svmd_core.drift.significance import FEWEST_ROWS
+from svmd_core.drift.summary import Summary, sample_rows, sample_size
+from svmd_core.encoding.table_encoder import Inputs
+from svmd_core.errors import Code, ProblemError, numbering_rows
+from svmd_core.pipeline.pipeline import Pipeline
+from svmd_core.tables.table import Table
+from svmd_core.versions.summarising import predictions_for, share_of_vectors
+
+
+def require_summary(pipeline: Pipeline) -> Summary:
+    if pipeline.summary is None:
+        raise ProblemError(
+            Code.NO_DRIFT_REFERENCE,
+            "The version was imported or trained without a summary of its rows, so there is "
+            "nothing to compare with; give it a dataset of usual rows, by PUT …/drift/reference "
+            "or `svmd models reference`.",
+        )
+    return pipeline.summary
+
+
+def measure_drift(pipeline: Pipeline, table: Table) -> DriftReport:
+    summary = require_summary(pipeline)
+    inputs, predicted = _answer_sample(pipeline, table)
+    counts = summary.count([summary.measure(inputs, predicted)])
+    report = report_drift(summary, counts, table.n_rows)
+    return report.model_copy(update={"warnings": report.warnings + inputs.warnings})
+
+
+def with_reference(
+    pipeline: Pipeline, table: Table, dataset: str, *, held_out: bool, n_trained_on: int | None
+) -> Pipeline:
+    """With the table's rows as its reference. `held_out` says that training saw none of them."""
+    if table.n_rows < FEWEST_ROWS:
+        raise ProblemError(
+            Code.NO_ROWS,
+            f"A reference needs at least {FEWEST_ROWS} rows and the dataset has {table.n_rows}; "
+            "give one of some hundreds or more.",
+        )
+    inputs, predicted = _answer_sample(pipeline, table)
+    summary = Summary.of(pipeline.encoder, inputs, predicted, pipeline.target.classes)
+    if not held_out:
+        bound = share_of_vectors(pipeline, min(table.n_rows, n_trained_on or table.n_rows))
+        summary = summary.allowing(bound, is_measured=False)
+    return replace(pipeline, summary=replace(summary, dataset=dataset))
+
+
+def _answer_sample(pipeline: Pipeline, table: Table) -> tuple[Inputs, Floats]:
+    rows = sample_rows(table.n_rows, sample_size(pipeline.encoder))
+    with numbering_rows(rows):
+        inputs = pipeline.encoder.read(table if len(rows) == table.n_rows else table.take(rows))
+        return inputs, predictions_for(pipeline, inputs)
