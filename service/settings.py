@@ -1,6 +1,6 @@
 """Everything an operator can set, the core's limits included. A field's variable is SVMD_<NAME>."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 from pydantic_core import PydanticUseDefault
@@ -35,8 +35,20 @@ class Settings(BaseSettings, Limits):
     job_max_memory_bytes: PositiveInt = 16 * GIB
     job_max_attempts: PositiveInt = 3
     job_stale_seconds: PositiveFloat = 15.0
+    job_turn_seconds: float = Field(default=30.0, ge=0)
     search_share_seconds: float = Field(default=2.0, ge=0)
     background_niceness: int = Field(default=10, ge=0, le=19)
+
+    def within(self, memory: int, *, runs_jobs: bool) -> Self:
+        """With the default memory limits lowered to fit into so many bytes.
+
+        A process that runs no jobs knows nothing of the workers' memory, so it keeps their limit.
+        """
+        most = {"max_read_memory_bytes": memory // 2}
+        if runs_jobs:
+            most["job_max_memory_bytes"] = memory * 4 // 5
+        unset = most.keys() - self.model_fields_set
+        return self.model_copy(update={key: min(most[key], getattr(self, key)) for key in unset})
 
     @field_validator("database_url")
     @classmethod

@@ -9,7 +9,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -27,6 +27,7 @@ _APPLICATION_VERSION = "1"
 _QUEUE = "jobs"
 _WORKFLOW = "run_job"
 _POLL_SECONDS = 0.05
+_LAST_PRIORITY, _PRIORITY_EPOCH = 2**31 - 1, datetime(2024, 1, 1, tzinfo=UTC)
 _FORGOTTEN_AT_ONCE = 500
 _OUR_SCHEMA = sa.text(
     "SELECT nspname FROM pg_namespace JOIN pg_class ON relnamespace = pg_namespace.oid "
@@ -57,10 +58,15 @@ class JobQueue:
             "workflow_name": _WORKFLOW,
             "workflow_id": _workflow_id(lease),
             "app_version": _APPLICATION_VERSION,
-            # A job that is queued again has waited its turn once, so it goes first.
-            "priority": 2 if lease.number == 1 else 1,
+            "priority": _priority(connection, lease),
         }
         self._client.enqueue_in_transaction(connection, options, lease.job_id, lease.number)
+
+    def withdraw(self, lease: Lease) -> None:
+        """Spare the workers a lease that is no longer current."""
+        with self._database.reporting_outages():
+            for waiting in self._ids(workflow_ids=[_workflow_id(lease)], status="ENQUEUED"):
+                self._client.cancel_workflow(waiting)
 
     def not_waiting(self, leases: Sequence[Lease]) -> list[Lease]:
         """Those of the leases that a worker has taken off the queue."""
@@ -167,6 +173,14 @@ def consuming(database: Database, run: Callable[[Lease], None]) -> Iterator[None
     finally:
         # Let DBOS record a workflow that is just ending. Any wait takes it a whole second.
         DBOS.destroy(workflow_completion_timeout_sec=5 if time.monotonic() < quiet_from else 0)
+
+
+def _priority(connection: sa.Connection, lease: Lease) -> int:
+    """The lowest goes first. Jobs that are queued again precede new ones, the oldest first."""
+    if lease.number == 1:
+        return _LAST_PRIORITY
+    submitted = connection.scalars(sa.select(jobs.c.created_at).filter_by(id=lease.job_id)).one()
+    return max(1, int((submitted - _PRIORITY_EPOCH).total_seconds()))
 
 
 def _workflow_id(lease: Lease) -> str:

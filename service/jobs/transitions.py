@@ -46,17 +46,13 @@ def add(connection: sa.Connection, queue: "JobQueue", job_id: str, **values: obj
 
 def claim(connection: sa.Connection, lease: Lease, host: str) -> bool:
     """Safe to repeat, as after a commit whose reply was lost: one worker alone gets a lease."""
-    return holds(connection, lease) or _update(
-        connection,
-        lease,
-        "queued",
-        status="running",
-        attempts=jobs.c.attempts + 1,
-        host=host,
-        started_at=sa.func.coalesce(jobs.c.started_at, sa.literal(now(), jobs.c.started_at.type)),
-        progress_message="Starting",
-        progress_seconds_left=None,
-    )
+    return holds(connection, lease) or _start(connection, lease, host)
+
+
+def claim_out_of_order(connection: sa.Connection, waiting: Lease, host: str) -> Lease | None:
+    """Start a job that is still in the queue. It gets a new lease, which voids its entry there."""
+    following = Lease(waiting.job_id, waiting.number + 1)
+    return following if _start(connection, waiting, host, lease=following.number) else None
 
 
 def time_limit_of(connection: sa.Connection, job_id: str) -> float | None:
@@ -122,6 +118,20 @@ def hand_back(connection: sa.Connection, queue: "JobQueue", lease: Lease) -> Non
     )
 
 
+def set_aside(connection: sa.Connection, queue: "JobQueue", lease: Lease) -> None:
+    """`hand_back` for a job that has outlasted its turn beside another, and gets no second one."""
+    _requeue(
+        connection,
+        queue,
+        lease,
+        "running",
+        "it needs a worker of its own",
+        attempts=jobs.c.attempts - 1,
+        is_long=True,
+        progress_message="Waiting for a free worker",
+    )
+
+
 def retry(
     connection: sa.Connection, queue: "JobQueue", lease: Lease, cause: str, max_attempts: int
 ) -> None:
@@ -171,9 +181,30 @@ def reap(
     return unclaimed
 
 
+def is_any_job_silent(connection: sa.Connection, seconds: float) -> bool:
+    silent = jobs.c.heartbeat_at < shared_clock(connection) - timedelta(seconds=seconds)
+    return bool(connection.scalar(sa.select(sa.exists().where(jobs.c.status == "running", silent))))
+
+
 def count_running(connection: sa.Connection, host: str) -> int:
     query = sa.select(sa.func.count()).where(jobs.c.status == "running", jobs.c.host == host)
     return connection.scalars(query).one()
+
+
+def _start(connection: sa.Connection, waiting: Lease, host: str, **values: object) -> bool:
+    return _update(
+        connection,
+        waiting,
+        "queued",
+        status="running",
+        attempts=jobs.c.attempts + 1,
+        is_long=False,
+        host=host,
+        started_at=sa.func.coalesce(jobs.c.started_at, sa.literal(now(), jobs.c.started_at.type)),
+        progress_message="Starting",
+        progress_seconds_left=None,
+        **values,
+    )
 
 
 def _end(connection: sa.Connection, lease: Lease, code: str | None, **values: object) -> None:
@@ -199,8 +230,7 @@ def _requeue(
         status="queued",
         lease=following.number,
         progress_fraction=0.0,
-        progress_message="Queued again",
-        **values,
+        **{"progress_message": "Queued again"} | values,
     ):
         queue.enqueue(connection, following)
         logger.warning("Job queued again: %s", cause, extra=fields(job_id=lease.job_id))

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import solver
 from service.access.guard import is_loopback
 from service.access.store import read_keys
+from service.cgroups import memory_limit
 from service.errors import StartupError
 from service.runtime.children import Child, start_child, stop_on_signals
 from service.runtime.migration import migrate
@@ -22,6 +23,7 @@ from service.telemetry.logs import configure_logging
 
 def serve(settings: Settings) -> None:
     """Run the API and `settings.workers` worker processes until SIGTERM or SIGINT."""
+    settings = settings.within(memory_limit(), runs_jobs=settings.workers > 0)
     configure_logging(settings)
     require_free(settings.host, settings.port)
     migrate(settings.database_url)
@@ -60,6 +62,7 @@ def serve(settings: Settings) -> None:
 
 def run_worker(settings: Settings) -> None:
     """Run one worker until SIGTERM or SIGINT."""
+    settings = settings.within(memory_limit(), runs_jobs=True)
     configure_logging(settings)
     migrate(settings.database_url)
     _compile_once()

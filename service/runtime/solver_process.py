@@ -1,6 +1,7 @@
 """A worker's handle on its solver process."""
 
 import signal
+import time
 from queue import Empty, SimpleQueue
 from threading import Thread
 
@@ -10,10 +11,18 @@ from service.settings import Settings
 
 
 class SolverProcess:
+    """It can be assigned a job at once, and takes it up when it is warm."""
+
     def __init__(self, settings: Settings) -> None:
+        self.warm_at: float | None = None
+        """When it had loaded the solver, on the monotonic clock."""
         self._process = start_child("service.runtime.solver_main", settings, replies=True)
         self._updates: SimpleQueue[Update] = SimpleQueue()
         Thread(target=self._listen, daemon=True).start()
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
 
     @property
     def alive(self) -> bool:
@@ -46,6 +55,8 @@ class SolverProcess:
         assert self._process.stdout is not None
         with self._process.stdout as lines:
             for line in lines:
-                if line.endswith("\n"):
+                if self.warm_at is None:
+                    self.warm_at = time.monotonic()
+                elif line.endswith("\n"):
                     self._updates.put(Update.model_validate_json(line))
         self._updates.put(Update(state="dead"))

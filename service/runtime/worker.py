@@ -1,36 +1,37 @@
 """A worker: takes one job at a time off the queue, and watches its solver process run it.
 
-It imports none of the maths, so it starts quickly and stays responsive whatever the job does.
+Beside a long job it gives waiting jobs a turn, in a second solver process (`jobs/turns.py`).
+It imports none of the maths, so it starts quickly and stays responsive whatever the jobs do.
 """
 
 import logging
-import math
-import socket
 import time
-from collections.abc import Callable, Set
+from collections.abc import Callable
+from contextlib import suppress
 from threading import Event, Lock
 
 import sqlalchemy as sa
 
-from service.errors import ServiceCode, StartupError
-from service.jobs import transitions
+from service.cgroups import cpu_pool, find_memory
+from service.errors import StartupError
+from service.jobs import transitions, turns
 from service.jobs.lease import Lease
 from service.jobs.part_store import call_for_help
 from service.jobs.queue import JobQueue, consuming
-from service.jobs.time_left import TimeLeft
+from service.runtime.attempt import Attempt
 from service.runtime.children import (
     on_hang_up,
     resume_collection,
     settings_from_parent,
     stop_on_signals,
 )
-from service.runtime.messages import Assignment, Update
+from service.runtime.reaper import reap_until
 from service.runtime.solver_process import SolverProcess
 from service.settings import Settings
 from service.storage.database import Database, DatabaseUnavailableError
-from service.storage.presence import RENEWALS_PER_STALE_PERIOD, Presence
+from service.storage.presence import Presence
 from service.telemetry import logs
-from svmd_core.errors import ProblemError
+from svmd_core.limits import MIB
 
 logger = logging.getLogger(__name__)
 outage_logger = logger.getChild("outage")
@@ -38,60 +39,48 @@ outage_logger.addFilter(logs.NoRepeats())
 
 _HEARTBEAT_SECONDS = 0.25
 _RESTART_PAUSE_SECONDS = 0.5
+_RESERVE = 0.05
+"""The share of a container's memory that is kept free."""
+_ROOM_FOR_A_SOLVER = 512 * MIB
 
 
 class Worker:
     def __init__(self, settings: Settings, stopping: Event) -> None:
         self._settings = settings
         self._stopping = stopping
-        self._solver = SolverProcess(settings)
+        self._free: SolverProcess | None = SolverProcess(settings)
+        """A solver process with no job."""
+        self._freed_at = time.monotonic()
+        self._attempts: list[Attempt] = []
+        """At most two, in the order of their starts."""
         self._database = Database(settings.database_url)
         self._queue = JobQueue(self._database)
         self._presence = Presence(self._database, "worker")
-        self._host = socket.gethostname()
+        self._host, self._memory = cpu_pool(), find_memory()
         self._busy = Lock()
 
     def run(self) -> None:
-        """Work until `stopping` is set, then hand back the job in hand."""
+        """Work until `stopping` is set, then hand back the jobs in hand."""
         try:
-            if not self._await_warm_solver():
-                if self._stopping.is_set():
-                    return
-                raise StartupError(f"The worker cannot start: {self._solver.cause_of_death()}.")
+            if cause := self._warm_up():
+                raise StartupError(f"The worker cannot start: {cause}.")
             # DBOS cannot start in an outage.
-            if not self._write_patiently(lambda connection: True):
+            if self._stopping.is_set() or not self._write_patiently(lambda connection: True):
                 return
             with consuming(self._database, self._run_job):
                 logger.info("Worker ready")
-                self._reap_until_stopped()
+                reap_until(
+                    self._stopping, self._database, self._queue, self._presence, self._settings
+                )
                 with self._busy:
-                    self._solver.kill()
+                    self._end_free_solver()
         finally:
-            self._solver.kill()
+            self._end_free_solver()
             self._presence.withdraw()
             self._database.close()
 
-    def _reap_until_stopped(self) -> None:
-        stale_seconds, most = self._settings.job_stale_seconds, self._settings.job_max_attempts
-        pause = stale_seconds / RENEWALS_PER_STALE_PERIOD
-        renewed_at = -math.inf
-        suspects: Set[Lease] = set()
-        while not self._stopping.is_set():
-            try:
-                self._presence.renew()
-                previous, renewed_at = renewed_at, time.monotonic()
-                # After an outage, or a pause of the whole machine, every heartbeat is old, so
-                # live workers get one round to renew theirs.
-                if renewed_at - previous < 2 * pause:
-                    suspects = transitions.reap(
-                        self._database, self._queue, stale_seconds, most, suspects
-                    )
-            except DatabaseUnavailableError as error:
-                outage_logger.warning("The database is unavailable: %s", error)
-                renewed_at = -math.inf
-            self._stopping.wait(pause)
-
     def _run_job(self, lease: Lease) -> None:
+        """Return once the worker has no job left, so that the queue gives it no other before."""
         time_limit: float | None = None
 
         def claim(connection: sa.Connection) -> bool:
@@ -103,45 +92,115 @@ class Worker:
                 return False
             return claimed
 
-        logs.job_id.set(lease.job_id)
         with self._busy:
-            self._replace_dead_solver()
             if not self._write_patiently(claim):
                 return
-            logger.info("Job started", extra=logs.fields(lease=lease.number))
             try:
-                self._watch(lease, TimeLeft(time_limit))
-            except BaseException:
-                self._solver.kill()
-                raise
+                self._start(lease, time_limit)
+                while self._attempts:
+                    for attempt in list(self._attempts):
+                        if not self._attend(attempt):
+                            self._release(attempt)
+                    self._take_turns()
+            finally:
+                while self._attempts:
+                    self._attempts.pop().solver.kill()
             # Before returning, so that the next job goes to a worker that is ready for it.
-            self._replace_dead_solver()
+            while cause := self._warm_up():
+                logger.error("The worker is not ready: %s", cause)
+                self._stopping.wait(_RESTART_PAUSE_SECONDS)
 
-    def _watch(self, lease: Lease, time_left: TimeLeft) -> None:
-        started_at = time.monotonic()
-        self._solver.assign(Assignment(job_id=lease.job_id, lease=lease.number, host=self._host))
-        latest = Update(state="busy", message="Starting")
-        while (latest := self._follow(latest)).state == "busy":
-            if self._stopping.is_set():
-                self._solver.kill()
-                self._write_patiently(transitions.hand_back, self._queue, lease)
-                return
-            if excess := self._excess(time.monotonic() - started_at):
-                self._solver.kill()
-                self._write_patiently(transitions.fail, lease, excess)
-                return
-            left = time_left.at(time.monotonic() - started_at, latest.fraction, latest.stage)
-            if not self._heartbeat(lease, latest, left):
-                # The job may just have ended by itself, and a warm process is worth keeping.
-                if self._follow(latest).state != "idle":
-                    self._solver.kill()
-                return
-        if latest.state == "dead":
-            cause, most = self._solver.cause_of_death(), self._settings.job_max_attempts
-            self._write_patiently(transitions.retry, self._queue, lease, cause, most)
+    def _start(self, lease: Lease, time_limit: float | None) -> None:
+        solver, self._free = self._free_solver(), None
+        logs.job_id.set(lease.job_id)
+        logger.info("Job started", extra=logs.fields(lease=lease.number))
+        self._attempts.append(Attempt(lease, solver, self._host, time_limit))
 
-    def _heartbeat(self, lease: Lease, latest: Update, seconds_left: float | None) -> bool:
+    def _attend(self, attempt: Attempt) -> bool:
+        """Follow the attempt until its heartbeat is due, and say whether it goes on."""
+        lease, solver, settings = attempt.lease, attempt.solver, self._settings
+        logs.job_id.set(lease.job_id)
+        attempt.follow(_HEARTBEAT_SECONDS / len(self._attempts))
+        if attempt.latest.state == "idle":
+            return False
+        has_died = attempt.latest.state == "dead"
+        # A death during the warm-up is no fault of the job's.
+        if self._stopping.is_set() or (has_died and solver.warm_at is None):
+            solver.kill()
+            self._write_patiently(transitions.hand_back, self._queue, lease)
+        elif has_died:
+            self._retry(attempt, solver.cause_of_death())
+        elif excess := attempt.excess(settings):
+            solver.kill()
+            self._write_patiently(transitions.fail, lease, excess)
+        elif self._is_crowded() and len(self._attempts) > 1 and attempt is self._attempts[1]:
+            self._set_aside(attempt)
+        elif self._is_crowded() and self._attempts == [attempt] and self._is_largest(solver):
+            limit = self._memory.limit
+            self._retry(attempt, f"its container had nearly used up its {limit} bytes of memory")
+        elif self._heartbeat(attempt):
+            return True
+        else:
+            # The job may just have ended by itself, and a warm process is worth keeping.
+            attempt.follow(_HEARTBEAT_SECONDS)
+        return False
+
+    def _release(self, attempt: Attempt) -> None:
+        self._attempts.remove(attempt)
+        if attempt.latest.state == "idle":
+            self._end_free_solver()
+            self._free, self._freed_at = attempt.solver, time.monotonic()
+        else:
+            attempt.solver.kill()
+
+    def _retry(self, attempt: Attempt, cause: str) -> None:
+        attempt.solver.kill()
+        most = self._settings.job_max_attempts
+        self._write_patiently(transitions.retry, self._queue, attempt.lease, cause, most)
+
+    def _set_aside(self, attempt: Attempt) -> None:
+        attempt.solver.kill()
+        self._write_patiently(transitions.set_aside, self._queue, attempt.lease)
+
+    def _take_turns(self) -> None:
+        if not (turn := self._settings.job_turn_seconds) or self._stopping.is_set():
+            return
+        match self._attempts:
+            case [first, second] if second.seconds > turn:
+                head_start = second.assigned_at - first.assigned_at
+                stale = self._settings.job_stale_seconds
+                gives_way = turns.first_gives_way(first.lease, second.lease, head_start, stale)
+                self._set_aside(first if gives_way else second)
+                self._release(first if gives_way else second)
+            case [only]:
+                with suppress(DatabaseUnavailableError):
+                    self._start_beside(only.seconds / turn)
+                if time.monotonic() - self._freed_at > turn:
+                    self._end_free_solver()
+
+    def _start_beside(self, own_turns: float) -> None:
+        with self._database.read() as connection:
+            waiting = turns.next_in_turn(connection, own_turns)
+        if waiting is None or not (self._free or self._memory.free() > _ROOM_FOR_A_SOLVER):
+            return
+        with self._database.write() as connection:
+            time_limit = transitions.time_limit_of(connection, waiting.job_id)
+            lease = transitions.claim_out_of_order(connection, waiting, self._host)
+        if lease:
+            self._start(lease, time_limit)
+            self._queue.withdraw(waiting)
+
+    def _is_crowded(self) -> bool:
+        """At its limit the kernel may kill the whole container, whatever oom_score_adj says."""
+        memory = self._memory
+        return memory.cgroup is not None and memory.free() < _RESERVE * memory.limit
+
+    def _is_largest(self, solver: SolverProcess) -> bool:
+        return self._memory.largest_process() == solver.pid
+
+    def _heartbeat(self, attempt: Attempt) -> bool:
         """Whether to go on. In an outage the solver does, since the lease fences its result."""
+        lease, latest, seconds_left = attempt.lease, attempt.latest, attempt.seconds_left()
         try:
             with self._database.write() as connection:
                 held = transitions.heartbeat(
@@ -152,26 +211,6 @@ class Worker:
         except DatabaseUnavailableError:
             return True
         return held
-
-    def _excess(self, seconds: float) -> ProblemError | None:
-        most_seconds, most_bytes = (
-            self._settings.job_max_seconds,
-            self._settings.job_max_memory_bytes,
-        )
-        if seconds > most_seconds:
-            return ProblemError(
-                ServiceCode.OUT_OF_TIME,
-                f"The job ran for longer than the limit of {most_seconds:g} seconds; give it a "
-                "`time_limit`, which keeps the model so far, or raise SVMD_JOB_MAX_SECONDS.",
-            )
-        if self._solver.resident_bytes > most_bytes:
-            return ProblemError(
-                ServiceCode.OUT_OF_MEMORY,
-                f"The job took more than the limit of {most_bytes} bytes of memory; set "
-                "`learner.cells`, train on fewer rows or columns, or raise "
-                "SVMD_JOB_MAX_MEMORY_BYTES.",
-            )
-        return None
 
     def _write_patiently(self, change: Callable[..., bool | None], *arguments: object) -> bool:
         """Make the change once the database is there, unless the worker is stopped first."""
@@ -184,27 +223,26 @@ class Worker:
                 if self._stopping.wait(_HEARTBEAT_SECONDS):
                     return False
 
-    def _follow(self, latest: Update) -> Update:
-        """The solver's latest update, once a heartbeat is due or it is no longer busy."""
-        due = time.monotonic() + _HEARTBEAT_SECONDS
-        while latest.state == "busy" and (left := due - time.monotonic()) > 0:
-            latest = self._solver.next_update(left) or latest
-        return latest
+    def _free_solver(self) -> SolverProcess:
+        if self._free is None or not self._free.alive:
+            self._end_free_solver()
+            self._free = SolverProcess(self._settings)
+        return self._free
 
-    def _replace_dead_solver(self) -> None:
-        """Return with a warm solver process, unless the worker is stopping."""
-        while not self._solver.alive and not self._stopping.is_set():
-            self._solver.kill()
-            self._solver = SolverProcess(self._settings)
-            if not self._await_warm_solver() and not self._stopping.is_set():
-                logger.error("The worker is not ready: %s", self._solver.cause_of_death())
-                self._stopping.wait(_RESTART_PAUSE_SECONDS)
+    def _end_free_solver(self) -> None:
+        if self._free:
+            self._free.kill()
+        self._free = None
 
-    def _await_warm_solver(self) -> bool:
-        while not self._stopping.is_set():
-            if update := self._solver.next_update(_HEARTBEAT_SECONDS):
-                return update.state == "idle"
-        return False
+    def _warm_up(self) -> str | None:
+        """Wait for a warm solver process, unless the worker is stopping. Gives why one died."""
+        if self._stopping.is_set():
+            return None
+        solver = self._free_solver()
+        while solver.warm_at is None and not self._stopping.wait(0.02):
+            if not solver.alive:
+                return solver.cause_of_death()
+        return None
 
 
 def main() -> None:

@@ -104,6 +104,8 @@ class Cluster(ExitStack):
         # Solvers at the usual low priority would starve beside other tests.
         self.settings = {"database_url": database_url, "background_niceness": 0}
         self.settings["job_stale_seconds"] = STALE_SECONDS
+        # Most tests count on a job waiting for as long as the workers are busy.
+        self.settings["job_turn_seconds"] = 0
         self.database = self.enter_context(closing(Database(database_url)))
         self.apis, self.workers = [], []
         self.callback(self._kill_everything)

@@ -9,7 +9,8 @@ import psutil
 import pytest
 
 from service.cgroups import Memory, cpu_pool, find_memory
-from svmd_core.limits import MIB
+from service.settings import Settings
+from svmd_core.limits import GIB, MIB
 from tests.cgroups import fake_proc
 
 V1_UNLIMITED = 9223372036854771712
@@ -62,6 +63,17 @@ def test_the_largest_process_may_be_in_a_cgroup_below(tmp_path):
         fake_proc(tmp_path, 2, "memory", "/", files)
         assert Memory(100, tmp_path / "cgroup").largest_process() == os.getpid()
         small.kill()
+
+
+def test_default_limits_fit_the_memory_and_given_ones_stay():
+    def limits(memory, runs_jobs=True, **given):
+        settings = Settings(**given).within(memory, runs_jobs=runs_jobs)
+        return settings.job_max_memory_bytes / GIB, settings.max_read_memory_bytes / GIB
+
+    assert limits(100 * GIB) == (16, 8)
+    assert limits(5 * GIB) == (4, 2.5)
+    assert limits(5 * GIB, runs_jobs=False) == (16, 2.5)
+    assert limits(5 * GIB, job_max_memory_bytes=16 * GIB) == (16, 2.5)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems have only the host name")

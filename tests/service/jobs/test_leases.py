@@ -1,13 +1,14 @@
 """A worker that has lost its lease can change nothing."""
 
 import io
+from datetime import timedelta
 
 import pytest
 import sqlalchemy as sa
 
 from service.datasets.schemas import ReadOptions
 from service.datasets.store import create_dataset
-from service.jobs import store, transitions
+from service.jobs import store, transitions, turns
 from service.jobs.execution import execute
 from service.jobs.kinds.interface import Work
 from service.jobs.kinds.train import Train, TrainSpec
@@ -20,6 +21,7 @@ from service.runtime.migration import migrate
 from service.schemas import PageQuery
 from service.settings import Settings
 from service.storage.database import Database
+from service.storage.tables import jobs, now
 from svmd_core.budget import Budget
 from svmd_core.readers.reading import read_file
 
@@ -98,6 +100,38 @@ def test_a_job_that_was_dequeued_and_never_claimed_is_queued_again(database, spe
         assert store.get_job(connection, "job").attempts == 0
         assert not transitions.claim(connection, old, "host")
         assert transitions.claim(connection, new, "host")
+
+
+def test_a_job_that_is_started_out_of_order_runs_once(database, spec):
+    queue, old = JobQueue(database), Lease("job", 1)
+    with database.write() as connection:
+        store.add_job(connection, queue, "job", Train(), spec, [])
+        assert transitions.claim_out_of_order(connection, old, "host") == Lease("job", 2)
+        assert transitions.claim_out_of_order(connection, old, "another") is None
+        assert not transitions.claim(connection, old, "another")
+    queue.withdraw(old)
+    assert queue.not_waiting([old]) == [old]
+
+
+def test_a_job_that_lost_its_worker_has_the_next_turn_and_a_long_one_has_none(database, spec):
+    queue = JobQueue(database)
+
+    def next_beside(own_turns):
+        with database.write() as connection:
+            connection.execute(jobs.update().values(heartbeat_at=now() - timedelta(seconds=5)))
+            lease = turns.next_in_turn(connection, own_turns)
+        return lease and lease.job_id
+
+    with database.write() as connection:
+        for name in ("a-long", "b-new", "c-new", "d-lost"):
+            store.add_job(connection, queue, name, Train(), spec, [])
+        assert turns.next_in_turn(connection, 1) is None
+        for name in ("a-long", "d-lost"):
+            transitions.claim(connection, Lease(name, 1), "host")
+        transitions.set_aside(connection, queue, Lease("a-long", 1))
+    assert (next_beside(0), next_beside(1)) == (None, "b-new")
+    transitions.reap(database, queue, stale_seconds=0, max_attempts=3)
+    assert (next_beside(0), next_beside(1)) == ("d-lost", "d-lost")
 
 
 def test_a_wrong_statement_is_not_waited_out_as_an_outage(database):

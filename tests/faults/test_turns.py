@@ -1,0 +1,43 @@
+"""On a busy server, short jobs and those of dead workers do not wait for long ones to end."""
+
+import pytest
+
+from tests.faults.jobs import ENDLESS, audit, await_training, cancel, noise, start_training
+from tests.service.api import eventually, ok
+
+pytestmark = pytest.mark.slow
+
+SET_ASIDE = ("queued", 0, "Waiting for a free worker")
+
+
+def state(api, job_id):
+    job = api.job(job_id)
+    return job["status"], job["attempts"], job["progress"]["message"]
+
+
+@pytest.mark.parametrize("backend", ["postgresql"])
+def test_jobs_take_turns_beside_a_long_one(cluster):
+    api = cluster.start(workers=1, job_turn_seconds=2)
+    (worker,), dataset, small = cluster.workers, noise(api, 5000), noise(api, 20)
+
+    first = start_training(api, dataset)
+    second = ok(api.submit(dataset, **ENDLESS), 202)["id"]
+    assert api.run(small)["status"] == "succeeded"
+    assert state(api, second) == SET_ASIDE
+    assert state(api, first) == ("running", 1, "Training")
+    # Only the long job has an entry left in the queue.
+    assert len(cluster.sql("SELECT 1 FROM workflow_status WHERE status = 'ENQUEUED'")) == 1
+    # The second solver process goes when it is not needed.
+    eventually(lambda: len(worker.children("solver_main")) == 1)
+
+    # The restarted worker takes the second job before the first is known to have lost its own.
+    worker.kill()
+    worker.launch()
+    await_training(api, first, attempt=2)
+    eventually(lambda: state(api, second) == SET_ASIDE)
+    assert state(api, first) == ("running", 2, "Training")
+
+    cancel(api, first)
+    await_training(api, second)
+    cancel(api, second)
+    audit(cluster, api)
