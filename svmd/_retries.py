@@ -47,7 +47,7 @@ class Retries:
 
     def _pause(self, at_least: float = 0) -> bool:
         # The pause is random, so that clients that failed together do not retry together.
-        seconds = max(at_least, self._backoff * random.uniform(0.5, 1))
+        seconds = at_least + self._backoff * random.uniform(0.5, 1)
         allowed = min(_MOST_SECONDS_PAUSED - self._paused, self._deadline - time.monotonic())
         if self._left <= 0 or seconds > allowed:
             return False

@@ -7,6 +7,7 @@ import logging
 import os
 import signal
 import sys
+import time
 from collections.abc import Callable, Mapping, Sequence
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
@@ -24,11 +25,14 @@ from service.runtime.children import (
 from service.settings import Settings
 from service.storage.database import Database, DatabaseUnavailableError
 from service.telemetry import logs
+from svmd_core.cancellation import CancelledWorkError, is_cancelled
 from svmd_core.errors import Code, ProblemError
 
 logger = logging.getLogger(__name__)
 
 _CHECK_SECONDS = 0.05
+_GRACE_SECONDS = 1.0
+"""How long cancelled work may go on, since the next caller would wait for a new process."""
 
 
 class ReaderProcess:
@@ -43,12 +47,18 @@ class ReaderProcess:
         return self._process.poll() is None
 
     def call(self, work: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        wanted_at = time.monotonic()
         try:
             self._pipe.send((logs.request_id.get(), work, args, kwargs))
             while not self._pipe.poll(_CHECK_SECONDS):
                 if resident_bytes(self._process) > self._limit:
                     self.kill()
                     raise _needs_too_much(self._limit)
+                if not is_cancelled():
+                    wanted_at = time.monotonic()
+                elif time.monotonic() - wanted_at > _GRACE_SECONDS:
+                    self.kill()
+                    raise CancelledWorkError
             result, error = self._pipe.recv()
         except (EOFError, OSError) as failure:
             self.kill()
