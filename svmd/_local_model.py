@@ -12,13 +12,14 @@ from svmd._errors import ProblemError, SvmdError
 from svmd._files import File, file_body, is_file, read_query
 from svmd._prediction import JSON, rows_per_page, with_kept_types
 from svmd._tables import OneRow, Rows, Table, one_row, table_of
-from svmd.results import Prediction, Version
+from svmd.results import Drift, Prediction, Version
 from svmd_core import errors
 from svmd_core.exchange.svmd_file import open_svmd_file
+from svmd_core.inspection.drift import measure_drift, measure_drift_of_rows
 from svmd_core.json_text import parse_json
 from svmd_core.limits import Limits
 from svmd_core.pipeline.outputs import OPTIONS, OutputName, OutputOptions
-from svmd_core.pipeline.prediction import Answers, Question, predict_file, predict_rows
+from svmd_core.pipeline.prediction import Answers, Question, predict_file, predict_rows, read_for
 from svmd_core.readers.options import FileOptions
 from svmd_core.schemas import Body, Threshold
 from svmd_core.validation import validated
@@ -76,12 +77,34 @@ class LocalModel:
             table = table_of(rows, columns).for_version(self.version)
             return JSON.joined(list(self._pages(table, question)))
 
+    def drift(
+        self, rows: Rows | File, *, columns: Sequence[str] | None = None, **options: Any
+    ) -> Drift:
+        """As `Client.models.drift` for a dataset. `options` say how to read a file."""
+        with _our_errors():
+            if is_file(rows):
+                parsed = read_for(self._pipeline, *self._opened(rows, options), self._limits)
+                report = measure_drift(self._pipeline, parsed.table)
+                report = report.model_copy(update={"warnings": parsed.warnings + report.warnings})
+            elif options:
+                raise SvmdError(f"`{min(options)}` is no option for rows; remove it.")
+            else:
+                table = table_of(rows, columns).for_version(self.version)
+                given = self._as_sent({"rows": table.plain_rows(0, len(table.rows))})["rows"]
+                report = measure_drift_of_rows(self._pipeline, given, table.columns)
+        origin = {"model": self.version.model, "version": self.version.version}
+        return Drift.model_validate(origin | report.model_dump(mode="json"))
+
     def _of_file(self, file: File, question: Question, options: dict[str, Any]) -> Prediction:
-        query = read_query(**with_kept_types(options, question.keep or (), self.version.sparse))
+        options = with_kept_types(options, question.keep or (), self.version.sparse)
+        content, known = self._opened(file, options)
+        return self._reply(predict_file(self._pipeline, content, known, question, self._limits))
+
+    def _opened(self, file: File, options: dict[str, Any]) -> tuple[io.BytesIO, FileOptions]:
+        query = read_query(**options)
         known = validated(FileOptions, {name: v for name, v in query.items() if v is not None})
         with file_body(file) as body:
-            content = io.BytesIO(b"".join(body))
-        return self._reply(predict_file(self._pipeline, content, known, question, self._limits))
+            return io.BytesIO(b"".join(body)), known
 
     def _pages(self, table: Table, question: Question) -> Iterator[Prediction]:
         n_rows, most_values = len(table.rows), self._limits.max_dense_cells

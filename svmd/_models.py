@@ -6,11 +6,14 @@ from pathlib import Path
 
 from svmd._connection import Connection, route
 from svmd._datasets import dataset_id
+from svmd._errors import SvmdError
 from svmd._files import File, file_body
 from svmd.results import (
     Alias,
     Dataset,
     Diagnostics,
+    Drift,
+    DriftReference,
     Evaluation,
     Model,
     ModelFile,
@@ -74,6 +77,47 @@ class Models:
         path = route("models", model, "versions", version, "evaluate")
         body = {"dataset": dataset_id(dataset), "threshold": threshold}
         return self._connection.fetch(Evaluation, "POST", path, body=body, safe=True)
+
+    def answering(self, model: str) -> int:
+        """The version that predicts when none is named: that of `production`, else the latest."""
+        found = self.get(model)
+        return found.aliases.get("production", found.latest_version)
+
+    def drift(
+        self,
+        model: str,
+        dataset: Dataset | str | None = None,
+        *,
+        version: int | str | None = None,
+        hours: int | None = None,
+    ) -> Drift:
+        """Hold a dataset, or else the last `hours` (24) of traffic, against a version's reference.
+
+        By default the version is the one that answers.
+        """
+        if dataset is not None and hours is not None:
+            raise SvmdError("`hours` is for traffic; leave out either it or `dataset`.")
+        path = route("models", model, "versions", version or self.answering(model), "drift")
+        if dataset is None:
+            return self._connection.fetch(Drift, "GET", path, query={"hours": hours})
+        body = {"dataset": dataset_id(dataset)}
+        return self._connection.fetch(Drift, "POST", path, body=body, safe=True)
+
+    def set_drift_reference(
+        self,
+        model: str,
+        dataset: Dataset | str,
+        *,
+        version: int | str = "latest",
+        held_out: bool = False,
+    ) -> DriftReference:
+        """Measure a version's drift against these rows from now on. An imported one has no others.
+
+        Say `held_out` if training saw none of them: drift of the predictions then shows sooner.
+        """
+        path = route("models", model, "versions", version, "drift", "reference")
+        body = {"dataset": dataset_id(dataset), "held_out": held_out}
+        return self._connection.fetch(DriftReference, "PUT", path, body=body)
 
     def export(
         self, model: str, version: int | str = "latest", *, format: str = "svmd"

@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from multiprocessing.connection import Connection, Pipe
+from threading import Thread
 from typing import Any
 
 from service.errors import ServiceCode
@@ -22,6 +23,7 @@ from service.runtime.children import (
     start_child,
     step_back,
 )
+from service.serving.traffic import TRAFFIC
 from service.settings import Settings
 from service.storage.database import Database, DatabaseUnavailableError
 from service.telemetry import logs
@@ -91,6 +93,7 @@ def main() -> None:
     step_back(settings)
     resume_collection()
     pipe, database = Connection(int(sys.argv[1])), Database(settings.database_url)
+    Thread(target=TRAFFIC.keep_storing, args=(database,), daemon=True).start()
     try:
         while True:
             pipe.send(_outcome(database, settings, *pipe.recv()))

@@ -6,6 +6,7 @@ from service.models.store import resolve
 from service.serving.cache import LoadedVersion, load_version
 from service.serving.replies import Rendered, render
 from service.serving.schemas import PredictRequest
+from service.serving.traffic import TRAFFIC
 from service.settings import Settings
 from service.storage.database import Database
 from svmd_core.errors import numbering_rows
@@ -37,6 +38,7 @@ def predict(
         rows, start = request.rows or [], request.first_row
         with numbering_rows(range(start, start + len(rows))):
             answers = predict_rows(pipeline, rows, request.columns, question, settings)
+        TRAFFIC.count(loaded, answers.inputs, answers.own_predictions)
         return render(loaded, answers, as_csv)
     whole = open_table(database, request.dataset)
     start = min(request.offset, whole.n_rows)
@@ -44,6 +46,7 @@ def predict(
     check_prediction_size(stop - start, settings, "page through them with `offset` and `limit`")
     with numbering_rows(range(start, stop)):
         answers = predict_table(pipeline, whole.slice(start, stop), question, settings)
+    TRAFFIC.count(loaded, answers.inputs, answers.own_predictions)
     return render(loaded, answers, as_csv, stop if stop < whole.n_rows else None)
 
 

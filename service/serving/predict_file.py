@@ -3,6 +3,7 @@
 from service.serving.cache import LoadedVersion, load_version
 from service.serving.replies import Rendered, render
 from service.serving.schemas import FileQuery
+from service.serving.traffic import TRAFFIC
 from service.settings import Settings
 from service.storage.database import Database
 from service.web.received import ReceivedFile
@@ -34,4 +35,5 @@ def answer_file(
     question = Question(query.keep or None, query.outputs, query.threshold, options)
     with received.path.open("rb") as file:
         answers = predict_file(loaded.pipeline, file, query, question, settings)
+    TRAFFIC.count(loaded, answers.inputs, answers.own_predictions)
     return render(loaded, answers, as_csv)

@@ -6,7 +6,18 @@ from typing import Annotated, NoReturn
 import typer
 
 from svmd import SvmdError, _installation
-from svmd.cli import datasets, diagnosis, exchange, jobs, keys, models, prediction, server, training
+from svmd.cli import (
+    datasets,
+    diagnosis,
+    drift,
+    exchange,
+    jobs,
+    keys,
+    models,
+    prediction,
+    server,
+    training,
+)
 from svmd.cli.declaring import add_commands, add_group
 from svmd.cli.terminal import say
 
@@ -14,7 +25,13 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 add_commands(app, server.serve, server.worker, server.migrate)
 add_commands(app, training.train, training.crossval, prediction.predict)
 add_commands(app, diagnosis.diagnose, exchange.export, exchange.import_)
-add_group(app, "models", "Inspect, evaluate, promote, update and delete models.", *models.COMMANDS)
+add_group(
+    app,
+    "models",
+    "Inspect, evaluate, promote, update and delete models.",
+    *models.COMMANDS,
+    *drift.COMMANDS,
+)
 add_group(app, "jobs", "Inspect, follow and cancel jobs.", *jobs.COMMANDS)
 add_group(app, "datasets", "Upload, inspect and delete datasets.", *datasets.COMMANDS)
 add_group(app, "keys", "Create, list and revoke API keys.", *keys.COMMANDS)

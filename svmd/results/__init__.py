@@ -6,6 +6,7 @@ fields whose values may grow in number (types, codes, statuses, metrics) are pla
 
 from svmd.results._base import Failure, Label, Notice, Result
 from svmd.results._datasets import Column, Dataset, ReadAs
+from svmd.results._drift import Drift, DriftReference, FeatureFinding, Finding
 from svmd.results._explanations import Explanation, FeatureImportance, Importance, Term
 from svmd.results._jobs import Job, Progress
 from svmd.results._models import Alias, Feature, Model, ModelFile, Training, Version
@@ -52,11 +53,15 @@ __all__ = [
     "Curves",
     "Dataset",
     "Diagnostics",
+    "Drift",
+    "DriftReference",
     "Evaluation",
     "Explanation",
     "Failure",
     "Feature",
+    "FeatureFinding",
     "FeatureImportance",
+    "Finding",
     "Health",
     "HeldOutPrediction",
     "Importance",

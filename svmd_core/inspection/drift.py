@@ -1,5 +1,6 @@
 """Holding a table against a version's summary, or making that summary from a table."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from solver.arrays import Floats
@@ -9,6 +10,8 @@ from svmd_core.drift.summary import Summary, sample_rows, sample_size
 from svmd_core.encoding.table_encoder import Inputs
 from svmd_core.errors import Code, ProblemError, numbering_rows
 from svmd_core.pipeline.pipeline import Pipeline
+from svmd_core.pipeline.rows import read_rows
+from svmd_core.schemas import Row
 from svmd_core.tables.table import Table
 from svmd_core.versions.summarising import predictions_for, share_of_vectors
 
@@ -25,11 +28,19 @@ def require_summary(pipeline: Pipeline) -> Summary:
 
 
 def measure_drift(pipeline: Pipeline, table: Table) -> DriftReport:
-    summary = require_summary(pipeline)
-    inputs, predicted = _answer_sample(pipeline, table)
-    counts = summary.count([summary.measure(inputs, predicted)])
-    report = report_drift(summary, counts, table.n_rows)
-    return report.model_copy(update={"warnings": report.warnings + inputs.warnings})
+    return _report(require_summary(pipeline), *_answer_sample(pipeline, table), table.n_rows)
+
+
+def measure_drift_of_rows(
+    pipeline: Pipeline, rows: Sequence[Row], columns: list[str] | None
+) -> DriftReport:
+    summary, sample = (
+        require_summary(pipeline),
+        sample_rows(len(rows), sample_size(pipeline.encoder)),
+    )
+    with numbering_rows(sample):
+        inputs = read_rows(pipeline.encoder, [rows[at] for at in sample.tolist()], columns, ())
+        return _report(summary, inputs, predictions_for(pipeline, inputs), len(rows))
 
 
 def with_reference(
@@ -48,6 +59,11 @@ def with_reference(
         bound = share_of_vectors(pipeline, min(table.n_rows, n_trained_on or table.n_rows))
         summary = summary.allowing(bound, is_measured=False)
     return replace(pipeline, summary=replace(summary, dataset=dataset))
+
+
+def _report(summary: Summary, inputs: Inputs, predicted: Floats, n_rows: int) -> DriftReport:
+    report = report_drift(summary, summary.count([summary.measure(inputs, predicted)]), n_rows)
+    return report.model_copy(update={"warnings": report.warnings + inputs.warnings})
 
 
 def _answer_sample(pipeline: Pipeline, table: Table) -> tuple[Inputs, Floats]:

@@ -8,7 +8,8 @@ from solver.arrays import Floats
 from svmd_core.encoding.table_encoder import Inputs
 from svmd_core.limits import Limits, check_prediction_size
 from svmd_core.notices import Notice
-from svmd_core.pipeline.output import Batch, Computed
+from svmd_core.pipeline.computing import compute, require_reply_room
+from svmd_core.pipeline.output import Computed, Output
 from svmd_core.pipeline.outputs import OUTPUTS
 from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.pipeline.row_warnings import row_warnings
@@ -30,6 +31,10 @@ class Question:
     threshold: float | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
     """The outputs' own, from `OutputOptions.options_for`."""
+
+    @property
+    def wanted(self) -> list[Output]:
+        return [OUTPUTS[name] for name in OUTPUTS if name in self.outputs] if self.outputs else []
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -65,6 +70,7 @@ def predict_rows(
     limits: Limits,
 ) -> Answers:
     check_prediction_size(len(rows), limits, "split them over several calls")
+    require_reply_room(pipeline, len(rows), question.wanted, len(question.keep or ()), limits)
     kept = None
     if question.keep is not None:
         kept = kept_cells(as_records(pipeline.schema, rows, columns), question.keep)
@@ -73,6 +79,7 @@ def predict_rows(
 
 
 def predict_table(pipeline: Pipeline, table: Table, question: Question, limits: Limits) -> Answers:
+    require_reply_room(pipeline, table.n_rows, question.wanted, len(question.keep or ()), limits)
     kept = None
     if question.keep is not None:
         known = pipeline.schema.known_names
@@ -118,15 +125,12 @@ def _answer(
     columns: list[str] | None = None,
 ) -> Answers:
     pipeline.require_room(inputs.n_rows, limits)
-    decision = pipeline.decision(inputs)
-    predicted = pipeline.predict(decision, question.threshold)
+    predicted, outputs = compute(
+        pipeline, inputs, question.wanted, question.threshold, limits, question.options, columns
+    )
     predictions = pipeline.target.labels(predicted)
-    outputs, warnings = {}, row_warnings(pipeline, inputs)
-    if question.outputs:
-        batch = Batch(pipeline, inputs, decision, limits, question.options, columns)
-        for name, output in OUTPUTS.items():
-            if name in question.outputs:
-                outputs[name] = output.compute(batch)
-                warnings += outputs[name].warnings
+    warnings = row_warnings(pipeline, inputs)
+    for computed in outputs.values():
+        warnings += computed.warnings
     own = predicted if question.threshold is None else None
     return Answers(pipeline, predictions, outputs, kept, warnings, inputs, own)

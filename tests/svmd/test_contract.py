@@ -37,6 +37,10 @@ def test_the_client_calls_every_route(document, proxy, proxied, penguins, name):
     assert models.diagnostics(name, 1, delta=0.1).delta == 0.1
     assert len(models.parameters(name).basis.sigmas) == 5
     assert models.evaluate(name, penguins).n_rows == len(client.predict(name, penguins).predictions)
+    assert models.set_drift_reference(name, penguins).dataset == penguins.id
+    assert (
+        models.drift(name, penguins).drifted_features == models.drift(name).drifted_features == []
+    )
     assert client.theory.vc_bound(3, 1000, delta=0.05).confidence == pytest.approx(
         0.16398, abs=1e-5
     )
