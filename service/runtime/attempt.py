@@ -4,6 +4,7 @@ import time
 
 from service.errors import ServiceCode
 from service.jobs.lease import Lease
+from service.jobs.spans import AttemptSpan
 from service.jobs.time_left import TimeLeft
 from service.runtime.messages import Assignment, Update
 from service.runtime.solver_process import SolverProcess
@@ -13,13 +14,20 @@ from svmd_core.errors import ProblemError
 
 class Attempt:
     def __init__(
-        self, lease: Lease, solver: SolverProcess, host: str, time_limit: float | None
+        self,
+        lease: Lease,
+        solver: SolverProcess,
+        host: str,
+        time_limit: float | None,
+        span: AttemptSpan,
     ) -> None:
-        self.lease, self.solver = lease, solver
+        self.lease, self.solver, self.span = lease, solver, span
         self.latest = Update(state="busy", message="Starting")
         self._time_left = TimeLeft(time_limit)
         self.assigned_at = time.monotonic()
-        solver.assign(Assignment(job_id=lease.job_id, lease=lease.number, host=host))
+        solver.assign(
+            Assignment(job_id=lease.job_id, lease=lease.number, host=host, trace=span.carrier)
+        )
 
     @property
     def seconds(self) -> float:

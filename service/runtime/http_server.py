@@ -22,9 +22,11 @@ from service.runtime.connection import Connection
 from service.runtime.conventions import under_root_path
 from service.runtime.demo import run_demo
 from service.runtime.gateway import Gateway
+from service.runtime.request_spans import traced
 from service.runtime.resources import open_resources
 from service.settings import Settings
 from service.storage.database import DatabaseUnavailableError
+from service.telemetry.tracing import configure_tracing
 from service.web.dependencies import provided
 
 _DRAIN_SECONDS = 10
@@ -39,6 +41,7 @@ def serve_http(
 ) -> None:
     """Answer requests until SIGTERM, SIGINT or `stopping`, then finish those in flight."""
     solver.warm_up()
+    configure_tracing()
     sys.setswitchinterval(_SWITCH_SECONDS)
     try:
         with open_resources(settings, stopping) as resources:
@@ -64,7 +67,7 @@ def main() -> None:
 class _Server(uvicorn.Server):
     def __init__(self, app: FastAPI, stopping: Event, url: str | None) -> None:
         config = uvicorn.Config(
-            under_root_path(provided(app, Settings).root_path, app, Gateway(app)),
+            under_root_path(provided(app, Settings).root_path, app, traced(Gateway(app))),
             interface="asgi3",
             http=Connection,
             lifespan="off",

@@ -9,6 +9,7 @@ class Assignment(BaseModel):
     job_id: str
     lease: int
     host: str
+    trace: dict[str, str] | None = None
 
 
 class Update(BaseModel):

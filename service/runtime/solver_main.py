@@ -20,7 +20,7 @@ from service.runtime.children import resume_collection, settings_from_parent, st
 from service.runtime.messages import Assignment, Update
 from service.settings import Settings
 from service.storage.database import Database, DatabaseUnavailableError
-from service.telemetry import logs
+from service.telemetry import logs, tracing
 from svmd_core.budget import Budget
 
 logger = logging.getLogger(__name__)
@@ -38,6 +38,7 @@ def main() -> None:
     assignments: SimpleQueue[Assignment] = SimpleQueue()
     Thread(target=_listen, args=(assignments,), daemon=True).start()
 
+    tracing.configure_tracing()
     database = Database(settings.database_url)
     try:
         solver.warm_up()
@@ -85,7 +86,8 @@ def _run(database: Database, settings: Settings, assignment: Assignment, worker:
     lease = Lease(assignment.job_id, assignment.lease)
     budget = Budget(report, threads, begin_stage=begin_stage)
     # A search goes on from its checkpoint.
-    outlast_outages(lambda: execute(Work(database, settings, lease, budget)), budget)
+    with tracing.span("run", assignment.trace):
+        outlast_outages(lambda: execute(Work(database, settings, lease, budget)), budget)
 
 
 def _send(worker: TextIO, update: Update) -> None:

@@ -18,6 +18,7 @@ from service.jobs import transitions, turns
 from service.jobs.lease import Lease
 from service.jobs.part_store import call_for_help
 from service.jobs.queue import JobQueue, consuming
+from service.jobs.spans import AttemptSpan
 from service.runtime.attempt import Attempt
 from service.runtime.children import (
     on_hang_up,
@@ -30,7 +31,7 @@ from service.runtime.solver_process import SolverProcess
 from service.settings import Settings
 from service.storage.database import Database, DatabaseUnavailableError
 from service.storage.presence import Presence
-from service.telemetry import logs
+from service.telemetry import logs, tracing
 from svmd_core.limits import MIB
 
 logger = logging.getLogger(__name__)
@@ -61,6 +62,7 @@ class Worker:
 
     def run(self) -> None:
         """Work until `stopping` is set, then hand back the jobs in hand."""
+        tracing.configure_tracing()
         try:
             if cause := self._warm_up():
                 raise StartupError(f"The worker cannot start: {cause}.")
@@ -114,7 +116,8 @@ class Worker:
         solver, self._free = self._free_solver(), None
         logs.job_id.set(lease.job_id)
         logger.info("Job started", extra=logs.fields(lease=lease.number))
-        self._attempts.append(Attempt(lease, solver, self._host, time_limit))
+        span = AttemptSpan(self._database, lease)
+        self._attempts.append(Attempt(lease, solver, self._host, time_limit, span))
 
     def _attend(self, attempt: Attempt) -> bool:
         """Follow the attempt until its heartbeat is due, and say whether it goes on."""
@@ -147,6 +150,7 @@ class Worker:
 
     def _release(self, attempt: Attempt) -> None:
         self._attempts.remove(attempt)
+        attempt.span.end()
         if attempt.latest.state == "idle":
             self._end_free_solver()
             self._free, self._freed_at = attempt.solver, time.monotonic()
