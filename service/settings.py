@@ -22,6 +22,7 @@ class Settings(BaseSettings, Limits):
 
     admin_key: str = Field(default="", repr=False, pattern=r"^[!-~]*$")
     no_auth: bool = False
+    console_session_hours: float = Field(default=12.0, gt=0, le=24 * 365)
 
     log_format: Literal["json", "text"] | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"

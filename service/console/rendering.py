@@ -1,11 +1,12 @@
 """From a template to a reply. Every value is escaped, in HTML and in SVG alike."""
 
 import hashlib
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
 import jinja2
-from fastapi import Request
+from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from service.access.guard import Guard
@@ -17,6 +18,7 @@ from svmd_core.errors import ProblemError
 
 PAGE_SIZE = 20
 
+_STATIC = ("console.css", "console.js", "icon.svg")
 _HEADERS = {
     # Swagger UI's stylesheet holds its icons as data: images.
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
@@ -34,36 +36,59 @@ def _static_url(name: str) -> str:
     return f"/console/static/{name}?{hashlib.sha256(content).hexdigest()[:8]}"
 
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("service.console"),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
-_TEMPLATES.filters |= formats.FILTERS
-_TEMPLATES.globals |= {
-    "words": wording,
-    "zip": zip,
-    "status_of": status_of,
-    "static": {name: _static_url(name) for name in ("console.css", "console.js", "icon.svg")},
-}
+@cache
+def _templates(root: str) -> jinja2.Environment:
+    """`root` is the path prefix, with which every address in a page starts."""
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("service.console"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.filters |= formats.FILTERS
+    templates.globals |= {
+        "root": root,
+        "console": f"{root}/console",
+        "static": {name: root + _static_url(name) for name in _STATIC},
+        "words": wording,
+        "zip": zip,
+        "status_of": status_of,
+    }
+    return templates
 
 
 def render(
     request: Request, template: str, error: ProblemError | None = None, **context: Any
 ) -> HTMLResponse:
-    page = _TEMPLATES.get_template(f"{template}.html").render(
-        context,
-        error=error,
-        query=request.query_params,
-        scope=request.scope.get("key_scope"),
-        keys_on=provided(request, Guard).keys_on,
-        max_body_bytes=provided(request, Settings).max_body_bytes,
+    settings = provided(request, Settings)
+    page = (
+        _templates(settings.root_path)
+        .get_template(f"{template}.html")
+        .render(
+            context,
+            error=error,
+            query=request.query_params,
+            scope=request.scope.get("key_scope"),
+            keys_on=provided(request, Guard).keys_on,
+            max_body_bytes=settings.max_body_bytes,
+        )
     )
-    return HTMLResponse(page, status_of(error) if error else 200, _HEADERS)
+    # Unless a browser may keep the answer to a form, its Back button leads to an error.
+    kept = {"Cache-Control": "private, max-age=0"} if request.method == "POST" else {}
+    return HTMLResponse(page, status_of(error) if error else 200, _HEADERS | kept)
 
 
 def redirect(url: str) -> RedirectResponse:
+    """The path prefix is added on the way out."""
     return RedirectResponse(url, 303, _HEADERS)
+
+
+def set_cookie(
+    request: Request, response: Response, name: str, value: str, max_age: int | None = None
+) -> None:
+    # Behind a proxy that ends TLS, only the browser's Origin may show that TLS is in use.
+    secure = "https" in (request.url.scheme, request.headers.get("origin", "").partition(":")[0])
+    path = provided(request, Settings).root_path or "/"
+    response.set_cookie(name, value, max_age, path=path, secure=secure, httponly=True)

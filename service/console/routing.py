@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from typing import Annotated, ClassVar, TypeAlias
 from urllib.parse import urlencode
 
+from anyio.to_thread import run_sync
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import ValidationError
@@ -13,9 +14,11 @@ from starlette.datastructures import FormData
 from service.access import scopes
 from service.access.guard import Guard, bearer
 from service.access.routing import Handler, key_scope
+from service.console import sessions
 from service.console.rendering import redirect, render
 from service.errors import ServiceCode
 from service.settings import Settings
+from service.storage.database import Database
 from service.web.dependencies import AfterShowingState, provided
 from service.web.problems import problem_of
 from service.web.requests import BoundedRequest
@@ -24,8 +27,6 @@ from svmd_core.learners.remedies import remedy_for_unknown
 from svmd_core.validation import invalid_request
 
 logger = logging.getLogger(__name__)
-
-KEY_COOKIE = "svmd_key"
 
 
 class OpenRoute(APIRoute):
@@ -59,8 +60,13 @@ class _KeyedRoute(OpenRoute):
 
     async def admit(self, request: Request) -> None:
         await super().admit(request)
-        secret = bearer(request.headers.get("authorization")) or request.cookies.get(KEY_COOKIE)
-        request.scope["key_scope"] = await provided(request, Guard).scope_of(secret)
+        guard, secret = provided(request, Guard), bearer(request.headers.get("authorization"))
+        if guard.keys_on and not secret and (token := request.cookies.get(sessions.COOKIE)):
+            database, settings = provided(request, Database), provided(request, Settings)
+            session = await run_sync(sessions.find_session, database, settings, token)
+            request.scope["key_scope"] = session.scope
+        else:
+            request.scope["key_scope"] = await guard.scope_of(secret)
         scopes.require(key_scope(request), "train", "The console")
 
 
@@ -113,8 +119,20 @@ def _require_own_origin(request: Request) -> None:
 def _error_page(request: Request, exception: Exception) -> Response:
     error = refusal(request, exception)
     if error.code is ServiceCode.UNAUTHENTICATED:
-        wanted = request.scope["path"] if request.method == "GET" else "/"
+        wanted = _address(request) if request.method == "GET" else _came_from(request) or "/"
         return redirect(f"/console/login?{urlencode({'next': wanted})}")
     if error.code is ServiceCode.INTERNAL_ERROR:
         logger.error("The page failed", exc_info=exception)
-    return render(request, "error", error=error)
+    return render(request, "error", error=error, came_from=_came_from(request))
+
+
+def _address(request: Request) -> str:
+    parts = request.scope["raw_path"], request.scope["query_string"]
+    return b"?".join(filter(None, parts)).decode("latin-1")
+
+
+def _came_from(request: Request) -> str | None:
+    """The console's page that holds the link or the form, without the path prefix."""
+    origin = f"//{request.headers.get('host')}{provided(request, Settings).root_path}"
+    before, _, page = request.headers.get("referer", "").partition(origin)
+    return page if before in ("http:", "https:") and page.startswith("/console/") else None

@@ -20,6 +20,7 @@ from service.models.schemas import Model
 from service.serving.cache import LoadedVersion
 from service.serving.dependencies import AppCache
 from service.serving.version_routes import ExportOptions, export_version
+from service.settings import Settings
 from service.storage.database import Database
 from service.web.dependencies import AppDatabase, AppSettings, provided
 from service.web.offloading import AppOffloader
@@ -77,8 +78,9 @@ class _Subject:
         return body | ({"outputs": ["probability"]} if with_probability else {})
 
     def curl(self, row: Record) -> str:
-        url, keys_on = f"{self.request.base_url}predict", provided(self.request, Guard).keys_on
-        return curl_line(url, self.prediction_body(row), keys_on)
+        root = provided(self.request, Settings).root_path
+        url = self.request.base_url.replace(path=f"{root}/predict")
+        return curl_line(str(url), self.prediction_body(row), provided(self.request, Guard).keys_on)
 
 
 def _subject(
