@@ -31,6 +31,8 @@ from svmd_core.versions.summarising import with_training_summary
 R = TypeVar("R", bound=TrainingRequest)
 
 _FINAL_FIT_IN_FOLDS = 1.5
+_WELL_FOUND = 0.75
+"""The out-of-fold recall from which a rare class is no cause for a warning."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +99,7 @@ def validate(
     winner = checked.plan.with_params(result.best.params)
     warnings += review(winner, checked.table, validation, None)
     result = result.model_copy(update=dict(checked.settlement))
-    return result, checked.plan.warnings + warnings, HeldOutPredictions.of(validation)
+    return result, _unrefuted(checked.plan, result) + warnings, HeldOutPredictions.of(validation)
 
 
 def train(
@@ -148,10 +150,17 @@ def train(
         n_rows=len(plan.examples.rows),
         training=trained.training,
         cv=cv,
-        warnings=[*plan.warnings, *of_cv, *start.warnings, *trained.warnings],
+        warnings=[*_unrefuted(plan, cv), *of_cv, *start.warnings, *trained.warnings],
         **dict(checked.settlement),
     )
     return replace(version, held_out=HeldOutPredictions.of(validation) if validation else None)
+
+
+def _unrefuted(plan: TrainingPlan, cv: CvResult | None) -> list[Notice]:
+    """The warnings from before training, less a fear that the held-out rows have disproved."""
+    if cv is None or not cv.per_class or min(c.recall for c in cv.per_class) < _WELL_FOUND:
+        return plan.warnings
+    return [each for each in plan.warnings if each.code != WarningCode.IMBALANCED_CLASSES]
 
 
 def _report(validation: CrossValidation, request: TrainingRequest) -> tuple[CvResult, list[Notice]]:

@@ -27,9 +27,10 @@ _REPEATED_SHARE, _FEWEST_REPEATS, _AGREEMENT = 0.3, 10, 0.98
 def warn_of_telling_feature(plan: TrainingPlan, table: Table) -> list[Notice]:
     if not (found := telling_features(plan, table)):
         return []
+    subject, which = ("Column", "it") if len(found) == 1 else ("Each of the columns", "one")
     message = (
-        f"Column {listed(found)} all but gives the target by itself. If it is derived from the "
-        "target, or not known when you predict, the model will fail in use; `exclude` it."
+        f"{subject} {listed(found)} all but gives the target by itself. If {which} is derived from "
+        "the target, or not known when you predict, the model will fail in use; `exclude` it."
     )
     return [notice(WarningCode.SUSPECTED_LEAK, message)]
 

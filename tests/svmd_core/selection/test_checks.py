@@ -156,3 +156,18 @@ def test_vectors_are_compared_by_their_numbers():
     assert validated(in_order)[1] == {}
     twice = np.tile(np.arange(300), 2)
     assert "repeat" in validated(table_of_columns(v=x[twice], y=y[twice]))[1]["suspected_leak"]
+
+
+@pytest.mark.parametrize(("apart", "fires"), [(1, True), (5, False)])
+def test_a_rare_class_is_no_worry_once_the_folds_find_it(apart, fires):
+    x, y = overlapping(200, (0.9, 0.1), apart)
+    rows = table(x, y=y)
+    assert "imbalanced_classes" in warnings_of(rows)
+    assert ("imbalanced_classes" in warnings_of(rows, cv={})) == fires
+    assert ("imbalanced_classes" in validated(rows)[1]) == fires
+
+
+def test_several_leaking_columns_are_each_named():
+    x, y = overlapping(100, apart=0)
+    message = warnings_of(table(x, a=y, b=2 * y, y=y))["suspected_leak"]
+    assert message.startswith("Each of the columns 'a'") and "'b'" in message
