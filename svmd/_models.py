@@ -8,6 +8,8 @@ from svmd._connection import Connection, route
 from svmd._datasets import dataset_id
 from svmd._errors import SvmdError
 from svmd._files import File, file_body
+from svmd._installation import require_full
+from svmd._tables import Rows
 from svmd.results import (
     Alias,
     Dataset,
@@ -122,7 +124,7 @@ class Models:
     def export(
         self, model: str, version: int | str = "latest", *, format: str = "svmd"
     ) -> ModelFile:
-        """Download a version in the format `svmd`, which loses nothing, or `libsvm`."""
+        """Download a version in the format `svmd`, which loses nothing, `onnx` or `libsvm`."""
         path = route("models", model, "versions", version, "export")
         response = self._connection.send("GET", path, query={"format": format})
         headers = Message()
@@ -145,6 +147,30 @@ class Models:
             files["range"] = _content(range)
         path = route("models", model, "import")
         return self._connection.create(Version, path, idempotency_key, files=files)
+
+    def import_sklearn(
+        self,
+        model: str,
+        fitted: object,
+        sample: Rows | Sequence[str] | None = None,
+        *,
+        target: str | None = None,
+        columns: Sequence[str] | None = None,
+        idempotency_key: str | None = None,
+    ) -> Version:
+        """Store a fitted scikit-learn SVM, pipeline or search as a new version.
+
+        It is converted in this process, and refused by name if a step cannot be reproduced. On
+        `sample`, rows as `fitted.predict` takes them, both must first give the same answers;
+        they are not sent. `target` is the column of labels in datasets, by default "label".
+        `columns` names the inputs of a model that was not fitted on a frame.
+        """
+        require_full("`import_sklearn`")
+        # svmd-client lacks what this module needs, and `import svmd` is much quicker without it.
+        from svmd._from_sklearn.conversion import svmd_file
+
+        file = ModelFile(name=model, content=svmd_file(model, fitted, sample, columns, target))
+        return self.import_(model, file, idempotency_key=idempotency_key)
 
     def set_alias(
         self,

@@ -7,7 +7,7 @@ Only `exchange/onnx_file.py` needs the onnx package, to write the record out.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,8 +61,9 @@ class Tensor:
     def __mod__(self, divisor: float) -> "Tensor":
         return self - self // divisor * divisor
 
-    def __matmul__(self, other: Operand) -> "Tensor":
-        return self.op("MatMul", other)
+    def __matmul__(self, other: object) -> "Tensor":
+        """`other` is a tensor, or a matrix in any of NumPy's and SciPy's layouts."""
+        return self.op("MatMul", cast(Operand, other))
 
     def __gt__(self, other: Operand) -> "Tensor":
         return self.op("Greater", other)

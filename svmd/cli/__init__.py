@@ -24,7 +24,7 @@ from svmd.cli.terminal import say
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 add_commands(app, server.serve, server.worker, server.migrate)
 add_commands(app, training.train, training.crossval, prediction.predict)
-add_commands(app, diagnosis.diagnose, exchange.export, exchange.import_)
+add_commands(app, diagnosis.diagnose, exchange.export, exchange.import_, exchange.import_sklearn)
 add_group(
     app,
     "models",

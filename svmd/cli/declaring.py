@@ -19,7 +19,8 @@ def add_commands(app: typer.Typer, *commands: Command) -> None:
     If the dataclass has a `close` method, it is called after the command.
     """
     for command in commands:
-        app.command(command.__name__.removesuffix("_"))(_with_shared_options(command))
+        name = command.__name__.removesuffix("_").replace("_", "-")
+        app.command(name)(_with_shared_options(command))
 
 
 def add_group(app: typer.Typer, name: str, summary: str, *commands: Command) -> None:

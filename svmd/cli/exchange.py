@@ -1,6 +1,8 @@
-"""`svmd export` and `svmd import`."""
+"""`svmd export`, `svmd import` and `svmd import-sklearn`."""
 
+import runpy
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +19,7 @@ def export(
     remote: Remote,
     version: Reference = "latest",
     format: Annotated[
-        str, typer.Option(help="svmd, which carries everything to another server, or libsvm.")
+        str, typer.Option(help="svmd, which carries everything to another server; onnx; or libsvm.")
     ] = "svmd",
     output: Annotated[
         str | None,
@@ -61,4 +63,52 @@ def import_(
     with progress_bar("Importing"):
         version = remote.client.models.import_(model, source, range=range)
     warn(version.warnings)
+    remote.show(version, views.version)
+
+
+def import_sklearn(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="The model to add a version to.")],
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="SCRIPT:VARIABLE",
+            help="Your Python file, which is run, and its variable that holds the fitted model.",
+        ),
+    ],
+    remote: Remote,
+    sample: Annotated[
+        str | None,
+        typer.Option(metavar="VARIABLE", help="Rows in that file on which both must agree."),
+    ] = None,
+    target: Annotated[
+        str | None, typer.Option(help="The column of labels in datasets; by default `label`.")
+    ] = None,
+    columns: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Names for a model fitted on an array.")
+    ] = None,
+) -> None:
+    """Store a fitted scikit-learn model as a new version."""
+    script, _, variable = source.rpartition(":")
+    if not (script.endswith(".py") and variable):
+        raise typer.BadParameter(
+            "give a Python file and a variable, as in train.py:pipeline. svmd reads no pickle, "
+            "but your file may load one that you trust.",
+            param_hint="SCRIPT:VARIABLE",
+        )
+    # As under `python SCRIPT`, it finds the modules beside it and has no arguments.
+    sys.argv = [script]
+    sys.path.insert(0, str(Path(script).resolve().parent))
+    with redirect_stdout(sys.stderr):
+        variables = runpy.run_path(script, run_name="__main__")
+    for name in filter(None, (variable, sample)):
+        if name not in variables:
+            raise typer.TyperException(f"{script} sets no variable {name!r}.")
+    with progress_bar("Importing"):
+        version = remote.client.models.import_sklearn(
+            model,
+            variables[variable],
+            sample=variables[sample] if sample else None,
+            columns=columns.split(",") if columns else None,
+            target=target,
+        )
     remote.show(version, views.version)

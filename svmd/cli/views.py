@@ -29,6 +29,9 @@ _MOST_CANDIDATES = 8
 _MOST_IMPORTANCES = 40
 _MOST_CLASSES_IN_A_MATRIX = 12
 
+_VECTORS = {"rbf_network": "centres", "linear_svc": "machines", "linear_svr": "machines"}
+"""What `n_support` counts."""
+
 
 def datasets(found: Sequence[Dataset]) -> None:
     print_table(
@@ -153,13 +156,14 @@ def version(found: Version) -> None:
             "learner": _call(learner),
             "kernel": kernel and _call(kernel),
             "scale": found.preprocess.get("scale"),
+            "steps": found.preprocess.get("steps") or None,
             "select": found.preprocess.get("select"),
             "selected": _first_few(found.selected) if found.selected else None,
             "pca": found.preprocess.get("pca"),
             "rows": found.n_rows,
             "warm start from": found.warm_start,
             "updated from": found.updated_from,
-            "centres" if learner["type"] == "rbf_network" else "support vectors": found.n_support,
+            _VECTORS.get(learner["type"], "support vectors"): found.n_support,
             "cells": found.n_cells,
             "intervals": found.n_residuals and f"from {found.n_residuals} out-of-fold errors",
             "training": found.training and _outcome(found.training),

@@ -83,7 +83,7 @@ class Alias(Result):
 
 
 class ModelFile(Result):
-    """An exported version. The suffix of `name` tells its kind: .svmd, .model or .zip."""
+    """An exported version. The suffix of `name` tells its kind: .svmd, .onnx, .model or .zip."""
 
     name: str
     content: bytes = Field(repr=False)

@@ -66,5 +66,6 @@ class Parameters(Result):
     threshold: float | None = None
     ranges: list[Range] | None = None
     libsvm: LibsvmRules | None = None
+    sklearn: dict[str, bool] | None = None
     tree: list[TreeNode] | None = None
     cells: list[Cell] | None = None

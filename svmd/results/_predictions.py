@@ -22,6 +22,7 @@ class Prediction(Result, Tabular):
     classes: list[Label] | None = None
     decision: list[list[float]] | None = None
     distance: list[list[float]] | None = None
+    class_score: list[list[float]] | None = None
     probability: list[list[float]] | None = None
     interval: list[list[float]] | None = None
     coverage: float | None = None
@@ -55,7 +56,8 @@ class Prediction(Result, Tabular):
             for position, end in enumerate(("low", "high")):
                 yield FrameColumn(f"interval_{end}", [row[position] for row in self.interval])
         # A list from a newer server is taken for an output if it has an entry for each row.
-        others = {"decision": self.decision, "distance": self.distance, **(self.model_extra or {})}
+        others = {"decision": self.decision, "distance": self.distance}
+        others |= {"class_score": self.class_score, **(self.model_extra or {})}
         for name, rows in others.items():
             if isinstance(rows, list) and rows and len(rows) == len(self.predictions):
                 yield from _spread(name, rows)

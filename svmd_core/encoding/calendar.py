@@ -47,7 +47,8 @@ class _Cycle:
     def waves_in_graph(self, seconds: Tensor) -> Tensor:
         """A cosine is a shifted sine, since older runtimes have no float64 `Cos`."""
         shifts = np.tile([0, np.pi / 2], self.harmonics)
-        return (self.position(seconds) * self._speeds.repeat(2) + shifts).op("Sin")
+        position: Tensor = self.position(seconds)
+        return (position * self._speeds.repeat(2) + shifts).op("Sin")
 
     @property
     def _speeds(self) -> Floats:

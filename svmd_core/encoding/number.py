@@ -13,6 +13,7 @@ from svmd_core.damage import are_floats, require_intact
 from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn, EncoderOptions
 from svmd_core.encoding.scaling import Scale, Scaler, fit_scaler, weighted_medians
 from svmd_core.encoding.schema import Feature
+from svmd_core.errors import Code, RowError
 from svmd_core.graph import Graph, Tensor
 from svmd_core.notices import Notice
 from svmd_core.schemas import Label
@@ -49,6 +50,8 @@ class NumberEncoder(ColumnEncoder[Floats]):
     fill: Floats
     center: Floats
     factor: Floats
+    required: bool = False
+    """Whether a gap is refused, as it is by an imported model that has no imputer."""
 
     @classmethod
     def unfitted(cls, features: tuple[Feature, ...], options: EncoderOptions | None = None) -> Self:
@@ -77,8 +80,12 @@ class NumberEncoder(ColumnEncoder[Floats]):
         return replace(self, fill=fill, center=center, factor=factor)
 
     def encode(self, values: Floats) -> Floats:
-        block = values.copy()
-        np.copyto(block, self.fill, where=np.isnan(block))
+        block, gaps = values.copy(), np.isnan(values)
+        if self.required and gaps.any():
+            row, column = np.argwhere(gaps)[0]
+            complaint = "is missing, and the imported model has no imputer for it; give a value."
+            raise RowError.at(Code.INVALID_VALUE, row, self.features[column].name, complaint)
+        np.copyto(block, self.fill, where=gaps)
         block -= self.center
         block *= self.factor
         return block
@@ -87,7 +94,8 @@ class NumberEncoder(ColumnEncoder[Floats]):
         return graph.join([graph.column(feature.name) for feature in self.features])
 
     def encode_in_graph(self, graph: Graph) -> Tensor:
-        return (self.read_in_graph(graph).filled(self.fill) - self.center) * self.factor
+        values = self.read_in_graph(graph)
+        return ((values if self.required else values.filled(self.fill)) - self.center) * self.factor
 
     @property
     def width(self) -> int:
@@ -128,12 +136,18 @@ class NumberEncoder(ColumnEncoder[Floats]):
             for feature, median in zip(self.features, self.fill.tolist(), strict=True)
         }
 
+    @property
+    def knows_typical_row(self) -> bool:
+        return not self.required
+
     def dump(self) -> Archive:
-        return Archive({}, {"fill": self.fill, "center": self.center, "factor": self.factor})
+        arrays = {"fill": self.fill, "center": self.center, "factor": self.factor}
+        return Archive({"required": True} if self.required else {}, arrays)
 
     @classmethod
     def load(cls, features: tuple[Feature, ...], state: Archive) -> Self:
-        return cls(features, state.arrays["fill"], state.arrays["center"], state.arrays["factor"])
+        fill, center, factor = (state.arrays[name] for name in ("fill", "center", "factor"))
+        return cls(features, fill, center, factor, state.manifest.get("required") is True)
 
     def check(self) -> None:
         arrays = (self.fill, self.center, self.factor)

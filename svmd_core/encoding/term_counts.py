@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.arrays import Floats, Sparse, csr_array
+from svmd_core.encoding.pattern_tokens import PatternTokens
 from svmd_core.encoding.terms import char_ngrams, fold, word_ngrams
 from svmd_core.errors import Code, ProblemError, quoted
 
@@ -40,6 +41,7 @@ class TermIndex:
 
     word_lengths: Lengths
     char_lengths: Lengths
+    tokens: PatternTokens | None
     words: dict[str, int]
     chars: dict[str, int]
     grows: bool = False
@@ -56,10 +58,11 @@ class TermIndex:
         """Each text as the packed columns of its terms, a few texts at a time to bound memory."""
         tokens = _Tokens(self)
         batch, size = list[bytes](), 0
-        for text in map(fold, texts):
+        split = self.tokens.word_ngrams if self.tokens else word_ngrams
+        for text in map(self.tokens.fold if self.tokens else fold, texts):
             packed = b"".join(map(tokens.__getitem__, text.split())) if self.char_lengths else b""
             if self.word_lengths:
-                packed += self.columns_of(self.words, word_ngrams(text, *self.word_lengths))
+                packed += self.columns_of(self.words, split(text, *self.word_lengths))
             if self.grows and len(self.words) + len(self.chars) > MOST_TERMS:
                 raise _TooManyTermsError
             batch.append(packed)
@@ -121,6 +124,7 @@ class Corpus:
     texts: Sequence[str]
     word_lengths: Lengths
     char_lengths: Lengths
+    tokens: PatternTokens | None
 
     def counted(self) -> CountedCorpus:
         if self._counted is None:
@@ -137,7 +141,9 @@ class Corpus:
         """None past the limit, so that each later fold is refused at once."""
         next_column = count().__next__
         words, chars = defaultdict[str, int](next_column), defaultdict[str, int](next_column)
-        index = TermIndex(self.word_lengths, self.char_lengths, words, chars, grows=True)
+        index = TermIndex(
+            self.word_lengths, self.char_lengths, self.tokens, words, chars, grows=True
+        )
         try:
             found = index.count(self.texts)
         except _TooManyTermsError:

@@ -59,7 +59,11 @@ def word_ngrams(folded: str, shortest: int, longest: int) -> list[str]:
         words += map(add, run, run[1:]) if len(run) > 1 else run
         words += _spaced_words(rest)
         characters += run if len(run) > 1 else ""
-    terms = words + characters if shortest == 1 else []
+    return ngrams(words, shortest, longest) + (characters if shortest == 1 else [])
+
+
+def ngrams(words: list[str], shortest: int, longest: int) -> list[str]:
+    terms = words.copy() if shortest == 1 else []
     for n in range(max(2, shortest), longest + 1):
         terms += map(" ".join, zip(*(words[start:] for start in range(n)), strict=False))
     return terms

@@ -2,7 +2,7 @@
 
 A term that occurs `count` times in a text has the value (1 + ln count)·idf, where
 idf = 1 + ln((1 + texts) / (1 + texts with the term)) over the training rows. A row's words are then
-scaled to unit length, and so are its characters.
+scaled to unit length, and so are its characters. `counts` and `norm` give scikit-learn's variants.
 """
 
 import sys
@@ -19,6 +19,7 @@ from solver.arrays import Floats, Ints, Sparse, csr_array
 from svmd_core.archive import Archive
 from svmd_core.damage import are_floats, require_intact
 from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn, EncoderOptions
+from svmd_core.encoding.pattern_tokens import PatternTokens
 from svmd_core.encoding.scaling import Scale
 from svmd_core.encoding.schema import Feature
 from svmd_core.encoding.term_counts import MOST_TERMS, Corpus, Counts, Lengths, TermIndex
@@ -31,7 +32,7 @@ from svmd_core.tables.table import Table
 
 LONGEST_TEXT = 1_000_000
 """In characters."""
-_LONGEST_NGRAM = 10
+LONGEST_NGRAM = 10
 _USUAL_WIDTH = 100_000
 """Stands in for the vocabulary's size until the texts have been split."""
 _LARGEST_IDF = 1000.0
@@ -39,7 +40,7 @@ _BYTES_PER_TERM = 90
 """In the index, beside the term itself."""
 
 _Range: TypeAlias = Annotated[
-    list[Annotated[int, Field(ge=1, le=_LONGEST_NGRAM)]], Field(min_length=2, max_length=2)
+    list[Annotated[int, Field(ge=1, le=LONGEST_NGRAM)]], Field(min_length=2, max_length=2)
 ]
 
 
@@ -59,6 +60,15 @@ class TextOptions(EncoderOptions):
     max_terms: Omitted[Annotated[PositiveInt, Field(le=MOST_TERMS)]] = Field(
         default=None, description="Keep only the commonest terms, half of them for each part."
     )
+    counts: Omitted[Literal["sublinear", "raw", "binary"]] = Field(
+        default=None, description="A term counts 1 + ln count (the default), count, or 1."
+    )
+    norm: Omitted[Literal["l2", "l1", "none"]] = Field(
+        default=None, description="Each part gets the length 1 (the default), or the sum 1."
+    )
+    tokens: Omitted[PatternTokens] = Field(
+        default=None, description="Split as scikit-learn does; `{}` for its defaults."
+    )
 
     @model_validator(mode="after")
     def _some_terms(self) -> Self:
@@ -69,12 +79,15 @@ class TextOptions(EncoderOptions):
         return self
 
     @property
-    def lengths(self) -> tuple[Lengths, Lengths]:
-        return self.words or (), self.chars or ()
+    def splitting(self) -> tuple[Lengths, Lengths, PatternTokens | None]:
+        return self.words or (), self.chars or (), self.tokens
 
 
 class TextColumn(EncodedColumn):
-    """(1 + ln count)·idf, divided by the length of the row's values in this feature and part."""
+    """(1 + ln count)·idf, divided by the length of the row's values in this feature and part.
+
+    The encoder's `counts` and `norm`, in the version's `preprocess.encode`, change that.
+    """
 
     type: Literal["text"] = "text"
     part: Literal["words", "chars"]
@@ -138,13 +151,14 @@ class TextEncoder(ColumnEncoder[Texts]):
         codes = np.where(column.missing, -1, column.values).astype(np.int64).tolist()
         place = {code: position for position, code in enumerate(dict.fromkeys(codes))}
         cells = (column.categories[code] if code >= 0 else "" for code in place)
-        texts = ["" if cell.strip() == UNKNOWN_MARK else cell for cell in cells]
+        mark = None if self.options.tokens else UNKNOWN_MARK
+        texts = ["" if cell.strip() == mark else cell for cell in cells]
         positions = np.array([place[code] for code in codes], np.int64)
         if (longest := max(map(len, texts), default=0)) > LONGEST_TEXT:
             row = next(row for row, at in enumerate(positions) if len(texts[at]) == longest)
             complaint = f"has {longest} characters and the limit is {LONGEST_TEXT}; shorten it."
             raise RowError.at(Code.LIMIT_EXCEEDED, row, self._name, complaint)
-        return Texts(Corpus(self._name, texts, *self.options.lengths), positions)
+        return Texts(Corpus(self._name, texts, *self.options.splitting), positions)
 
     def check_table(self, table: Table, warnings: list[Notice]) -> None:
         if self.features[0].column_in(table).longest_text > LONGEST_TEXT:
@@ -187,13 +201,16 @@ class TextEncoder(ColumnEncoder[Texts]):
     def encode(self, values: Texts) -> Sparse:
         counts, columns, starts = self._count(values)
         n_rows = len(starts) - 1
-        tf_idf = np.log(counts)
-        tf_idf += 1
-        tf_idf *= self.idf[columns]
+        tf_idf = self.idf[columns]
+        if self.options.counts != "binary":
+            tf_idf *= counts if self.options.counts == "raw" else np.log(counts) + 1
         # Each row's words are one part, and its characters the next.
         parts = np.arange(0, 2 * n_rows, 2).repeat(starts[1:] - starts[:-1])
         parts += columns >= self.n_words
-        tf_idf /= np.sqrt(np.bincount(parts, np.square(tf_idf)))[parts]
+        if self.options.norm == "l1":
+            tf_idf /= np.bincount(parts, tf_idf)[parts]
+        elif self.options.norm != "none":
+            tf_idf /= np.sqrt(np.bincount(parts, np.square(tf_idf)))[parts]
         return csr_array((tf_idf, columns, starts), shape=(n_rows, self.width))
 
     def encode_in_graph(self, graph: Graph) -> Tensor:
@@ -216,7 +233,7 @@ class TextEncoder(ColumnEncoder[Texts]):
     def _index(self) -> TermIndex:
         words = {term: at for at, term in enumerate(self.terms[: self.n_words])}
         chars = {term: at for at, term in enumerate(self.terms[self.n_words :], self.n_words)}
-        return TermIndex(*self.options.lengths, words, chars)
+        return TermIndex(*self.options.splitting, words, chars)
 
     def lay_out(self) -> int:
         parts = (self._index.words, self._index.chars)

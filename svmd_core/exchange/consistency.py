@@ -13,6 +13,8 @@ from svmd_core.inspection.parameters import WIDEST_SPARSE_ARRAY
 from svmd_core.learners.model import FittedModel
 from svmd_core.limits import Limits, require_class_room
 from svmd_core.pipeline.preprocessing import Preprocessing
+from svmd_core.transforms.affine import Affine
+from svmd_core.transforms.unit_length import UnitLength
 from svmd_core.versions.description import NewVersion
 
 
@@ -57,9 +59,12 @@ def _check_self_knowledge(version: NewVersion) -> None:
 def _check_transforms(version: NewVersion) -> None:
     stated, pipeline = version.content.preprocess, version.pipeline
     pipeline.transforms.check(pipeline.encoder.width)
-    steps = Preprocessing.model_validate(stated.model_dump(include={"scale", "select", "pca"}))
     types = [step.type for step in pipeline.transforms.steps]
-    require_intact(types == [kind.type for kind, _ in steps.stages], "`preprocess`")
+    if stated.scale == "sklearn":
+        require_intact(set(types) <= {Affine.type, UnitLength.type}, "`preprocess`")
+    else:
+        steps = Preprocessing.model_validate(stated.model_dump(include={"scale", "select", "pca"}))
+        require_intact(types == [kind.type for kind, _ in steps.stages], "`preprocess`")
     require_intact(not (types and pipeline.schema.keeps_unseen), "`preprocess`")
 
 

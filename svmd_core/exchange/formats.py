@@ -15,7 +15,7 @@ from svmd_core.exchange.libsvm.model_file import read_model_file
 from svmd_core.exchange.libsvm.original import read_original
 from svmd_core.exchange.libsvm.range_file import read_range_file
 from svmd_core.exchange.libsvm.to_libsvm import to_libsvm
-from svmd_core.exchange.svmd_file import DESCRIPTION, read_svmd_file, write_svmd_file
+from svmd_core.exchange.svmd_file import DESCRIPTION, UNSTORED, read_svmd_file, write_svmd_file
 from svmd_core.limits import Limits
 from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.pipeline.storage_format import load_pipeline
@@ -77,7 +77,9 @@ def import_model(file: bytes, range_file: bytes | None, limits: Limits) -> NewVe
             "An svmd or zip file carries its own scaling; send it without `range`.",
         )
     elif DESCRIPTION in (members := read_zip(data, limits.max_body_bytes)):
-        return _from_another_server(*read_svmd_file(members, limits), "svmd")
+        version, pipeline = read_svmd_file(members, limits)
+        is_converted = version.version == UNSTORED and version.imported_from == "sklearn"
+        return _from_another_server(version, pipeline, "sklearn" if is_converted else "svmd")
     elif original := read_original(members, limits):
         return _from_another_server(*original, "libsvm")
     else:

@@ -20,6 +20,8 @@ from svmd_core.versions.description import NewVersion, Version
 
 FORMAT = 1
 DESCRIPTION = "svmd.json"
+UNSTORED = 0
+"""The number of a version that no server has held, since a client has only just converted it."""
 _PIPELINE = "pipeline.npz"
 
 

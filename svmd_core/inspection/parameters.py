@@ -1,21 +1,19 @@
 """A version's numbers, complete enough to compute its predictions elsewhere."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 from pydantic import Field
 
 import solver
-from solver.arrays import Matrix
-from svmd_core.encoding.interface import EncodedColumn
 from svmd_core.encoding.registry import AnyEncodedColumn
 from svmd_core.learners.kernels import KernelSpec
 from svmd_core.learners.network.model import Basis
 from svmd_core.learners.svm.cell_model import Cell, TreeNode
 from svmd_core.learners.svm.libsvm import LibsvmRules
+from svmd_core.learners.svm.sklearn_model import SklearnRules
 from svmd_core.pipeline.pipeline import Pipeline
-from svmd_core.pipeline.preprocessing import Scaling
+from svmd_core.pipeline.preprocessing import StatedScaling
 from svmd_core.schemas import Label, Omitted, Reply
 from svmd_core.transforms.chain import AnyDescribedTransform
 from svmd_core.versions.description import VersionContent
@@ -32,7 +30,7 @@ class TargetScaling(Reply):
 
 
 class FittedPreprocess(Reply):
-    scale: Scaling
+    scale: StatedScaling
     columns: list[AnyEncodedColumn] = Field(description="Of the encoded matrix.")
     steps: Omitted[list[AnyDescribedTransform]] = Field(
         default=None, description="Applied to an encoded row in order, they preprocess it."
@@ -92,6 +90,7 @@ class Parameters(Reply):
         "the version, which then never warns `out_of_range`."
     )
     libsvm: Omitted[LibsvmRules] = None
+    sklearn: Omitted[SklearnRules] = None
     tree: Omitted[list[TreeNode]] = Field(
         default=None, description="With cells: the nodes that lead a row to its cell, from 0 on."
     )
@@ -110,9 +109,7 @@ def describe_parameters(version: VersionContent, pipeline: Pipeline) -> Paramete
             target=scaling if target.task == "regression" else None,
             balance=pipeline.encoder.balance if pipeline.encoder.has_text else None,
         ),
-        support_vectors=_support_vectors(
-            model.vectors, pipeline.used_columns(), pipeline.schema.sparse
-        ),
+        support_vectors=_support_vectors(pipeline),
         support_rows=None if rows is None else rows.tolist(),
         class_weight=None if class_weight is None else list(class_weight),
         machines=[_machine(machine, target.classes) for machine in model.machines],
@@ -137,10 +134,10 @@ def _ranges(pipeline: Pipeline) -> list[Range] | None:
     ]
 
 
-def _support_vectors(
-    vectors: Matrix, columns: Sequence[EncodedColumn], by_feature: bool
-) -> list[list[float]] | list[dict[str, float]]:
-    vectors = vectors[:, : len(columns)]
+def _support_vectors(pipeline: Pipeline) -> list[list[float]] | list[dict[str, float]]:
+    schema, columns = pipeline.schema, pipeline.used_columns()
+    by_feature = schema.sparse and not any(step.dense_width for step in pipeline.transforms.steps)
+    vectors = pipeline.model.vectors[:, : pipeline.width - schema.keeps_unseen]
     if isinstance(vectors, np.ndarray):
         return list(vectors.tolist())
     n_vectors, width = vectors.shape

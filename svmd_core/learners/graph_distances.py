@@ -17,8 +17,8 @@ def gaussian_distances(x: Tensor, vectors: Matrix, gamma: float, coefficients: S
     """
     dense = x.graph.dense(vectors)
     with np.errstate(over="ignore", invalid="ignore"):
-        center = dense.mean(axis=0)
-        centered = dense - center
+        center: Floats = dense.mean(axis=0)
+        centered: Floats = dense - center
         norms: Floats = np.einsum("ij,ij->i", centered, centered)
         weight = np.sqrt(coefficients.multiply(coefficients).sum(axis=1).max())
         if not gamma * norms.max() * weight < _MOST_MAGNIFICATION:

@@ -61,8 +61,8 @@ def _first_largest(scores: Tensor, order: Sequence[int]) -> Tensor:
 
 def log_odds(machines: Sequence[solver.Machine], decision: Tensor) -> Tensor:
     sigmoids = [machine.calibration for machine in machines if machine.calibration]
-    slopes, intercepts = np.array([(each.slope, each.intercept) for each in sigmoids], np.float64).T
-    return decision * slopes + intercepts
+    slopes = np.array([each.slope for each in sigmoids], np.float64)
+    return decision * slopes + np.array([each.intercept for each in sigmoids], np.float64)
 
 
 def probabilities(model: solver.Model, odds: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ from svmd_core.learners.network.family import RbfNetwork
 from svmd_core.learners.network.model import NetworkModel
 from svmd_core.learners.svm.cell_model import CellModel
 from svmd_core.learners.svm.model import SvmModel
+from svmd_core.learners.svm.sklearn_model import SklearnModel, WeightsModel
 from svmd_core.learners.svm.types import (
     CSvc,
     EpsilonSvr,
@@ -26,7 +27,7 @@ LEARNERS: dict[str, type[Learner]] = {
     for learner in (CSvc, HardMargin, NuSvc, EpsilonSvr, NuSvr, OneClass, RbfNetwork)
 }
 MODELS: dict[str, type[FittedModel]] = {
-    model.type: model for model in (SvmModel, CellModel, NetworkModel)
+    model.type: model for model in (SvmModel, CellModel, NetworkModel, SklearnModel, WeightsModel)
 }
 
 RequestedLearner: TypeAlias = Annotated[

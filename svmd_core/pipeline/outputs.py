@@ -6,9 +6,11 @@ from typing import Annotated, Any, TypeAlias
 from pydantic import BaseModel, create_model
 
 from svmd_core.errors import Code, ProblemError
+from svmd_core.learners.class_scores import class_scores
 from svmd_core.pipeline.explaining.contributions import CONTRIBUTIONS
 from svmd_core.pipeline.intervals import INTERVAL
-from svmd_core.pipeline.output import Computed, Output, per_machine
+from svmd_core.pipeline.output import Batch, Computed, Output, per_machine
+from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.schemas import one_of
 from svmd_core.tables.cells import as_text
 
@@ -38,8 +40,32 @@ PROBABILITY = Output(
     first_in_csv=True,
 )
 
+
+def _has_class_scores(pipeline: Pipeline) -> bool:
+    return pipeline.model.expansion.scheme == "ovo" and len(pipeline.target.classes) > 2
+
+
+def _class_scores(batch: Batch) -> Computed:
+    if not _has_class_scores(batch.pipeline):
+        raise ProblemError(
+            Code.INVALID_REQUEST,
+            "This version has no `class_score`, which sums up one-vs-one machines of three or "
+            "more classes; ask for `decision` instead.",
+        )
+    return Computed(class_scores(batch.decision, len(batch.pipeline.target.classes)))
+
+
+CLASS_SCORE = Output(
+    name="class_score",
+    description="One per class: its votes, and a fraction that breaks ties, as in scikit-learn.",
+    compute=_class_scores,
+    suffixes=lambda pipeline: [f"_{code}" for code in range(len(pipeline.target.classes))],
+    is_offered=_has_class_scores,
+)
+
 OUTPUTS = {
-    output.name: output for output in (DECISION, DISTANCE, PROBABILITY, INTERVAL, CONTRIBUTIONS)
+    output.name: output
+    for output in (DECISION, DISTANCE, CLASS_SCORE, PROBABILITY, INTERVAL, CONTRIBUTIONS)
 }
 OutputName: TypeAlias = Annotated[str, one_of(OUTPUTS)]
 

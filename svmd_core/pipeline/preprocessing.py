@@ -16,14 +16,16 @@ from svmd_core.transforms.unit_length import UnitLength, UnitLengthOptions
 
 Scaling: TypeAlias = Literal[Scale, "l2"]
 """Of each column or, for `l2`, of each row."""
+StatedScaling: TypeAlias = Literal[Scaling, "sklearn"]
+"""As a version states it. One from scikit-learn has whatever that pipeline had."""
 Stage: TypeAlias = tuple[type[Transform[Any]], Body]
 
 SIZE_AXES = ("select.k", "pca.components")
 GRID_AXES = ("scale", *SIZE_AXES)
 
 
-def column_scale(scaling: Scaling) -> Scale:
-    return "none" if scaling == "l2" else scaling
+def column_scale(scaling: StatedScaling) -> Scale:
+    return "none" if scaling == "l2" or scaling == "sklearn" else scaling
 
 
 class Preprocessing(Body):

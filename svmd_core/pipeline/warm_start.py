@@ -39,7 +39,8 @@ def require_warm_start(earlier: Pipeline, plan: TrainingPlan, subject: str) -> N
     """`subject` begins the message, and names the earlier version."""
     if not earlier.model.vectors_are_rows:
         raise ProblemError(
-            Code.INVALID_REQUEST, f"{subject}, which is a network and has no alphas; remove it."
+            Code.INVALID_REQUEST,
+            f"{subject}, which is a network or only weights, and has no alphas; remove it.",
         )
     schema = plan.encoder.schema
     both_sparse = earlier.schema.sparse and schema.sparse

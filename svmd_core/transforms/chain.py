@@ -11,13 +11,14 @@ from svmd_core.archive import Archive, require_known
 from svmd_core.damage import require_intact
 from svmd_core.errors import Code, RowError
 from svmd_core.schemas import union_of
+from svmd_core.transforms.affine import Affine
 from svmd_core.transforms.interface import DescribedTransform, Transform
 from svmd_core.transforms.pca import Pca
 from svmd_core.transforms.select import Select
 from svmd_core.transforms.unit_length import UnitLength
 
 TRANSFORMS: dict[str, type[Transform[Any]]] = {
-    kind.type: kind for kind in (UnitLength, Select, Pca)
+    kind.type: kind for kind in (Affine, UnitLength, Select, Pca)
 }
 """In the order in which they apply."""
 

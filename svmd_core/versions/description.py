@@ -11,10 +11,11 @@ from svmd_core.encoding.schema import Feature
 from svmd_core.learners.outcomes import Training
 from svmd_core.learners.registry import AnyLearner
 from svmd_core.learners.svm.libsvm import LibsvmLearner
+from svmd_core.learners.svm.sklearn_model import SklearnLearner
 from svmd_core.learners.tasks import Task
 from svmd_core.notices import Notice
 from svmd_core.pipeline.pipeline import Pipeline
-from svmd_core.pipeline.preprocessing import Scaling
+from svmd_core.pipeline.preprocessing import StatedScaling
 from svmd_core.schemas import Label, Omitted, Reply
 from svmd_core.selection.predictions import HeldOutPredictions
 from svmd_core.selection.results import CvResult
@@ -26,10 +27,13 @@ from svmd_core.transforms.select import SelectOptions
 
 class Preprocess(Reply):
     encode: Omitted[dict[str, RequestedEncoder]] = None
-    scale: Scaling
+    scale: StatedScaling
     scale_target: bool
     select: Omitted[SelectOptions] = None
     pca: Omitted[PcaOptions] = None
+    steps: Omitted[list[str]] = Field(
+        default=None, description="With the `scale` sklearn: the classes of that pipeline's steps."
+    )
 
 
 class VersionContent(Settlement):
@@ -38,12 +42,12 @@ class VersionContent(Settlement):
     job: str | None = Field(description="Null for an imported version, as is `dataset`.")
     dataset: str | None
     sha256: Omitted[str] = Field(default=None, description="That of the dataset trained on.")
-    imported_from: Omitted[Literal["libsvm", "svmd"]] = None
+    imported_from: Omitted[Literal["libsvm", "sklearn", "svmd"]] = None
     task: Task
     target: str | None
     weight: str | None
     # LibsvmLearner is tried first, or defaults would be filled in that the file never stated.
-    learner: LibsvmLearner | AnyLearner = Field(union_mode="left_to_right")
+    learner: LibsvmLearner | SklearnLearner | AnyLearner = Field(union_mode="left_to_right")
     preprocess: Preprocess
     seed: int | None
     warm_start: int | None
@@ -67,7 +71,7 @@ class VersionContent(Settlement):
     n_support: int
     n_cells: Omitted[int] = Field(default=None, description="With `learner.cells`.")
     training: Training | None = Field(
-        description="Null for a model that LIBSVM trained, as are `seed` and `n_rows`."
+        description="Null if LIBSVM or scikit-learn trained it, as are `seed` and `n_rows`."
     )
     cv: CvResult | None
     warnings: list[Notice]

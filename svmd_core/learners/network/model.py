@@ -120,7 +120,9 @@ class NetworkModel(FittedModel):
         else:
             distances = gaussian_distances(x, self.vectors, gammas.max(), coefficients)
             activations = (distances * -gammas).op("Exp")
-        return activations @ coefficients.T + np.array([each.b for each in self.machines], float)
+        return activations @ coefficients.T + np.array(
+            [each.b for each in self.machines], np.float64
+        )
 
     def dump(self) -> Archive:
         state = dump_machines(self.expansion, self.record)

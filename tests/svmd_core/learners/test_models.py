@@ -5,7 +5,12 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, LinearSVC
 
+from svmd._from_sklearn.conversion import convert
 from svmd_core.archive import Archive
 from svmd_core.errors import ProblemError
 from svmd_core.exchange.formats import export_model, import_model
@@ -36,6 +41,8 @@ CASES = {
         {"target": "y", "learner": NETWORK | {"normalized": True}},
         {"target": "amount", "learner": NETWORK | {"learn_widths": True, "steps": 3}},
     ],
+    "sklearn_svm": [SVC(break_ties=True)],
+    "linear_weights": [LinearSVC()],
 }
 TABLE = mixed_table()
 
@@ -53,7 +60,13 @@ def case(request):
     if request.param is None:
         return through_libsvm(trained(sparse_table())), sparse_table()
     name, asked = request.param
-    new = trained(TABLE, features=["size", "weight"], **asked)
+    features = ["size", "weight"]
+    if isinstance(asked, dict):
+        new = trained(TABLE, features=features, **asked)
+    else:
+        x = np.column_stack([TABLE.find(feature).values for feature in features])
+        theirs = make_pipeline(SimpleImputer(), StandardScaler(), asked)
+        new = convert(theirs.fit(x, TABLE.find("y").labels()), columns=features)
     assert new.pipeline.model.type == name
     return new, TABLE
 

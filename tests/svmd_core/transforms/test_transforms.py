@@ -19,6 +19,7 @@ from svmd_core.errors import ProblemError
 from svmd_core.learners.data import TrainingData
 from svmd_core.limits import Limits
 from svmd_core.transforms import principal_axes
+from svmd_core.transforms.affine import Affine
 from svmd_core.transforms.chain import TRANSFORMS, Chain
 from svmd_core.transforms.f_score import explained_shares
 from svmd_core.transforms.pca import Pca, PcaOptions
@@ -61,7 +62,8 @@ def dense(x):
 
 
 def test_every_transform_is_tested():
-    assert {kind for kind, _ in SIZES.values()} == set(TRANSFORMS.values())
+    """An affine step is never fitted, and is tested with the imports that make one."""
+    assert {kind for kind, _ in SIZES.values()} == set(TRANSFORMS.values()) - {Affine}
 
 
 @every_unit
