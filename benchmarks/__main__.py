@@ -10,6 +10,7 @@ _NAMES = (
     "datasets",
     "time_left",
     "serving",
+    "overload",
     "networks",
     "encoding",
     "text",

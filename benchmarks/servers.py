@@ -50,9 +50,10 @@ class Server:
 def svmd(
     folder: Path, *, keys: bool = False, checkout: Path = _ROOT, **settings: int | str
 ) -> AbstractContextManager[Server]:
-    """`svmd serve` on the folder's database. It has no job workers unless told."""
+    """`svmd serve` on the folder's database. It has no workers unless told; they stay warm."""
     port, key = _free_port(), secrets.token_urlsafe(32)
-    named = {"port": port, "workers": 0, **settings, **({"admin_key": key} if keys else {})}
+    named = {"port": port, "workers": 0, "idle_process_seconds": 0, **settings}
+    named |= {"admin_key": key} if keys else {}
     variables = {f"SVMD_{name.upper()}": str(value) for name, value in named.items()}
     headers = {"Authorization": f"Bearer {key}"} if keys else {}
     command = [sys.executable, "-m", "svmd", "serve"]
@@ -65,7 +66,9 @@ def svmd(
 def worker(folder: Path, database_url: str, cpu: int) -> Iterator[psutil.Process]:
     """`svmd worker`, confined to one CPU and so to one thread."""
     command = ["taskset", "-c", str(cpu), sys.executable, "-m", "svmd", "worker"]
-    environment = _environment({"SVMD_DATABASE_URL": database_url})
+    environment = _environment(
+        {"SVMD_DATABASE_URL": database_url, "SVMD_IDLE_PROCESS_SECONDS": "0"}
+    )
     log_path = folder / f"worker{cpu}.log"
     with (
         log_path.open("w") as log,

@@ -30,6 +30,9 @@ class Settings(BaseSettings, Limits):
     max_queued_jobs: PositiveInt = 10_000
     max_read_memory_bytes: PositiveInt = 8 * GIB
     model_cache_bytes: PositiveInt = GIB
+    max_in_flight_bytes: PositiveInt = GIB
+    stall_seconds: PositiveFloat = 30.0
+    idle_process_seconds: float = Field(default=300.0, ge=0)
     outage_seconds: float = Field(default=300.0, ge=0)
 
     job_max_seconds: PositiveFloat = 7 * 86_400.0

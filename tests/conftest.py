@@ -28,6 +28,8 @@ class Server:
         self.log_path = directory / "server.log"
         # At low priority, jobs would starve beside the other test process.
         self.settings = {"port": 0, "background_niceness": 0, **settings}
+        # Solver processes then start up beside the API, and not after it.
+        self.settings.setdefault("idle_process_seconds", 0)
         self.settings.setdefault("database_url", f"sqlite:///{directory / 'svmd.db'}")
         self.process = None
         self.url = None

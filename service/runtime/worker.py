@@ -8,7 +8,7 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from threading import Event, Lock
+from threading import Event, Lock, Thread
 
 import sqlalchemy as sa
 
@@ -40,6 +40,7 @@ outage_logger.addFilter(logs.NoRepeats())
 
 _HEARTBEAT_SECONDS = 0.25
 _RESTART_PAUSE_SECONDS = 0.5
+_IDLE_CHECK_SECONDS = 1.0
 _RESERVE = 0.05
 """The share of a container's memory that is kept free."""
 _ROOM_FOR_A_SOLVER = 512 * MIB
@@ -49,8 +50,8 @@ class Worker:
     def __init__(self, settings: Settings, stopping: Event) -> None:
         self._settings = settings
         self._stopping = stopping
-        self._free: SolverProcess | None = SolverProcess(settings)
-        """A solver process with no job."""
+        self._free: SolverProcess | None = None
+        """A solver process with no job. It starts at need, since it takes 150 MB."""
         self._freed_at = time.monotonic()
         self._attempts: list[Attempt] = []
         """At most two, in the order of their starts."""
@@ -64,7 +65,9 @@ class Worker:
         """Work until `stopping` is set, then hand back the jobs in hand."""
         tracing.configure_tracing()
         try:
-            if cause := self._warm_up():
+            if self._settings.idle_process_seconds:
+                Thread(target=self._end_idle_solvers, daemon=True).start()
+            elif cause := self._warm_up():
                 raise StartupError(f"The worker cannot start: {cause}.")
             # DBOS cannot start in an outage.
             if self._stopping.is_set() or not self._write_patiently(lambda connection: True):
@@ -230,8 +233,14 @@ class Worker:
     def _free_solver(self) -> SolverProcess:
         if self._free is None or not self._free.alive:
             self._end_free_solver()
-            self._free = SolverProcess(self._settings)
+            self._free, self._freed_at = SolverProcess(self._settings), time.monotonic()
         return self._free
+
+    def _end_idle_solvers(self) -> None:
+        while not self._stopping.wait(_IDLE_CHECK_SECONDS):
+            with self._busy:
+                if time.monotonic() - self._freed_at > self._settings.idle_process_seconds:
+                    self._end_free_solver()
 
     def _end_free_solver(self) -> None:
         if self._free:
