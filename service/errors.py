@@ -24,6 +24,7 @@ class ServiceCode(StrEnum):
     KEY_NOT_FOUND = auto()
     DATASET_IN_USE = auto()
     JOB_ENDED = auto()
+    JOB_NOT_ENDED = auto()
     NO_PREDICTIONS = auto()
     VERSION_ALIASED = auto()
     ALIAS_MOVED = auto()
@@ -62,6 +63,7 @@ _STATUS_UNLESS_422: dict[str, int] = {
     ServiceCode.REQUEST_TIMEOUT: 408,
     ServiceCode.DATASET_IN_USE: 409,
     ServiceCode.JOB_ENDED: 409,
+    ServiceCode.JOB_NOT_ENDED: 409,
     ServiceCode.NO_PREDICTIONS: 409,
     ServiceCode.VERSION_ALIASED: 409,
     ServiceCode.ALIAS_MOVED: 409,

@@ -11,6 +11,7 @@ from service.datasets.ingestion import ingest, ingestion_cost
 from service.datasets.schemas import Dataset, ReadOptions, TableExport
 from service.errors import ServiceCode
 from service.schemas import NumberedPageQuery, Page, PageQuery
+from service.storage.removal import removing
 from service.web.dependencies import AppDatabase, inject
 from service.web.files import receive_file
 from service.web.offloading import AppOffloader
@@ -117,5 +118,5 @@ def list_rows(
 @needs("admin")
 def delete_dataset(database: AppDatabase, in_use: AppDatasetUse, id: str) -> None:
     """Refused while a job needs the dataset. Models trained on it keep working."""
-    with database.write() as connection:
+    with removing(database) as connection:
         store.delete_dataset(connection, id, in_use)

@@ -9,10 +9,12 @@ import sqlalchemy as sa
 from service.datasets.schemas import ColumnSummary, Dataset
 from service.errors import ServiceCode
 from service.schemas import Page, PageQuery
-from service.storage.blobs import delete_blob, write_chunks
+from service.storage.blobs import write_chunks
 from service.storage.database import Database
+from service.storage.erasure import erase_jobs_of_dataset
 from service.storage.idempotency import IdempotencyKey, release_keys
 from service.storage.paging import fetch_page
+from service.storage.removal import discard
 from service.storage.tables import dataset_lines, datasets, new_id, now
 from svmd_core.errors import ProblemError, listed, quoted
 from svmd_core.readers.parsed import Parsed
@@ -89,7 +91,8 @@ def delete_dataset(connection: sa.Connection, dataset_id: str, in_use: DatasetUs
             f"Dataset {dataset_id} is needed by job {listed(users)}; wait for it or cancel it.",
         )
     connection.execute(datasets.delete().filter_by(id=dataset_id))
-    delete_blob(connection, row.blob_id)
+    discard(connection, row.blob_id)
+    erase_jobs_of_dataset(connection, dataset_id)
     release_keys(connection, dataset_id)
 
 

@@ -9,6 +9,7 @@ from service.errors import ServiceCode
 from service.jobs.store import get_job
 from service.schemas import Page
 from service.storage.database import Database
+from service.storage.tables import datasets
 from service.storage.tables import held_out_predictions as chunks
 from svmd_core.errors import ProblemError
 from svmd_core.selection.predictions import HeldOutPrediction, HeldOutPredictions
@@ -29,8 +30,13 @@ def require_predictions(database: Database, job_id: str) -> None:
         job = get_job(connection, job_id)
         if connection.scalar(sa.select(sa.exists().where(chunks.c.job_id == job_id))):
             return
+        has_dataset = connection.scalar(sa.select(sa.exists().where(datasets.c.id == job.dataset)))
+    if job.erased_at or not has_dataset:
+        absence = "its dataset or version was deleted"
+    else:
+        absence = "it did not cross-validate, or an earlier release ran it; run one with `cv`"
     reason = {
-        "succeeded": "it did not cross-validate, or an earlier release ran it; run one with `cv`",
+        "succeeded": absence,
         "failed": "it failed",
         "cancelled": "it was cancelled",
     }.get(job.status, "it has not ended; wait for it")

@@ -6,7 +6,7 @@ from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
 from service.access.routing import needs, new_router, when_query_has
-from service.jobs import file_route, prediction_store, store
+from service.jobs import file_route, prediction_store, removal, store
 from service.jobs.kinds.interface import JobKind, JobSpec
 from service.jobs.kinds.registry import KINDS
 from service.jobs.kinds.train import Train
@@ -15,6 +15,7 @@ from service.jobs.submission import AppJobs, Jobs
 from service.jobs.transitions import UNFINISHED
 from service.schemas import NAME_PATTERN, Page
 from service.serving.replies import wants_csv
+from service.storage.removal import removing
 from service.web.dependencies import AppDatabase
 from service.web.offloading import AppOffloader
 from service.web.parameters import IdempotencyHeader, Reference
@@ -141,5 +142,13 @@ def list_held_out_predictions(
 @needs("train")
 def cancel_job(database: AppDatabase, id: str) -> Job:
     """Stop a queued or running job. It stores nothing."""
-    with database.write() as connection:
+    with removing(database) as connection:
         return store.cancel_job(connection, id)
+
+
+@router.delete("/jobs/{id}", status_code=204)
+@needs("admin")
+def delete_job(database: AppDatabase, id: str) -> None:
+    """Delete a job that has ended, with its result. A version or dataset that it made stays."""
+    with removing(database) as connection:
+        removal.delete_job(connection, id)

@@ -19,6 +19,7 @@ from service.schemas import (
     PageQuery,
     VersionNumber,
 )
+from service.storage.removal import removing
 from service.web.dependencies import AppDatabase, AppSettings
 from service.web.offloading import AppOffloader
 from service.web.openapi import FILE, file_content
@@ -65,7 +66,7 @@ def get_model(database: AppDatabase, name: ModelName) -> Model:
 @needs("admin")
 def delete_model(database: AppDatabase, name: ModelName) -> None:
     """Delete every version. Refused while the model has an alias."""
-    with database.write() as connection:
+    with removing(database) as connection:
         store.delete_versions(connection, name, None)
 
 
@@ -90,7 +91,7 @@ def get_version(database: AppDatabase, name: ModelName, version: Reference) -> V
 @needs("admin")
 def delete_version(database: AppDatabase, name: ModelName, version: Reference) -> None:
     """Refused while an alias points at the version. Its number is never used again."""
-    with database.write() as connection:
+    with removing(database) as connection:
         store.delete_versions(connection, name, version)
 
 
@@ -118,7 +119,7 @@ def delete_alias(
 ) -> None:
     """`if_version` may come in the body or, for clients that send none, in the query."""
     if_version = query.if_version if body is None else body.if_version or query.if_version
-    with database.write() as connection:
+    with removing(database) as connection:
         aliases.delete_alias(connection, name, alias, if_version)
 
 

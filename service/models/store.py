@@ -14,6 +14,7 @@ from service.storage.erasure import erase_jobs_of_model, erase_jobs_of_version
 from service.storage.events import record_event
 from service.storage.idempotency import release_keys
 from service.storage.paging import fetch_page
+from service.storage.removal import discard
 from service.storage.tables import aliases, models, now, versions
 from svmd_core.archive import require_readable
 from svmd_core.errors import ProblemError, listed, quoted
@@ -127,7 +128,7 @@ def delete_versions(connection: sa.Connection, name: str, reference: str | None)
     described = sa.select(versions.c.description).filter_by(model=name, version=number)
     made_by = (connection.scalar(described) or {}).get("job")
     for gone in connection.execute(delete.returning(versions.c.version, versions.c.blob_id)).all():
-        delete_blob(connection, gone.blob_id)
+        discard(connection, gone.blob_id)
         release_keys(connection, f"{name}/{gone.version}")
     if number is None or model.n_versions == 1:
         erase_jobs_of_model(connection, name)

@@ -15,6 +15,7 @@ from service.jobs.store import count_by_status
 from service.serving.traffic_store import Check, latest_checks
 from service.settings import Settings
 from service.storage.database import Database, DatabaseUnavailableError
+from service.storage.events import count_events
 from service.storage.presence import count_live
 from service.telemetry.metrics import REGISTRY
 from service.web.dependencies import AppDatabase, AppSettings
@@ -34,7 +35,7 @@ class _SharedFigures:
         up = GaugeMetricFamily("svmd_database_up", "Whether this server can read the database.")
         try:
             with self.database.read() as connection:
-                jobs = count_by_status(connection)
+                jobs, n_events = count_by_status(connection), count_events(connection)
                 workers = count_live(connection, "worker", stale_seconds)
                 apis = count_live(connection, "api", stale_seconds)
                 checks = list(latest_checks(connection))
@@ -48,6 +49,7 @@ class _SharedFigures:
         yield GaugeMetricFamily("svmd_jobs_running", "Jobs that a worker has.", jobs["running"])
         yield GaugeMetricFamily("svmd_workers_live", "Workers heard from lately.", workers)
         yield GaugeMetricFamily("svmd_api_processes_live", "API processes heard from lately.", apis)
+        yield GaugeMetricFamily("svmd_events_waiting", "Events not yet delivered.", n_events)
         ended = CounterMetricFamily("svmd_jobs_ended", "Jobs by outcome.", labels=["status"])
         for status in ("succeeded", "failed", "cancelled"):
             ended.add_metric([status], jobs[status])

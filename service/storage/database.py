@@ -13,12 +13,14 @@ import orjson
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
+from service.storage.sqlite_file import STEP_BYTES, SqliteFile
 from service.storage.tables import now
 
 IDLE_TRANSACTION_SECONDS = 10
 """After this PostgreSQL ends a transaction, so that a frozen process cannot keep its locks."""
 
 _WAIT_SECONDS = 60
+_PAGE_BYTES = 16384
 _READ_ONLY_AFTER_FAILOVER = "25006"
 _PROGRAM_LIMITS = "54"
 _SCHEMA = "(SELECT oid::int FROM pg_namespace WHERE nspname = current_schema())"
@@ -66,10 +68,22 @@ class Database:
     def write(self) -> Iterator[sa.Connection]:
         """A transaction that commits unless the block raises."""
         with self.reporting_outages(), self.engine.begin() as connection:
-            if self.is_sqlite:
-                # Take the write lock first. A read that later writes would fail instead of waiting.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            if not self.is_sqlite:
+                yield connection
+                return
+            # Take the write lock first. A read that later writes would fail instead of waiting.
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            n_pages = _count_pages(connection)
             yield connection
+            has_grown = connection.in_transaction() and _count_pages(connection) > n_pages
+            if has_grown and not SqliteFile(connection).has_room_for_log:
+                raise self._outage("its disk is full")
+
+    @contextmanager
+    def outside_transaction(self) -> Iterator[sa.Connection]:
+        """For statements such as VACUUM."""
+        with self.reporting_outages(), self.engine.connect() as connection:
+            yield connection.execution_options(isolation_level="AUTOCOMMIT")
 
     @contextmanager
     def reporting_outages(self) -> Iterator[None]:
@@ -136,6 +150,10 @@ def _may_pass(error: sa.exc.DBAPIError) -> bool:
     return isinstance(error, sa.exc.OperationalError) and not (is_wrong or is_too_big)
 
 
+def _count_pages(connection: sa.Connection) -> int:
+    return int(connection.exec_driver_sql("PRAGMA page_count").scalar_one())
+
+
 def _lock_key(purpose: str) -> str:
     return f"{_SCHEMA}, {zlib.crc32(purpose.encode()) // 2}"
 
@@ -148,4 +166,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
     connection.execute("PRAGMA foreign_keys = ON")
     # Large pages make datasets and models cheaper to write. An existing file keeps its own.
-    connection.execute("PRAGMA page_size = 16384")
+    connection.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
+    connection.execute(f"PRAGMA wal_autocheckpoint = {STEP_BYTES // _PAGE_BYTES}")
+    # Otherwise deleted and overwritten values stay in the file until their place is used again.
+    connection.execute("PRAGMA secure_delete = ON")

@@ -29,3 +29,7 @@ def record_event(connection: sa.Connection, type_: EventType, **data: object) ->
             due_at=shared_clock(connection),
         )
     )
+
+
+def count_events(connection: sa.Connection) -> int:
+    return connection.scalars(sa.select(sa.func.count()).select_from(events)).one()

@@ -1,5 +1,6 @@
 """Brings a database up to this release's schema; safe for several processes at once."""
 
+import logging
 import math
 import sqlite3
 import time
@@ -13,6 +14,9 @@ from alembic.util import CommandError
 
 from service.errors import StartupError
 from service.storage.database import Database, DatabaseUnavailableError, take_turn
+from service.storage.sqlite_file import SqliteFile, release_reserve_if_full
+
+logger = logging.getLogger(__name__)
 
 _WAL_TRIES = 100
 _OLDEST_SQLITE = (3, 35)
@@ -25,9 +29,12 @@ def migrate_schema(database_url: str, then: Callable[[Database], None]) -> None:
     shown = database.engine.url.render_as_string(hide_password=True)
     try:
         if database.is_sqlite:
+            release_reserve_if_full(Path(str(database.engine.url.database)).resolve())
             _switch_to_wal(database)
         _upgrade(database)
         then(database)
+        if database.is_sqlite:
+            _let_shrink(database)
     except (sa.exc.DBAPIError, DatabaseUnavailableError) as error:
         reason = str(getattr(error, "orig", error)).splitlines()[0]
         raise StartupError(
@@ -73,6 +80,17 @@ def _switch_to_wal(database: Database) -> None:
             if not (busy and tries_left):
                 raise
             time.sleep(0.05)
+
+
+def _let_shrink(database: Database) -> None:
+    """Once for each file. It takes room for a copy, and svmd works without it."""
+    try:
+        with database.outside_transaction() as connection:
+            if not (file := SqliteFile(connection)).can_shrink:
+                file.rebuild()
+                file.empty_log()
+    except DatabaseUnavailableError as error:
+        logger.warning("The database's file cannot shrink until a start rebuilds it: %s", error)
 
 
 def _upgrade(database: Database) -> None:

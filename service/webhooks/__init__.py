@@ -1,0 +1,1 @@
+"""Delivering recorded events to the operator's receiver."""
