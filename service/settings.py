@@ -1,12 +1,15 @@
 """Everything an operator can set, the core's limits included. A field's variable is SVMD_<NAME>."""
 
+import base64
 from typing import Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import AnyHttpUrl, Field, PositiveFloat, PositiveInt, ValidationInfo, field_validator
 from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from svmd_core.limits import GIB, Limits
+
+_MAKING_A_SECRET = "make one with `echo whsec_$(openssl rand -base64 32)`"
 
 
 class Settings(BaseSettings, Limits):
@@ -24,6 +27,9 @@ class Settings(BaseSettings, Limits):
     no_auth: bool = False
     console_session_hours: float = Field(default=12.0, gt=0, le=24 * 365)
 
+    webhook_url: str = Field(default="", repr=False)
+    webhook_secret: str = Field(default="", repr=False)
+
     log_format: Literal["json", "text"] | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
@@ -37,6 +43,7 @@ class Settings(BaseSettings, Limits):
 
     job_max_seconds: PositiveFloat = 7 * 86_400.0
     job_max_memory_bytes: PositiveInt = 16 * GIB
+    job_retention_days: float | None = Field(default=None, gt=0, le=36_500)
     job_max_attempts: PositiveInt = 3
     job_stale_seconds: PositiveFloat = 15.0
     job_turn_seconds: float = Field(default=30.0, ge=0)
@@ -72,3 +79,27 @@ class Settings(BaseSettings, Limits):
     @classmethod
     def _one_leading_slash(cls, path: str) -> str:
         return f"/{path.strip('/')}".rstrip("/")
+
+    @field_validator("webhook_url")
+    @classmethod
+    def _an_http_url(cls, url: str) -> str:
+        return url and str(AnyHttpUrl(url))
+
+    @field_validator("webhook_secret")
+    @classmethod
+    def _signs_the_webhook(cls, secret: str, given: ValidationInfo) -> str:
+        if not webhook_keys(secret) and given.data.get("webhook_url"):
+            raise ValueError(f"a webhook needs a secret; {_MAKING_A_SECRET}")
+        return secret
+
+
+def webhook_keys(secrets: str) -> list[bytes]:
+    """Several secrets, with spaces between them, all sign while a receiver changes over."""
+    encoded = [secret.removeprefix("whsec_").rstrip("=") for secret in secrets.split()]
+    try:
+        keys = [base64.b64decode(text + "=" * (-len(text) % 4), validate=True) for text in encoded]
+    except ValueError:
+        keys = [b""]
+    if not all(keys):
+        raise ValueError(f"the secret is not base64; {_MAKING_A_SECRET}")
+    return keys

@@ -2,15 +2,17 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from threading import Event, Thread
 
 from service.jobs.queue import JobQueue
+from service.jobs.removal import remove_old_jobs
 from service.settings import Settings
 from service.storage.database import Database, DatabaseUnavailableError
 from service.storage.removal import reclaim
 from service.telemetry.logs import NoRepeats
+from service.webhooks import outbox
 
 logger = logging.getLogger(__name__)
 logger.addFilter(NoRepeats())
@@ -24,6 +26,18 @@ def keeping_house(database: Database, settings: Settings, queue: JobQueue) -> It
     with ExitStack() as stack:
         stack.enter_context(repeating(partial(reclaim, database), _OFTEN_SECONDS))
         stack.enter_context(repeating(queue.forget_ended, _SELDOM_SECONDS))
+        if days := settings.job_retention_days:
+            stack.enter_context(repeating(partial(remove_old_jobs, database, days), _OFTEN_SECONDS))
+        renew = partial(outbox.drop_if_abandoned, database)
+        if settings.webhook_url:
+            # Imported here, so that other servers do not load an HTTP client.
+            from service.webhooks.sending import sending
+
+            renew = partial(outbox.subscribe, database)
+            with suppress(DatabaseUnavailableError):
+                renew()  # Before the first request, whose events would else go unrecorded.
+            stack.enter_context(sending(database, settings))
+        stack.enter_context(repeating(renew, _SELDOM_SECONDS))
         yield
 
 
