@@ -26,8 +26,10 @@ def alive(process):
 class Node(Server):
     """One `svmd serve --workers 0` or `svmd worker`. Its log runs on across restarts."""
 
-    def __init__(self, directory, **settings):
+    def __init__(self, directory, machine=None, **settings):
         super().__init__(directory, workers=0, **settings)
+        self.machine = machine
+        """The network namespace that it runs in, if not the host's."""
         self._mark = uuid.uuid4().hex
         self._log_start = 0
 
@@ -40,7 +42,7 @@ class Node(Server):
         with self.log_path.open("a") as log:
             self._log_start = log.tell()
             self.process = subprocess.Popen(
-                [sys.executable, "-c", self.code],
+                [*(self.machine.enter if self.machine else ()), sys.executable, "-c", self.code],
                 env=self.environment | {"FAULTS_NODE": self._mark, "TMPDIR": self.log_path.parent},
                 cwd=self.log_path.parent,
                 stdin=subprocess.DEVNULL,

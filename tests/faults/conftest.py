@@ -9,8 +9,9 @@ from tests.faults.cluster import Cluster
 
 def pytest_addoption(parser):
     group = parser.getgroup("chaos", "the chaos run in tests/faults")
-    group.addoption("--chaos-jobs", type=int, default=12, help="how many jobs to submit")
-    group.addoption("--chaos-kills", type=int, default=4, help="how often to kill -9")
+    group.addoption("--chaos-jobs", type=int, default=20, help="how many jobs to submit")
+    group.addoption("--chaos-kills", type=int, default=2, help="how often to kill -9")
+    group.addoption("--chaos-workers", type=int, default=2, help="how many workers to start")
     group.addoption("--chaos-seed", type=int, default=1, help="chooses the jobs and the victims")
     group.addoption(
         "--chaos-stale-seconds", type=float, default=3, help="SVMD_JOB_STALE_SECONDS for the run"

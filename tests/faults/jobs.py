@@ -9,7 +9,8 @@ ROW = [[0.0, 0.0, 0.0, 0.0]]
 
 _DAMAGE = {
     "blobs without an owner": """SELECT blob_id FROM blob_chunks
-        EXCEPT SELECT blob_id FROM versions EXCEPT SELECT blob_id FROM datasets""",
+        EXCEPT SELECT blob_id FROM versions EXCEPT SELECT blob_id FROM datasets
+        EXCEPT SELECT id FROM removals""",
     "owners without a blob": """SELECT blob_id FROM versions UNION SELECT blob_id FROM datasets
         EXCEPT SELECT blob_id FROM blob_chunks""",
     "gaps in version numbers": """SELECT name FROM models

@@ -1,178 +1,124 @@
-"""Random jobs under random kills, and then an audit. Short unless the --chaos options say more:
+"""Random jobs under random harm, and then an audit. Short unless the --chaos options say more:
 
-pytest -m slow tests/faults/test_chaos.py --chaos-jobs 200 --chaos-kills 50
+pytest -m slow tests/faults/test_chaos.py -k postgresql \\
+    --chaos-jobs 2000 --chaos-kills 200 --chaos-workers 3
 
-The seed fixes the choices of jobs and victims, but not the timing.
+On PostgreSQL each worker has a network namespace, and is cut off now and then, and the database
+crashes. The seed fixes the choices of jobs and victims, but not the timing.
 """
 
-import json
 import math
-import random
+import statistics
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from datetime import datetime
 
-import httpx
 import pytest
 
+from tests.faults.chaos import Chaos
 from tests.faults.jobs import ENDLESS, all_versions, audit, everything, noise
+from tests.faults.network import Network, PostgresOnHub, can_make_namespaces
+from tests.postgres import find_programs
 from tests.service.api import eventually, ok
 
 pytestmark = pytest.mark.slow
 
-VICTIMS = {"solver": 5, "worker": 4, "everything": 1}
-SEARCH = {"folds": 5, "grid": {"C": [1, 8], "gamma": [0.3, 1]}}
-STUCK_SECONDS = 90
-"""Jobs are stuck once none has ended for this long."""
+VICTIMS = [*["worker", "solver", "solver"] * 13, "everything"]
+KILLS_PER_API_KILL, KILLS_PER_CUT, KILLS_PER_RESTART = 20, 8, 70
 
 
-@dataclass(frozen=True)
-class Hit:
-    victim: str
-    job_id: str
-    lease: int
-    at: float
+@pytest.fixture
+def network(backend):
+    if backend == "sqlite":
+        yield None
+        return
+    if find_programs() is None or not can_make_namespaces():
+        pytest.skip("this needs PostgreSQL, and the right to make network namespaces")
+    with Network() as network:
+        yield network
 
 
-class Chaos:
-    def __init__(self, cluster, seed):
-        self.cluster, self.random = cluster, random.Random(seed)
-        self.accepted, self.hits, self.api_kills = [], [], 0
-        self._api = api = cluster.connect()
-        self._small, self._medium, self._large = noise(api, 50), noise(api, 1500), noise(api, 4000)
-
-    def submit(self, n_jobs, kill_api=False):
-        """Callers retry with their Idempotency-Key until they have an answer."""
-        specs = {len(self.accepted) + number: self._random_spec() for number in range(n_jobs)}
-        with ThreadPoolExecutor(n_jobs) as callers:
-            ids = callers.map(self._submit_until_accepted, specs, specs.values())
-            if kill_api:
-                time.sleep(self.random.uniform(0.02, 0.1))
-                self._kill_and_restart(self.cluster.apis)
-                self.api_kills += 1
-            self.accepted += ids
-
-    def hit(self):
-        """Kill until a job is hit: one that ends just before the signal does not count."""
-        (victim,) = self.random.choices(list(VICTIMS), list(VICTIMS.values()))
-        while True:
-            worker, job_id, lease = self.random.choice(eventually(self._running, seconds=180))
-            time.sleep(self.random.uniform(0, 0.2))
-            solver = worker.solver
-            if self._status(job_id, lease) != "running":
-                continue
-            hit = Hit(victim, job_id, lease, time.time())
-            if victim == "solver":
-                solver.kill()
-                eventually(lambda hit=hit: self._status(hit.job_id, hit.lease) != "running")
-            else:
-                self._kill_and_restart([worker] if victim == "worker" else self.cluster.nodes)
-            if self._status(job_id, lease) != "succeeded":
-                return self.hits.append(hit)
-
-    def await_the_end(self):
-        unfinished = "SELECT count(*) FROM jobs WHERE status IN ('queued', 'running')"
-        fewest, since = math.inf, time.monotonic()
-        while (left := self.cluster.sql(unfinished)[0][0]) and (
-            time.monotonic() - since < STUCK_SECONDS
-        ):
-            if left < fewest:
-                fewest, since = left, time.monotonic()
-            time.sleep(0.2)
-
-    def hand_overs(self):
-        """Seconds from each hit until its job ran again, by the workers' logs."""
-        lines = [line for line in self.cluster.logs().splitlines() if '"Job started"' in line]
-        starts = [json.loads(line) for line in lines]
-        for hit in self.hits:
-            later = [s for s in starts if s["job_id"] == hit.job_id and s["lease"] > hit.lease]
-            if later:
-                yield min(datetime.fromisoformat(s["time"]).timestamp() for s in later) - hit.at
-
-    def _random_spec(self):
-        lasting = {"dataset": self._large, "time_limit": self.random.uniform(0.3, 0.8)} | ENDLESS
-        kinds = [{"dataset": self._small}, lasting, {"dataset": self._medium, "cv": SEARCH}]
-        (spec,) = self.random.choices(kinds, [3, 6, 1])
-        return spec | {"model": f"m{self.random.randrange(5)}", "target": "y"}
-
-    def _submit_until_accepted(self, number, spec):
-        def attempt():
-            url = f"{self.cluster.apis[0].url}/jobs"
-            try:
-                reply = self._api.post(url, json=spec, headers={"Idempotency-Key": str(number)})
-            except httpx.TransportError:
-                return time.sleep(0.3)
-            return ok(reply, 202)["id"]
-
-        return eventually(attempt, seconds=180)
-
-    def _running(self):
-        """The jobs in the hands of live workers. With none to come, submits another."""
-        shown = "FROM jobs WHERE parent_id IS NULL AND status IN ('queued', 'running')"
-        rows = self.cluster.sql(f"SELECT id, lease, status {shown} ORDER BY id")
-        if not rows:
-            self.submit(1)
-        running = [(row.id, row.lease) for row in rows if row.status == "running"]
-        held = [(w, *job) for job in running for w in self.cluster.workers if w.started(*job)]
-        return held or time.sleep(0.1)
-
-    def _status(self, job_id, lease):
-        rows = self.cluster.sql(
-            f"SELECT status FROM jobs WHERE id = '{job_id}' AND lease = {lease}"
-        )
-        return rows[0].status if rows else "handed on"
-
-    def _kill_and_restart(self, nodes):
-        for node in nodes:
-            node.process.kill()
-        for node in nodes:
-            node.kill()
-            node.launch()
-        if (server := self.cluster.apis[0]) in nodes:
-            server.await_ready()
+@pytest.fixture
+def postgres(network):
+    """One that this test alone may stop."""
+    own = PostgresOnHub(network)
+    try:
+        yield own.start()
+    finally:
+        own.remove()
 
 
-def test_no_job_is_lost_duplicated_or_stuck(cluster, backend, request, capsys):
-    n_jobs, n_kills, seed, stale_seconds = (
+def test_no_job_is_lost_duplicated_or_stuck(network, cluster, backend, request, capsys):
+    n_jobs, n_kills, n_workers, seed, stale_seconds = (
         request.config.getoption(f"chaos_{name}")
-        for name in ("jobs", "kills", "seed", "stale_seconds")
+        for name in ("jobs", "kills", "workers", "seed", "stale_seconds")
     )
-    cluster.start(workers=2, job_stale_seconds=stale_seconds, search_share_seconds=0.1)
-    chaos = Chaos(cluster, seed)
+    postgres = network and request.getfixturevalue("postgres")
+    # With attempts to spare, every job must succeed.
+    cluster.settings |= {"job_stale_seconds": stale_seconds, "job_max_attempts": 10 * n_kills}
+    cluster.settings |= {"job_turn_seconds": 30, "search_share_seconds": 0}
+    cluster.add_api()
+    for _ in range(n_workers):
+        if network:
+            url = postgres.url_for_machines(cluster.database.url)
+            cluster.add_worker(machine=network.add_machine(), database_url=url)
+        else:
+            cluster.add_worker()
+    cluster.await_ready()
+    chaos, started_at = Chaos(cluster, seed), time.monotonic()
     for number in range(n_kills):
-        chaos.submit(math.ceil(n_jobs / n_kills), kill_api=number % 5 == 1)
-        chaos.hit()
-    chaos.await_the_end()
+        kill_api = number % KILLS_PER_API_KILL == 1
+        chaos.submit(math.ceil(n_jobs / n_kills), kill_api)
+        if network and number % KILLS_PER_RESTART == 0:
+            chaos.restart(postgres)
+        if network and number % KILLS_PER_CUT == 1:
+            chaos.cut_off()
+        chaos.kill(VICTIMS[number % len(VICTIMS)])
+        # Workers assist with searches and cells only when no job is waiting.
+        if number % 2 and not chaos.await_the_queue("'queued'"):
+            break
+    chaos.await_rejoining()
+    chaos.await_the_queue()
 
     api = cluster.connect()
     jobs = {job["id"]: job for job in everything(api, "/jobs")}
     statuses = Counter(job["status"] for job in jobs.values())
     versions = Counter(version["job"] for version in all_versions(api))
-    without_version = [
-        i for i, job in jobs.items() if job["status"] == "succeeded" and not versions[i]
-    ]
+    without_version = [i for i, j in jobs.items() if j["status"] == "succeeded" and not versions[i]]
     damage = {
-        "lost": len(set(chaos.accepted) - set(jobs)) + len(without_version),
-        "duplicated": len(set(jobs) - set(chaos.accepted)) + versions.total() - len(versions),
+        "lost": len(chaos.accepted.keys() - jobs) + len(without_version),
+        "duplicated": len(jobs.keys() - chaos.accepted) + versions.total() - len(versions),
         "stuck": statuses["queued"] + statuses["running"],
+        "failed": statuses["failed"],
     }
     report = damage | {
-        "succeeded": statuses["succeeded"],
-        "failed with a clear error": statuses["failed"],
-        "kills that hit a running job": dict(Counter(hit.victim for hit in chaos.hits)),
-        "further kills of the API": chaos.api_kills,
-        "longest hand-over": f"{max(chaos.hand_overs()):.1f} s",
+        "jobs": dict(Counter(chaos.accepted.values())),
+        "assistants": len({start["job_id"] for start in chaos.all_starts()} - jobs.keys()),
+        "harm to a running job": dict(Counter(hit.harm for hit in chaos.hits)),
+        "of which to": dict(Counter(chaos.accepted.get(h.job_id, "assistant") for h in chaos.hits)),
+        "further kills of the API": len(range(1, n_kills, KILLS_PER_API_KILL)),
+        "seconds": round(time.monotonic() - started_at),
     }
+    for harm in ("solver", "worker", "everything", "cut"):
+        if times := list(chaos.hand_overs(harm)):
+            middle = statistics.median(times)
+            report[f"hand-over, {harm}"] = f"median {middle:.1f} s, longest {max(times):.1f} s"
     with capsys.disabled():
         print(f"\n{backend}, seed {seed}, {len(chaos.accepted)} jobs")
         print("\n".join(f"  {name}: {value}" for name, value in report.items()))
-    assert damage == {"lost": 0, "duplicated": 0, "stuck": 0}
-    hits = Counter(hit.job_id for hit in chaos.hits)
-    for job in jobs.values():
-        if job["status"] == "failed":
-            assert (job["error"]["code"], job["attempts"]) == ("attempts_exhausted", 3), job
-        else:
-            assert job["attempts"] > hits[job["id"]], job
+    assert not any(damage.values())
+
+    kills = Counter(hit.job_id for hit in chaos.hits if hit.harm in VICTIMS)
+    assert [job for job in jobs.values() if job["attempts"] <= kills[job["id"]]] == []
+    for kind in ("small", "search", "cells"):
+        made = [jobs[i]["result"] for i, own in chaos.accepted.items() if own == kind]
+        assert len({(v["n_support"], str(v["learner"])) for v in made}) == 1, kind
     audit(cluster, api)
+    assert_every_worker_takes_a_job(cluster, api)
+
+
+def assert_every_worker_takes_a_job(cluster, api):
+    cluster.await_ready()
+    dataset = noise(api, 4000)
+    ids = [ok(api.submit(dataset, **ENDLESS), 202)["id"] for _ in cluster.workers]
+    eventually(lambda: all(api.job(each)["status"] == "running" for each in ids))
+    assert set(map(cluster.holder, ids)) == set(cluster.workers)
