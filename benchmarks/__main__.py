@@ -16,6 +16,8 @@ _NAMES = (
     "text",
     "wide",
     "explaining",
+    "drift",
+    "drift_cost",
     "cells",
     "release",
 )

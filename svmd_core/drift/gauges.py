@@ -73,7 +73,7 @@ class Gauge(ABC, Generic[Encoder]):
         return "The value"
 
     def shown(self, column: int, value: float) -> str:
-        return _number(value)
+        return shown_number(value)
 
     def sentence(self, histogram: Histogram, shares: Shares, column: int) -> str:
         """What changed most in a column."""
@@ -115,7 +115,7 @@ class NumberGauge(Gauge[NumberEncoder]):
         at = int(self.chosen[column])
         if self.encoder.features[at].type == "datetime":
             return _date(value)
-        return _number(float(self.encoder.value_of(at, value)))
+        return shown_number(float(self.encoder.value_of(at, value)))
 
 
 class CategoryGauge(Gauge[OneHotEncoder]):
@@ -148,7 +148,7 @@ class CalendarGauge(Gauge[CalendarEncoder]):
         return f"The {names[parts[column]]}" if column < len(parts) else "The date"
 
     def shown(self, column: int, value: float) -> str:
-        return _number(value) if column < len(self.encoder.parts) else _date(value)
+        return shown_number(value) if column < len(self.encoder.parts) else _date(value)
 
 
 class VectorGauge(Gauge[VectorEncoder | PrecomputedEncoder]):
@@ -284,9 +284,9 @@ def _dense_columns(matrix: Sparse, columns: Ints) -> Floats:
     return dense
 
 
-def _number(value: float) -> str:
+def shown_number(value: float) -> str:
     """An edge lies just beside a value, and is shown as that value."""
-    return f"{0.0 if abs(value) < 1e-8 else value:.5g}"
+    return f"{0.0 if abs(value) < 1e-8 else float(f'{value:.5g}'):.12g}"
 
 
 def _date(seconds: float) -> str:

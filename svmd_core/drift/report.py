@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from solver.arrays import Ints
-from svmd_core.drift.gauges import Gauge, change
+from svmd_core.drift.gauges import Gauge, change, shown_number
 from svmd_core.drift.histograms import Histogram
 from svmd_core.drift.significance import FEWEST_ROWS
 from svmd_core.drift.summary import Summary
@@ -104,7 +104,7 @@ def _of_predictions(summary: Summary, counts: Ints, inputs_drifted: bool) -> Fin
     shares, sentence = histogram.compare(reference, counts), None
     which = int(shares.differences[:, 0].argmax())
     if drifted:
-        condition = histogram.condition(which, 0, "{:.5g}".format)
+        condition = histogram.condition(which, 0, shown_number)
         before, after = shares.before[which, 0], shares.after[which, 0]
         sentence = change(f"The prediction {condition}", before, after)
     return Finding(score=float(shares.differences[which, 0]), drifted=drifted, change=sentence)

@@ -25,7 +25,7 @@ def p_of_shares(before: Floats, m: Floats, after: Floats, n: Floats) -> Floats:
     """The two-sided p of a G-test that a share of `m` rows and one of `n` rows have one source.
 
     G = 2·Σ observed·ln(observed / expected), with each count moved half a row towards its
-    expectation. That follows Fisher's exact test far into the tails, even for a share of 0.
+    expectation. That stays within a small factor of Fisher's exact p, even for a share of 0.
     """
     pooled = (m * before + n * after) / (m + n)
     excess = m * (before - pooled)
