@@ -68,14 +68,11 @@ class SqliteFile:
 
     def shrink(self) -> bool:
         """Give a step of free pages back to the disk, and say whether there were any."""
-        if not (self.can_shrink and self._pragma("freelist_count")):
-            return False
-        n_pages = STEP_BYTES // self._pragma("page_size")
-        # SQLite frees one page for each row that is fetched, and SQLAlchemy would fetch none.
-        cursor = self._connection.connection.cursor()
-        cursor.execute(f"PRAGMA incremental_vacuum({n_pages})")
-        cursor.fetchall()
-        return True
+        n_free = self._pragma("freelist_count") if self.can_shrink else 0
+        # A page at a time, since Python's driver stops the statement after its first page.
+        for _ in range(min(n_free, STEP_BYTES // self._pragma("page_size"))):
+            self._connection.exec_driver_sql("PRAGMA incremental_vacuum(1)")
+        return n_free > 0
 
     def empty_log(self) -> bool:
         """False if a reader still needs it. Writers wait meanwhile, so this gives up soon."""
