@@ -27,6 +27,9 @@ from svmd_core.encoding.table_encoder import TableEncoder
 from svmd_core.encoding.text import TextEncoder
 from svmd_core.transforms.affine import Affine
 
+_GAP_MARKS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "None")
+"""pandas reads these as NaN, so the file that a model was fitted on means gaps by them."""
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -135,7 +138,8 @@ def _one_hot(name: str, source: CategorySource, used: Bools) -> tuple[OneHotEnco
     own = np.flatnonzero(used[source.start : source.start + len(source.categories) + 1])
     own = own if len(own) else np.array([0])
     feature = Feature(name=name, type="category", categories=source.categories)
-    return OneHotEncoder((feature,), own + MISSING), own + source.start
+    encoder = OneHotEncoder((feature,), own + MISSING, None, _GAP_MARKS, source.required)
+    return encoder, own + source.start
 
 
 def _text(name: str, source: TextSource) -> tuple[TextEncoder, Ints]:

@@ -5,7 +5,6 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 
 import solver
 from solver.arrays import Floats, Ints, Matrix, csr_array
@@ -129,9 +128,9 @@ def model_of(estimator: Any, learner: SklearnLearner, before: Preprocessing) -> 
 
 
 def _matrix(values: Any) -> Matrix:
-    if issparse(values):
-        return csr_array(values, dtype=np.float64).sorted_indices()
-    return np.array(values, np.float64, order="C")
+    if isinstance(values, np.ndarray):
+        return np.array(values, np.float64, order="C")
+    return csr_array(values.astype(np.float64)).sorted_indices()
 
 
 def _of_weights(estimator: Any, n_classes: int) -> list[solver.Machine]:
@@ -145,7 +144,7 @@ def _of_weights(estimator: Any, n_classes: int) -> list[solver.Machine]:
 def _of_duals(estimator: Any, n_classes: int) -> list[solver.Machine]:
     """`dual_coef_` has a row for each opponent of a support vector's class."""
     duals, intercepts = estimator.dual_coef_, estimator.intercept_
-    duals = duals.toarray() if issparse(duals) else duals
+    duals = duals if isinstance(duals, np.ndarray) else duals.toarray()
     if not n_classes:
         return [_machine((None, None), np.arange(duals.shape[1]), duals[0], intercepts[0])]
     pairs = list(combinations(range(n_classes), 2))

@@ -55,7 +55,9 @@ def _column(step: Any, at: int, column: InputColumn, sources: Sources) -> Column
         places = np.append(rows, np.full(len(rows), len(frequent))), np.tile(encoded, 2)
         weights, offsets[-1] = csr_array((np.repeat([1.0, -1.0], len(rows)), places), shape), 1
 
-    outputs = Columns.of_encoded(sources.category(column.name, categories).start, weights, offsets)
+    required = step.handle_unknown == "error" and gap not in output_of
+    source = sources.category(column.name, categories, required)
+    outputs = Columns.of_encoded(source.start, weights, offsets)
     dropped = None if step.drop_idx_ is None else step.drop_idx_[at]
     if dropped is None:
         return outputs

@@ -33,6 +33,8 @@ class CategorySource:
 
     start: int
     categories: list[str]
+    required: bool
+    """Whether a gap is an error."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,13 +73,12 @@ class Sources:
         self.by_input[column.name] = known
         return known
 
-    def category(self, name: str, categories: list[str]) -> CategorySource:
-        known = self.by_input.get(name) or CategorySource(
-            self._take(len(categories) + 1), categories
-        )
+    def category(self, name: str, categories: list[str], required: bool) -> CategorySource:
+        known = self.by_input.get(name)
+        known = known or CategorySource(self._take(len(categories) + 1), categories, required)
         if not isinstance(known, CategorySource) or known.categories != categories:
             raise _two_uses(name)
-        self.by_input[name] = known
+        self.by_input[name] = replace(known, required=known.required or required)
         return known
 
     def text(self, name: str, options: TextOptions, terms: Sequence[str], idf: Floats) -> Terms:

@@ -83,8 +83,7 @@ class NumberEncoder(ColumnEncoder[Floats]):
         block, gaps = values.copy(), np.isnan(values)
         if self.required and gaps.any():
             row, column = np.argwhere(gaps)[0]
-            complaint = "is missing, and the imported model has no imputer for it; give a value."
-            raise RowError.at(Code.INVALID_VALUE, row, self.features[column].name, complaint)
+            raise gap_refused(row, self.features[column])
         np.copyto(block, self.fill, where=gaps)
         block -= self.center
         block *= self.factor
@@ -152,3 +151,8 @@ class NumberEncoder(ColumnEncoder[Floats]):
     def check(self) -> None:
         arrays = (self.fill, self.center, self.factor)
         require_intact(all(are_floats(array, self.width) for array in arrays), "scaling")
+
+
+def gap_refused(row: int, feature: Feature) -> RowError:
+    complaint = "is missing, and the imported model has no imputer for it; give a value."
+    return RowError.at(Code.INVALID_VALUE, row, feature.name, complaint)

@@ -11,6 +11,7 @@ from solver.arrays import Bools, Floats, Ints, Sparse, csr_array
 from svmd_core.archive import Archive
 from svmd_core.damage import are_codes, are_positions, require_intact
 from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn, EncoderOptions
+from svmd_core.encoding.number import gap_refused
 from svmd_core.encoding.scaling import Scale, Scaler
 from svmd_core.encoding.schema import Feature
 from svmd_core.errors import Code, ProblemError, listed, quoted
@@ -58,6 +59,10 @@ class OneHotEncoder(ColumnEncoder[Ints]):
     """The position that each column stands for, ascending."""
     commonest: int | None = None
     """The position of the category with the most weight. None before storage format 3."""
+    gap_marks: tuple[str, ...] = ()
+    """More spellings of a gap, which an imported model's own reader of files had."""
+    required: bool = False
+    """Whether a gap is refused, as it is by an imported model that has no use for one."""
 
     @classmethod
     def feature_of(cls, column: Column) -> Feature:
@@ -71,6 +76,10 @@ class OneHotEncoder(ColumnEncoder[Ints]):
     @property
     def _categories(self) -> list[str]:
         return self.features[0].categories or []
+
+    @cached_property
+    def _marks(self) -> frozenset[str]:
+        return frozenset((UNKNOWN_MARK, *self.gap_marks)).difference(self._categories)
 
     @cached_property
     def _index(self) -> LabelIndex:
@@ -89,7 +98,7 @@ class OneHotEncoder(ColumnEncoder[Ints]):
             category = column.missing_marker if code < 0 else column.categories[code]
             if category and (position := index.find(category)) is not None:
                 positions[code] = position
-            elif category and code >= 0 and category.strip() != UNKNOWN_MARK:
+            elif category and code >= 0 and category.strip() not in self._marks:
                 positions[code] = _UNKNOWN
                 unknown.append(category)
         if unknown:
@@ -112,24 +121,29 @@ class OneHotEncoder(ColumnEncoder[Ints]):
         return replace(self, levels=np.unique(values), commonest=int(commonest))
 
     def encode(self, values: Ints) -> Bools:
+        self._refuse_gaps(values)
         block: Bools = values[:, np.newaxis] == self.levels
         return block
 
     def encode_sparse(self, values: Ints) -> Sparse:
+        self._refuse_gaps(values)
         columns = np.searchsorted(self.levels, values).clip(max=self.width - 1).astype(np.int32)
         known = self.levels[columns] == values
         starts = np.concatenate(([0], np.cumsum(known)), dtype=np.int32)
         parts = np.ones(starts[-1]), columns[known], starts
         return csr_array(parts, shape=(len(values), self.width))
 
+    def _refuse_gaps(self, values: Ints) -> None:
+        if self.required and (gaps := values == MISSING).any():
+            raise gap_refused(int(gaps.argmax()), self.features[0])
+
     def encode_in_graph(self, graph: Graph) -> Tensor:
         """A category must be spelt as in `categories`, since ONNX has no Unicode folding."""
         cells = graph.column(self.features[0].name)
         spellings = np.array([column.category or "" for column in self.columns()], object)
-        if UNKNOWN_MARK not in self._categories:
-            is_mark = cells.op("Equal", np.array([UNKNOWN_MARK], object))
-            cells = is_mark.choose(np.array([""], object), cells)
-        return cells.op("Equal", spellings).cast()
+        is_gap = cells.op("Equal", np.array(["", *sorted(self._marks)], object)).cast().max() > 0
+        block = is_gap.choose(np.array([""], object), cells).op("Equal", spellings).cast()
+        return is_gap.choose(np.nan, block) if self.required else block
 
     @property
     def width(self) -> int:
@@ -173,14 +187,19 @@ class OneHotEncoder(ColumnEncoder[Ints]):
         return self.commonest is not None or len(self._categories) < 2
 
     def dump(self) -> Archive:
-        return Archive({"commonest": self.commonest}, {"levels": self.levels})
+        imported = {"gap_marks": self.gap_marks, "required": self.required}
+        manifest = {name: value for name, value in imported.items() if value}
+        return Archive({"commonest": self.commonest, **manifest}, {"levels": self.levels})
 
     @classmethod
     def load(cls, features: tuple[Feature, ...], state: Archive) -> Self:
-        return cls(features, state.arrays["levels"], state.manifest.get("commonest"))
+        manifest = state.manifest
+        marks, required = tuple(manifest.get("gap_marks", ())), manifest.get("required") is True
+        return cls(features, state.arrays["levels"], manifest.get("commonest"), marks, required)
 
     def check(self) -> None:
         require_intact(self.features[0].categories is not None, "categories")
+        require_intact(all(isinstance(mark, str) for mark in self.gap_marks), "categories")
         if self.commonest is not None:
             require_intact(are_codes([self.commonest], len(self._categories) or 1), "categories")
         require_intact(self.levels.dtype == np.int64 and self.levels.size, "categories")

@@ -13,5 +13,5 @@ def class_scores(decision: Floats, n_classes: int) -> Floats:
         for classes in np.triu_indices(n_classes, 1)
     )
     votes = (decision > 0) @ later + (decision <= 0) @ earlier
-    sums = decision @ (later - earlier)
+    sums = np.asarray(decision @ (later - earlier))
     return np.asarray(votes + sums / (3 * (np.abs(sums) + 1)))

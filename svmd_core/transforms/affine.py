@@ -51,7 +51,7 @@ class Affine(Transform[Body]):
 
     def apply(self, x: Matrix) -> Matrix:
         if isinstance(x, np.ndarray):
-            return np.add(x @ self.weights, self.offsets, order="C")
+            return np.ascontiguousarray(x @ self.weights) + self.offsets
         mapped = csr_array(x @ self.weights)
         return mapped.toarray() + self.offsets if self.offsets.any() else mapped.sorted_indices()
 

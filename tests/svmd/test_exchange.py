@@ -34,13 +34,14 @@ def table(penguins_csv):
 def fitted(table):
     columns = make_column_transformer(
         (OneHotEncoder(handle_unknown="ignore"), ["island"]),
+        (make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder()), ["sex"]),
         (make_pipeline(SimpleImputer(), StandardScaler()), ["bill_length_mm", "body_mass_g"]),
     )
     return make_pipeline(columns, SVC()).fit(table.drop(columns="species"), table.species)
 
 
 def test_a_pipeline_comes_in_and_goes_out_with_the_same_answers(
-    client, name, penguins, table, fitted, tmp_path
+    client, name, penguins, penguins_csv, table, fitted, tmp_path
 ):
     rows = table.drop(columns="species")
     labels = fitted.predict(rows).tolist()
@@ -52,6 +53,10 @@ def test_a_pipeline_comes_in_and_goes_out_with_the_same_answers(
     found = client.predict(name, rows, outputs=["decision", "class_score"])
     assert found.predictions == labels and found.warnings == []
     assert_allclose(found.class_score, fitted.decision_function(rows), 0, 1e-9)
+    # The file has NA where the frame has NaN.
+    assert_allclose(
+        client.predict(name, penguins_csv, outputs=["decision"]).decision, found.decision
+    )
     accuracy = client.models.evaluate(name, penguins).metrics["accuracy"]
     assert accuracy == pytest.approx(np.mean(labels == table.species))
     assert client.models.parameters(name).sklearn["break_ties"] is False

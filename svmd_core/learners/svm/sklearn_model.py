@@ -70,7 +70,7 @@ class SklearnModel(SvmModel):
         if not model.n_classes:
             return super().predict(decision)
         if self.rules.break_ties:
-            return class_scores(decision, model.n_classes).argmax(axis=1).astype(np.float64)
+            return np.asarray(class_scores(decision, model.n_classes).argmax(axis=1), np.float64)
         assert model.libsvm is not None
         return model.libsvm.vote(decision).astype(np.float64)
 

@@ -36,7 +36,7 @@ from svmd_core.inspection.diagnostics import diagnose
 from svmd_core.inspection.diagnostics_report import DiagnosticsQuery
 from svmd_core.inspection.parameters import describe_parameters
 from svmd_core.pipeline.prediction import Question, predict_rows
-from tests.svmd_core.onnx_runs import assert_onnx_agrees
+from tests.svmd_core.onnx_runs import assert_onnx_agrees, export_onnx, run_onnx, session_of
 from tests.svmd_core.tables import LIMITS, numbered
 
 pytestmark = [
@@ -282,6 +282,14 @@ def test_a_gap_is_refused_where_scikit_learn_refuses_it():
     with pytest.raises(errors.ProblemError, match="no imputer") as refusal:
         answers(new, [[1, 2, 3, 4], [1, 2, None, 4]])
     assert refusal.value.place() == {"row": 1, "column": "c"}
+    new = imported(make_pipeline(OneHotEncoder(), svm.SVC()).fit([["NA"], ["EU"]], [0, 1]))
+    assert answers(new, [["NA"], ["EU"]])["predictions"] == [0, 1]
+    assert answers(new, [["AS"]])["warnings"][0]["code"] == "unknown_category"
+    with pytest.raises(errors.ProblemError, match="no imputer"):
+        answers(new, [["null"]])
+    rows = [{"c1": "NA"}, {"c1": "null"}, {"c1": None}]
+    decision = run_onnx(session_of(export_onnx(new)), new.content.features, rows)["decision"]
+    assert np.isnan(decision[:, 0]).tolist() == [False, True, True]
 
 
 def test_a_search_gives_its_best_estimator():
