@@ -15,6 +15,7 @@ from service.settings import Settings
 from service.web.dependencies import AfterShowingState, provided
 from service.web.problems import PROBLEM_RESPONSES
 from service.web.requests import BoundedRequest
+from service.web.sending import paced
 
 Handler: TypeAlias = Callable[[Request], Coroutine[Any, Any, Response]]
 LeanHandler: TypeAlias = Callable[[BoundedRequest], Coroutine[Any, Any, Response]]
@@ -69,11 +70,12 @@ class _GuardedRoute(APIRoute):
             await self.admit(bounded)
             # Read here, because FastAPI turns any error in its own reading into a bare 400.
             if self.body_field is not None:
-                await bounded.read_json(settings.max_json_depth)
+                shape = self.body_field.field_info.annotation
+                await bounded.read_json(settings.max_json_depth, shape)
             response = await handle(bounded)
             if self.shows_state:
                 await provided(request, AfterShowingState).catch_up()
-            return response
+            return paced(bounded, response, may_refuse=request.method == "GET")
 
         return handle_guarded
 

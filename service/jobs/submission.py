@@ -26,6 +26,7 @@ from service.storage.idempotency import IdempotencyKey
 from service.storage.tables import new_id
 from service.web.dependencies import inject
 from service.web.offloading import Offloader
+from svmd_core.cancellation import stop_if_cancelled
 
 _SHORTEST_POLL_SECONDS = 0.015
 _LONGEST_POLL_SECONDS = 0.25
@@ -81,6 +82,7 @@ class Jobs:
             waited = time.monotonic() - start
             if job.status not in UNFINISHED or waited >= seconds or self.stopping.is_set():
                 return job
+            stop_if_cancelled()
             # Polling adds about 5% to the wait, however long the job takes.
             pause = min(max(waited / 20, _SHORTEST_POLL_SECONDS), _LONGEST_POLL_SECONDS)
             await asyncio.sleep(min(pause, seconds - waited))

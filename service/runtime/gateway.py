@@ -1,5 +1,6 @@
 """The outermost layer. Every request gets an id, the local-only check, a count and a log line."""
 
+import asyncio
 import itertools
 import logging
 import re
@@ -13,18 +14,23 @@ from starlette.types import Message, Receive, Scope, Send
 
 from service.access.guard import Guard
 from service.access.routing import LeanRoute
+from service.runtime.connection import HUNG_UP
 from service.runtime.conventions import Conventions
 from service.settings import Settings
 from service.telemetry import logs
 from service.telemetry.metrics import count_request
 from service.web.dependencies import provided
+from service.web.in_flight import held_by
 from service.web.problems import problem_reply, route_not_found
 from service.web.requests import BoundedRequest
+from svmd_core.cancellation import cancellation
 
 logger = logging.getLogger(__name__)
 
 _USABLE_ID = re.compile(r"[A-Za-z0-9._:-]{1,128}")
 _METHODS = frozenset(HTTPMethod)
+_CALLER_HUNG_UP = 499
+"""The status under which nginx logs such a request. It is never sent."""
 _CHATTY = ("/predict", "/v2", "/health/", "/metrics", "/console/jobs/{id}/progress")
 
 
@@ -47,12 +53,16 @@ class Gateway:
         if request_id is None or not _USABLE_ID.fullmatch(request_id):
             request_id = f"{self._id_prefix}-{next(self._serials):x}"
         logs.request_id.set(request_id)
+        hung_up = scope["state"][HUNG_UP]
+        cancellation.set(hung_up)
         status = 0
 
         async def send_with_id(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
+                if status < 500 and hung_up.is_set():
+                    status = _CALLER_HUNG_UP
                 message["headers"] = [*message["headers"], (b"x-request-id", request_id.encode())]
             await send(message)
 
@@ -63,6 +73,12 @@ class Gateway:
                 await problem_reply(request, error)(scope, receive, send_with_id)
             if status == 500:
                 logger.exception("The request failed")
+        except asyncio.CancelledError:  # The server is stopping, and has waited long enough.
+            hung_up.set()
+            raise
+        finally:
+            if holding := held_by(scope):
+                await holding.release()
         _record(scope, status, time.perf_counter() - started_at)
 
     async def _answer(self, request: BoundedRequest, send: Send) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import socket
 import sys
 from threading import Event
+from typing import cast
 
 import uvicorn
 from fastapi import FastAPI
@@ -30,6 +31,8 @@ from service.telemetry.tracing import configure_tracing
 from service.web.dependencies import provided
 
 _DRAIN_SECONDS = 10
+# uvicorn ticks ten times a second.
+_TICKS_PER_WATCH = 3
 # Load balancers commonly keep an idle connection for 60 s, and must be the first to close it.
 _IDLE_CONNECTION_SECONDS = 75
 # By default a busy thread may keep the event loop waiting for 5 ms, time after time.
@@ -91,6 +94,10 @@ class _Server(uvicorn.Server):
                 self._demo = asyncio.create_task(self._show_demo(self._url))
 
     async def on_tick(self, counter: int) -> bool:
+        if counter % _TICKS_PER_WATCH == 0:
+            stall_seconds = provided(self._app, Settings).stall_seconds
+            for connection in list(self.server_state.connections):
+                cast(Connection, connection).watch(stall_seconds)
         return await super().on_tick(counter) or self._stopping.is_set()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

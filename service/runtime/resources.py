@@ -12,12 +12,14 @@ from service.jobs.submission import Jobs
 from service.runtime.chores import keeping_house, repeating
 from service.runtime.reader_pool import ReaderPool
 from service.serving.cache import ModelCache
+from service.serving.dispatch import Dispatcher
 from service.serving.mirror import POLL_SECONDS, Mirror
 from service.serving.traffic import STORE_SECONDS, TRAFFIC
 from service.settings import Settings
 from service.storage.database import Database
 from service.storage.presence import RENEWALS_PER_STALE_PERIOD, Presence
 from service.web.dependencies import AfterShowingState
+from service.web.in_flight import InFlight
 from service.web.offloading import Offloader
 
 
@@ -41,6 +43,9 @@ def open_resources(settings: Settings, stopping: Event) -> Iterator[list[object]
         queue = JobQueue(database)
         stack.enter_context(keeping_house(database, settings, queue))
         readers = stack.enter_context(closing(ReaderPool(settings)))
+        if settings.idle_process_seconds:
+            stack.enter_context(repeating(readers.end_idle, 1.0))
+        cache = ModelCache(database, mirror, settings.model_cache_bytes)
         offloader = Offloader(database, settings, readers.call)
         yield [
             settings,
@@ -48,7 +53,9 @@ def open_resources(settings: Settings, stopping: Event) -> Iterator[list[object]
             mirror,
             Guard(settings, lambda: mirror.keys, mirror.require_current, POLL_SECONDS),
             AfterShowingState(mirror.catch_up_if_possible),
-            ModelCache(database, mirror, settings.model_cache_bytes),
+            cache,
+            Dispatcher(cache, mirror, offloader),
+            InFlight(settings.max_in_flight_bytes),
             offloader,
             Jobs(database, settings, queue, offloader, stopping),
             DatasetUse(jobs_needing),

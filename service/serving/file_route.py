@@ -2,21 +2,20 @@
 
 from typing import Any
 
-from anyio.to_thread import run_sync
-from fastapi import Request
+from fastapi import Request, Response
 
 from service.serving.cache import ModelCache
-from service.serving.predict_file import answer_file, answer_file_uncached
-from service.serving.replies import Rendered
+from service.serving.dispatch import Dispatcher, respond
+from service.serving.predict_file import answer_file, answer_file_whole
 from service.serving.schemas import FileQuery
-from service.settings import Settings
 from service.web.dependencies import provided
 from service.web.files import receive_file
-from service.web.offloading import IN_THREAD_BYTES, Offloader
+from service.web.offloading import IN_THREAD_BYTES
 from svmd_core.readers.reading import reading_cost
 from svmd_core.validation import validated
 
 _LISTS = ("keep", "outputs")
+_BYTES_PER_CELL = 4
 
 PARAMETERS: list[dict[str, Any]] = [
     {"name": name, "in": "query", "schema": schema, "description": "Only for a file as the body."}
@@ -24,16 +23,22 @@ PARAMETERS: list[dict[str, Any]] = [
 ]
 
 
-async def predict_file_body(request: Request, as_csv: bool) -> Rendered:
-    settings, cache = provided(request, Settings), provided(request, ModelCache)
+async def predict_file_body(request: Request, as_csv: bool) -> Response:
     given = request.query_params
     query = validated(
         FileQuery, {name: given.getlist(name) if name in _LISTS else given[name] for name in given}
     )
-    loaded = await cache.fetch(query.model, query.version)
+    loaded = await provided(request, ModelCache).fetch(query.model, query.version)
     async with receive_file(request) as file:
-        if (cost := reading_cost(file.path)) <= IN_THREAD_BYTES:
-            return await run_sync(answer_file, settings, loaded, file, query, as_csv)
-        return await provided(request, Offloader).run(
-            cost, answer_file_uncached, file, query, loaded.version, as_csv
+        dispatcher, cost = provided(request, Dispatcher), reading_cost(file.path)
+        if cost <= IN_THREAD_BYTES:
+            n_rows = cost // (_BYTES_PER_CELL * len(loaded.pipeline.schema.features)) + 1
+            arguments = loaded, file, query, as_csv
+            if reply := await dispatcher.if_brief(
+                loaded, n_rows, cost, answer_file, *arguments, may_be_slow=True
+            ):
+                return respond(request, reply)
+        pinned = file, query, loaded.version, as_csv
+        return await dispatcher.in_bulk(
+            request, cost, answer_file_whole, *pinned, apart=cost > IN_THREAD_BYTES
         )

@@ -2,13 +2,14 @@
 
 from service.access.scopes import Scope, require
 from service.datasets.contents import open_table
-from service.models.store import resolve
-from service.serving.cache import LoadedVersion, load_version
+from service.serving.apart import Versions
+from service.serving.cache import LoadedVersion
 from service.serving.replies import Rendered, render
 from service.serving.schemas import PredictRequest
 from service.serving.traffic import TRAFFIC
 from service.settings import Settings
 from service.storage.database import Database
+from service.web.bodies import LargeBody, whole
 from svmd_core.errors import numbering_rows
 from svmd_core.json_text import parse_json
 from svmd_core.limits import check_prediction_size
@@ -25,8 +26,8 @@ def read_request(body: bytes, settings: Settings, scope: Scope) -> PredictReques
 
 
 def predict(
-    database: Database,
     settings: Settings,
+    database: Database,
     loaded: LoadedVersion,
     request: PredictRequest,
     as_csv: bool,
@@ -40,23 +41,24 @@ def predict(
             answers = predict_rows(pipeline, rows, request.columns, question, settings)
         TRAFFIC.count(loaded, answers.inputs, answers.own_predictions)
         return render(loaded, answers, as_csv)
-    whole = open_table(database, request.dataset)
-    start = min(request.offset, whole.n_rows)
-    stop = min(start + (request.limit or whole.n_rows), whole.n_rows)
+    table = open_table(database, request.dataset)
+    start = min(request.offset, table.n_rows)
+    stop = min(start + (request.limit or table.n_rows), table.n_rows)
     check_prediction_size(stop - start, settings, "page through them with `offset` and `limit`")
     with numbering_rows(range(start, stop)):
-        answers = predict_table(pipeline, whole.slice(start, stop), question, settings)
+        answers = predict_table(pipeline, table.slice(start, stop), question, settings)
     TRAFFIC.count(loaded, answers.inputs, answers.own_predictions)
-    return render(loaded, answers, as_csv, stop if stop < whole.n_rows else None)
+    return render(loaded, answers, as_csv, stop if stop < table.n_rows else None)
 
 
-def predict_uncached(
-    database: Database, settings: Settings, body: bytes, scope: Scope, as_csv: bool
+def predict_whole(
+    settings: Settings,
+    database: Database,
+    versions: Versions,
+    body: bytes | LargeBody,
+    scope: Scope,
+    as_csv: bool,
 ) -> Rendered:
-    """All the steps in one, for a reader process."""
-    request = read_request(body, settings, scope)
-    with database.read() as connection:
-        loaded = load_version(
-            connection, request.model, resolve(connection, request.model, request.version)
-        )
-    return predict(database, settings, loaded, request, as_csv)
+    """All the steps in one, for a bulk call."""
+    request = read_request(whole(body), settings, scope)
+    return predict(settings, database, versions(request.model, request.version), request, as_csv)

@@ -1,6 +1,7 @@
 """Predicting for a received file, in the API process or in a reader process."""
 
-from service.serving.cache import LoadedVersion, load_version
+from service.serving.apart import Versions
+from service.serving.cache import LoadedVersion
 from service.serving.replies import Rendered, render
 from service.serving.schemas import FileQuery
 from service.serving.traffic import TRAFFIC
@@ -10,18 +11,17 @@ from service.web.received import ReceivedFile
 from svmd_core.pipeline.prediction import Question, predict_file
 
 
-def answer_file_uncached(
-    database: Database,
+def answer_file_whole(
     settings: Settings,
+    database: Database,
+    versions: Versions,
     received: ReceivedFile,
     query: FileQuery,
     version: int,
     as_csv: bool,
 ) -> Rendered:
-    """For a reader process."""
-    with database.read() as connection:
-        loaded = load_version(connection, query.model, version)
-    return answer_file(settings, loaded, received, query, as_csv)
+    """For a bulk call."""
+    return answer_file(settings, versions(query.model, version), received, query, as_csv)
 
 
 def answer_file(

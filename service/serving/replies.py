@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import orjson
 
 from service.serving.cache import LoadedVersion
@@ -42,11 +43,14 @@ def render(
 ) -> Rendered:
     n_rows = len(answers.predictions)
     if not as_csv:
-        reply = {"model": loaded.model, "version": loaded.version} | answers.to_json()
+        # As lists, an output's numbers would take four times the memory.
+        fields = answers.to_json(np.ascontiguousarray)
+        reply = {"model": loaded.model, "version": loaded.version} | fields
         if next_offset is not None:
             reply["next_offset"] = next_offset
         headers = {"Content-Type": "application/json"}
-        return Rendered(orjson.dumps(reply), headers, loaded.model, n_rows)
+        body = orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY)
+        return Rendered(body, headers, loaded.model, n_rows)
     headers = {
         "Content-Type": "text/csv; charset=utf-8",
         "Svmd-Model": loaded.model,

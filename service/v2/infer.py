@@ -1,19 +1,29 @@
-"""From a call that has been read to its reply."""
+"""From an inference request to its reply."""
 
-from starlette.responses import Response
-
-from service.models.store import resolve
-from service.serving.cache import LoadedVersion, load_version
+from service.serving.apart import Versions
+from service.serving.cache import LoadedVersion
+from service.serving.replies import Rendered
 from service.serving.traffic import TRAFFIC
 from service.settings import Settings
 from service.storage.database import Database
 from service.v2.inputs import read_inputs
-from service.v2.messages import Call, read_call, write_reply
+from service.v2.messages import Call, json_length_of, read_call, write_reply
 from service.v2.outputs import compute_outputs
+from service.v2.raw import read_raw_call
+from service.web.bodies import LargeBody, whole
 from svmd_core.pipeline.row_warnings import row_warnings
 
 
-def answer_call(settings: Settings, loaded: LoadedVersion, call: Call) -> Response:
+def read_any_call(
+    body: bytes, stated_length: str | None, loaded: LoadedVersion, settings: Settings
+) -> Call:
+    json_length = json_length_of(body, stated_length)
+    if json_length or stated_length is None:
+        return read_call(body, json_length, settings)
+    return read_raw_call(body, loaded.pipeline.schema, settings)
+
+
+def answer_call(settings: Settings, loaded: LoadedVersion, call: Call) -> Rendered:
     pipeline = loaded.pipeline
     pipeline.require_room(call.n_rows, settings)
     inputs = read_inputs(pipeline.encoder, call.inputs)
@@ -22,16 +32,16 @@ def answer_call(settings: Settings, loaded: LoadedVersion, call: Call) -> Respon
     return write_reply(call, loaded.model, loaded.version, outputs, row_warnings(pipeline, inputs))
 
 
-def answer_uncached(
-    database: Database,
+def answer_whole(
     settings: Settings,
-    body: bytes,
-    json_length: int,
+    database: Database,
+    versions: Versions,
+    body: bytes | LargeBody,
+    stated_length: str | None,
     name: str,
     reference: str | None,
-) -> tuple[Response, int]:
-    """All the steps in one, for a reader process. Also gives the number of rows."""
-    call = read_call(body, json_length, settings)
-    with database.read() as connection:
-        loaded = load_version(connection, name, resolve(connection, name, reference))
-    return answer_call(settings, loaded, call), call.n_rows
+) -> Rendered:
+    """All the steps in one, for a bulk call."""
+    loaded = versions(name, reference)
+    call = read_any_call(whole(body), stated_length, loaded, settings)
+    return answer_call(settings, loaded, call)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import orjson
-from starlette.responses import Response
 
 from service.errors import ServiceCode
+from service.serving.replies import Rendered
 from service.settings import Settings
 from service.v2.tensors import DATATYPES, Tensor, cells_from_bytes, cells_from_json
 from svmd_core.errors import Code, ProblemError, quoted
@@ -62,7 +62,7 @@ def read_call(body: bytes, json_length: int, settings: Settings) -> Call:
 
 def write_reply(
     call: Call, model: str, version: int, outputs: Sequence[Tensor], warnings: Sequence[Notice]
-) -> Response:
+) -> Rendered:
     document: dict[str, Any] = {"model_name": model, "model_version": str(version)}
     if call.id is not None:
         document["id"] = call.id
@@ -84,9 +84,16 @@ def write_reply(
         document["outputs"].append(entry)
     text = orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)
     if not raw:
-        return Response(text, media_type="application/json")
-    headers = {JSON_LENGTH_HEADER: str(len(text))}
-    return Response(b"".join([text, *raw]), headers=headers, media_type="application/octet-stream")
+        return Rendered(text, {"Content-Type": "application/json"}, model, call.n_rows)
+    headers = {JSON_LENGTH_HEADER: str(len(text)), "Content-Type": "application/octet-stream"}
+    return Rendered(b"".join([text, *raw]), headers, model, call.n_rows)
+
+
+def parsing_cost(n_bytes: int, stated: str | None) -> int:
+    """As bytes of JSON. Binary tensors need no parsing, and far less memory."""
+    if stated is None or not (stated.isdecimal() and len(stated) < 20):
+        return n_bytes
+    return min(n_bytes, int(stated) + n_bytes // 4)
 
 
 def json_length_of(body: bytes, stated: str | None) -> int:

@@ -8,16 +8,14 @@ from service.access.routing import lean_route, needs, new_router
 from service.schemas import NAME_PATTERN
 from service.serving.cache import LoadedVersion, ModelCache
 from service.serving.dependencies import AppCache, AppMirror
-from service.serving.dispatch import MOST_JSON_BYTES_IN_PROCESS, parsed, predicted
+from service.serving.dispatch import Dispatcher, respond
 from service.serving.mirror import Mirror
 from service.settings import Settings
-from service.telemetry.metrics import count_predicted
-from service.v2.infer import answer_call, answer_uncached
+from service.v2.infer import answer_call, answer_whole, read_any_call
 from service.v2.inputs import describe_inputs
-from service.v2.messages import JSON_LENGTH_HEADER, json_length_of, read_call
+from service.v2.messages import JSON_LENGTH_HEADER, parsing_cost
 from service.v2.openapi import describe_infer
 from service.v2.outputs import describe_outputs
-from service.v2.raw import read_raw_call
 from service.v2.schemas import (
     InferError,
     ModelMetadata,
@@ -25,8 +23,8 @@ from service.v2.schemas import (
     ServerHealth,
     ServerMetadata,
 )
+from service.web.bodies import size_of
 from service.web.dependencies import provided
-from service.web.offloading import Offloader
 from service.web.parameters import ModelName, Reference
 from service.web.requests import BoundedRequest
 from svmd_core.errors import Code, ProblemError, quoted
@@ -39,6 +37,7 @@ router.responses = {
 
 _MODEL = "/v2/models/{name}"
 _VERSION = "/v2/models/{name}/versions/{version}"
+_JSON_LENGTH = JSON_LENGTH_HEADER.lower()
 _NAME = re.compile(NAME_PATTERN)
 
 
@@ -100,28 +99,24 @@ async def v2_version_ready(cache: AppCache, name: ModelName, version: Reference)
 @needs("predict")
 async def infer(request: BoundedRequest) -> Response:
     """Predict for tensors. Without a version, `production` answers, else the latest."""
-    settings, path = provided(request, Settings), request.path_params
+    dispatcher, path = provided(request, Dispatcher), request.path_params
     _require_names(path)
-    body = await request.body()
+    body, stated_length = await request.content(), request.header(_JSON_LENGTH)
     name, reference = path["name"], path.get("version")
-    stated_length = request.header(JSON_LENGTH_HEADER.lower())
-    json_length = json_length_of(body, stated_length)
-    if json_length > MOST_JSON_BYTES_IN_PROCESS:
-        response, n_rows = await provided(request, Offloader).run(
-            len(body), answer_uncached, body, json_length, name, reference
+    if isinstance(body, bytes):
+        loaded = await provided(request, ModelCache).fetch(name, reference)
+        settings, n_bytes = provided(request, Settings), len(body)
+        call = await dispatcher.parsed(
+            request, n_bytes, read_any_call, body, stated_length, loaded, settings
         )
-    else:
-        cache = provided(request, ModelCache)
-        if json_length or stated_length is None:
-            call = await parsed(len(body), read_call, body, json_length, settings)
-            loaded = await cache.fetch(name, reference)
-        else:
-            loaded = await cache.fetch(name, reference)
-            call = await parsed(len(body), read_raw_call, body, loaded.pipeline.schema, settings)
-        n_rows = call.n_rows
-        response = await predicted(loaded, n_rows, len(body), answer_call, settings, loaded, call)
-    count_predicted(name, n_rows)
-    return response
+        if reply := await dispatcher.if_brief(
+            loaded, call.n_rows, n_bytes, answer_call, loaded, call
+        ):
+            return respond(request, reply)
+    cost = parsing_cost(size_of(body), stated_length)
+    return await dispatcher.in_bulk(
+        request, cost, answer_whole, body, stated_length, name, reference
+    )
 
 
 def _require_names(path: dict[str, str]) -> None:

@@ -15,6 +15,7 @@ from starlette.requests import ClientDisconnect
 from service.errors import AnyCode, ServiceCode, status_of
 from service.storage.database import DatabaseUnavailableError
 from service.telemetry.logs import NoRepeats
+from svmd_core.cancellation import CancelledWorkError
 from svmd_core.errors import ProblemError, quoted
 from svmd_core.learners.remedies import remedy_for_unknown
 from svmd_core.schemas import Omitted, Reply
@@ -25,6 +26,7 @@ logger.addFilter(NoRepeats())
 
 _MEDIA_TYPE = "application/problem+json"
 _RETRY_AFTER_SECONDS = 5
+_RETRY_WHEN_BUSY_SECONDS = 2
 
 
 class Problem(Reply):
@@ -47,7 +49,7 @@ PROBLEM_RESPONSES: dict[int | str, dict[str, Any]] = {
 
 def install_problem_replies(app: FastAPI) -> None:
     expected = (ProblemError, RequestValidationError, HTTPException, ClientDisconnect)
-    for kind in (*expected, DatabaseUnavailableError, Exception):
+    for kind in (*expected, CancelledWorkError, DatabaseUnavailableError, Exception):
         app.add_exception_handler(kind, _reply)
     # FastAPI only registers the models that it serves as application/json.
     schema = Problem.model_json_schema(ref_template="#/components/schemas/{model}")
@@ -58,7 +60,8 @@ def problem_reply(request: Request, exception: Exception) -> Response:
     error = problem_of(request, exception)
     headers = dict(exception.headers or {}) if isinstance(exception, HTTPException) else {}
     if status_of(error) in (429, 503):
-        headers["Retry-After"] = str(_RETRY_AFTER_SECONDS)
+        is_busy = error.code is ServiceCode.SERVER_BUSY
+        headers["Retry-After"] = str(_RETRY_WHEN_BUSY_SECONDS if is_busy else _RETRY_AFTER_SECONDS)
     if status_of(error) == 401:
         headers["WWW-Authenticate"] = "Bearer"
     if f"{request.scope['path']}/".startswith("/v2/"):
@@ -98,7 +101,7 @@ def problem_of(request: Request, exception: Exception) -> ProblemError:
         case HTTPException():
             detail = f"The request cannot be read ({exception.detail.rstrip('.')}); correct it."
             return ProblemError(ServiceCode.MALFORMED_REQUEST, detail)
-        case ClientDisconnect():
+        case ClientDisconnect() | CancelledWorkError():
             return ProblemError(
                 ServiceCode.MALFORMED_REQUEST, "The body was cut short; send it again."
             )

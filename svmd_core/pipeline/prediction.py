@@ -1,8 +1,10 @@
 """Answering for rows, a table or a file, each read by the model's schema."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import IO, Any
+
+import numpy as np
 
 from solver.arrays import Floats
 from svmd_core.encoding.table_encoder import Inputs
@@ -48,13 +50,13 @@ class Answers:
     own_predictions: Floats | None
     """As codes or amounts, unless a question's `threshold` has replaced the version's rule."""
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self, plain: Callable[[Floats], Any] = np.ndarray.tolist) -> dict[str, Any]:
         """The fields of `/predict`'s reply that do not depend on a server."""
         fields: dict[str, Any] = {"predictions": self.predictions}
         if self.pipeline.target.task == "classification":
             fields["classes"] = list(self.pipeline.target.classes)
         for name, computed in self.outputs.items():
-            fields[name] = computed.values.tolist()
+            fields[name] = plain(computed.values)
             fields |= computed.fields
         if self.kept is not None:
             fields["kept"] = self.kept

@@ -29,7 +29,9 @@ _OTHER_TEXT = re.compile(
 )
 _FENCE = re.compile(rb"```\w*\n")
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x1a]")
-_PACKING_RATIO = 1000
+_USUAL_PACKING_RATIO, _BEST_PACKING_RATIO = 10, 1000
+_LEAST_UNPACKED_BYTES = 2**20
+"""So that no packed file passes for a tiny one, unless it is one at the best ratio too."""
 _START_BYTES = 2**18
 _HIDDEN_MEMBER = re.compile(r"(?:^|/)(?:\.|__MACOSX/|Thumbs\.db$)|/$")
 _DESCRIPTION = re.compile(r"(?i)(?:^|/)(?:readme|licen[cs]e|index$)[^/]*$|\.(?:names|md|pdf|html)$")
@@ -66,12 +68,18 @@ def read_file(
 
 
 def reading_cost(path: Path) -> int:
-    """About the most bytes that reading the file may have to go through."""
+    """About how many bytes reading the file goes through."""
+    n_bytes = path.stat().st_size
     with path.open("rb") as file:
         start = file.read(_START_BYTES)
-    compressed = (format_ for format_ in FORMATS.values() if format_.is_compressed)
-    is_packed = is_gzip(start) or is_zip(start) or any(f.recognises(start) for f in compressed)
-    return path.stat().st_size * (_PACKING_RATIO if is_packed else 1)
+        compressed = (format_ for format_ in FORMATS.values() if format_.is_compressed)
+        if not (is_gzip(start) or is_zip(start) or any(f.recognises(start) for f in compressed)):
+            return n_bytes
+        # A gzip file ends with its size, which may be false or only that of its last member.
+        file.seek(max(0, n_bytes - 4))
+        stated = int.from_bytes(file.read(), "little") if is_gzip(start) else 0
+    likely = max(stated, n_bytes * _USUAL_PACKING_RATIO, _LEAST_UNPACKED_BYTES)
+    return min(likely, n_bytes * _BEST_PACKING_RATIO)
 
 
 def _unpacked(data: bytes, options: FileOptions, limit: int) -> tuple[bytes, str | None]:

@@ -155,8 +155,8 @@ def test_a_reader_that_takes_too_much_memory_is_stopped_and_replaced(
 
     async def read_twice(readers):
         with pytest.raises(ProblemError, match=f"limit of {400 * MIB} bytes"):
-            await readers.call(hoard, 500 * MIB, 60)
-        return await readers.call(hoard, 0, 0)
+            await readers.call("large", 0, hoard, 500 * MIB, 60)
+        return await readers.call("large", 0, hoard, 0, 0)
 
     with closing(ReaderPool(settings)) as readers:
         pid, niceness = asyncio.run(read_twice(readers))

@@ -9,18 +9,54 @@ import pytest
 import sqlalchemy as sa
 
 from service.serving.cache import ModelCache
-from service.serving.dispatch import predicted
+from service.serving.dispatch import Dispatcher
 from service.serving.mirror import Mirror
+from service.settings import Settings
 from service.storage.database import Database, DatabaseUnavailableError
+from service.web.lanes import Lane
+from svmd_core.cancellation import CancelledWorkError, cancellation
+from svmd_core.errors import ProblemError
 
 
 @pytest.mark.parametrize(
-    ("n_rows", "n_bytes", "inline"), [(1, 100, True), (1000, 100, False), (1, 10**6, False)]
+    ("n_rows", "n_bytes", "thread"),
+    [(1, 100, "Main"), (1000, 100, "predictions"), (1, 10**6, "predictions"), (10**5, 100, None)],
 )
-def test_only_few_small_rows_run_on_the_event_loop(n_rows, n_bytes, inline):
+def test_only_few_small_rows_run_on_the_event_loop(n_rows, n_bytes, thread):
     loaded = SimpleNamespace(bytes_per_row=10**5, bytes_per_character=0)
-    thread = asyncio.run(predicted(loaded, n_rows, n_bytes, threading.current_thread))
-    assert (thread is threading.current_thread()) == inline
+    dispatcher = Dispatcher(None, None, SimpleNamespace(settings=Settings()))
+    name = asyncio.run(
+        dispatcher.if_brief(loaded, n_rows, n_bytes, lambda _: threading.current_thread().name)
+    )
+    assert name.startswith(thread) if thread else name is None
+
+
+def test_a_full_lane_refuses_and_a_caller_that_hangs_up_makes_room():
+    lane, may_end, hung_up, done = Lane("calls", 1, 1), threading.Event(), threading.Event(), []
+
+    async def impatient():
+        cancellation.set(hung_up)
+        await lane.run(done.append, "impatient")
+
+    async def crowd():
+        first = asyncio.create_task(lane.run(may_end.wait))
+        second = asyncio.create_task(impatient())
+        await asyncio.sleep(0)
+        with pytest.raises(ProblemError, match="already has 2 calls"):
+            await lane.run(done.append, "refused")
+        hung_up.set()
+        with pytest.raises(CancelledWorkError):
+            await second
+        third = asyncio.create_task(lane.run(done.append, "patient"))
+        await asyncio.sleep(0)
+        may_end.set()
+        await asyncio.gather(first, third)
+
+    try:
+        asyncio.run(crowd())
+    finally:
+        may_end.set()
+    assert done == ["patient"]
 
 
 @pytest.fixture
