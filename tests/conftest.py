@@ -44,8 +44,6 @@ class Server:
         """Run a statement on the server's database, and return any rows."""
         database = Database(self.settings["database_url"])
         with closing(database), database.write() as connection:
-            if not database.is_sqlite:
-                connection.exec_driver_sql("SET LOCAL search_path = public, dbos")
             result = connection.exec_driver_sql(statement)
             return result.all() if result.returns_rows else None
 
