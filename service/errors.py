@@ -30,6 +30,8 @@ class ServiceCode(StrEnum):
     ALIAS_MOVED = auto()
     VERSION_UNCONVERGED = auto()
     VERSION_INCOMPATIBLE = auto()
+    NOT_PROMOTED = auto()
+    NO_EARLIER_VERSION = auto()
     QUEUE_FULL = auto()
     SERVER_BUSY = auto()
     REQUEST_TIMEOUT = auto()
@@ -69,6 +71,8 @@ _STATUS_UNLESS_422: dict[str, int] = {
     ServiceCode.ALIAS_MOVED: 409,
     ServiceCode.VERSION_UNCONVERGED: 409,
     ServiceCode.VERSION_INCOMPATIBLE: 409,
+    ServiceCode.NOT_PROMOTED: 409,
+    ServiceCode.NO_EARLIER_VERSION: 409,
     Code.NO_DRIFT_REFERENCE: 409,
     Code.UNSUPPORTED_STORAGE_FORMAT: 409,
     Code.BODY_TOO_LARGE: 413,

@@ -4,7 +4,8 @@ from typing import Annotated, Generic, TypeAlias, TypeVar
 
 from pydantic import Field
 
-from svmd_core.schemas import QueryOptions, Reply
+from svmd_core.schemas import Body, QueryOptions, Reply
+from svmd_core.versions.annotations import MAX_TAGS, TAG_KEY, Description, TagKey, TagValue
 
 T = TypeVar("T")
 
@@ -29,6 +30,32 @@ class PageQuery(QueryOptions):
 class NumberedPageQuery(PageQuery):
     cursor: str | None = Field(
         default=None, pattern=r"^[0-9]{1,9}$", description="`next` of the previous page."
+    )
+
+
+class WordSearch(QueryOptions):
+    q: str | None = Field(
+        default=None,
+        max_length=200,
+        pattern=PRINTABLE_PATTERN,
+        description="Only items whose names or texts hold each of these words, in any case.",
+    )
+
+
+class Search(WordSearch):
+    tag: list[Annotated[str, Field(pattern=rf"^{TAG_KEY}(:[^\x00-\x1f]{{0,255}})?$")]] = Field(
+        default=[],
+        max_length=MAX_TAGS,
+        description="Only items with this `key:value`, or this `key`. Repeat it for several.",
+    )
+
+
+class AnnotationPatch(Body):
+    description: Description | None = Field(default=None, description="An empty one removes it.")
+    tags: dict[TagKey, TagValue | None] = Field(
+        default={},
+        max_length=2 * MAX_TAGS,
+        description="They are added to those that it has. A tag given as null is removed.",
     )
 
 

@@ -22,6 +22,7 @@ class Settings(BaseSettings, Limits):
     workers: int = Field(default=2, ge=0)
     http_workers: PositiveInt = 1
     demo: bool = False
+    require_promotion: bool = False
 
     admin_key: str = Field(default="", repr=False, pattern=r"^[!-~]*$")
     no_auth: bool = False

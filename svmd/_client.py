@@ -77,7 +77,7 @@ class Client:
     ) -> Version:
         """Train a new version, and wait for it. `spec` is the other fields of `POST /jobs`."""
         job = self.jobs.train(dataset, model=model, **spec)
-        return cast(Version, self.jobs.wait(job, on_progress=on_progress).result)
+        return _version_of(self.jobs.wait(job, on_progress=on_progress))
 
     def crossval(
         self,
@@ -101,7 +101,7 @@ class Client:
     ) -> Version:
         """Let an RBF network go on learning from new rows alone, and wait for the new version."""
         job = self.jobs.update(dataset, model=model, version=version, **spec)
-        return cast(Version, self.jobs.wait(job, on_progress=on_progress).result)
+        return _version_of(self.jobs.wait(job, on_progress=on_progress))
 
     def importance(
         self,
@@ -212,3 +212,8 @@ class Client:
         except (APIError, TransportError):
             return False
         return True
+
+
+def _version_of(job: Job) -> Version:
+    """With the job's warnings, which also say if the new version has changed what is served."""
+    return cast(Version, job.result).model_copy(update={"warnings": job.warnings})

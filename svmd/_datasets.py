@@ -78,9 +78,9 @@ class Datasets:
             Dataset, "/datasets", idempotency_key, query=query, body=body
         )
 
-    def list(self) -> Iterator[Dataset]:
-        """List the datasets, newest first."""
-        return self._connection.items(Dataset, "/datasets")
+    def list(self, *, q: str | None = None) -> Iterator[Dataset]:
+        """List the datasets, newest first; with `q`, those whose name or id holds its words."""
+        return self._connection.items(Dataset, "/datasets", q=q)
 
     def get(self, dataset: Dataset | str) -> Dataset:
         return self._connection.fetch(Dataset, "GET", route("datasets", dataset_id(dataset)))

@@ -8,6 +8,7 @@ from typing import Any
 from svmd._connection import Connection, route
 from svmd._datasets import dataset_id
 from svmd._errors import JobError, WaitTimeoutError
+from svmd._tags import TagFilter, tag_query
 from svmd.results import Dataset, HeldOutPrediction, Job
 
 # The server answers as soon as the job ends, so these intervals only pace progress updates.
@@ -57,9 +58,18 @@ class Jobs:
         path = route("models", model, "versions", version, "importance")
         return self._submit(path, dataset, spec, idempotency_key)
 
-    def list(self, *, status: str | None = None, model: str | None = None) -> Iterator[Job]:
-        """List the jobs, newest first."""
-        return self._connection.items(Job, "/jobs", status=status, model=model)
+    def list(
+        self,
+        *,
+        status: str | None = None,
+        model: str | None = None,
+        q: str | None = None,
+        tags: TagFilter | None = None,
+    ) -> Iterator[Job]:
+        """List the jobs, newest first; of those, the ones with the words of `q` and the `tags`."""
+        return self._connection.items(
+            Job, "/jobs", status=status, model=model, q=q, tag=tag_query(tags)
+        )
 
     def get(self, job: Job | str) -> Job:
         return self._connection.fetch(Job, "GET", _path(job))

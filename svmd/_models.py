@@ -1,6 +1,6 @@
 """`Client.models`. A `version` is a number, an alias or "latest"."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from email.message import Message
 from pathlib import Path
 
@@ -10,8 +10,10 @@ from svmd._errors import SvmdError
 from svmd._files import File, file_body
 from svmd._installation import require_full
 from svmd._tables import Rows
+from svmd._tags import TagFilter, tag_query
 from svmd.results import (
     Alias,
+    Comparison,
     Dataset,
     Diagnostics,
     Drift,
@@ -20,6 +22,7 @@ from svmd.results import (
     Model,
     ModelFile,
     Parameters,
+    RecordedMove,
     Version,
 )
 
@@ -28,9 +31,9 @@ class Models:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    def list(self) -> Iterator[Model]:
-        """List the models in order of name."""
-        return self._connection.items(Model, "/models")
+    def list(self, *, q: str | None = None, tags: TagFilter | None = None) -> Iterator[Model]:
+        """List the models in order of name; of those, the ones with `q`'s words and the `tags`."""
+        return self._connection.items(Model, "/models", q=q, tag=tag_query(tags))
 
     def get(self, model: str) -> Model:
         return self._connection.fetch(Model, "GET", route("models", model))
@@ -39,9 +42,36 @@ class Models:
         """Delete every version. Refused while the model has an alias."""
         self._connection.send("DELETE", route("models", model))
 
-    def versions(self, model: str) -> Iterator[Version]:
-        """List a model's versions, oldest first."""
-        return self._connection.items(Version, route("models", model, "versions"))
+    def annotate(
+        self,
+        model: str,
+        *,
+        description: str | None = None,
+        tags: Mapping[str, str | None] | None = None,
+    ) -> Model:
+        """Set the description, and add tags. An empty description or a tag of None is removed."""
+        body = {"description": description, "tags": tags and dict(tags)}
+        return self._connection.fetch(Model, "PATCH", route("models", model), body=body, safe=True)
+
+    def annotate_version(
+        self,
+        model: str,
+        version: int | str = "latest",
+        *,
+        description: str | None = None,
+        tags: Mapping[str, str | None] | None = None,
+    ) -> Version:
+        """As `annotate`, for one version."""
+        path = route("models", model, "versions", version)
+        body = {"description": description, "tags": tags and dict(tags)}
+        return self._connection.fetch(Version, "PATCH", path, body=body, safe=True)
+
+    def versions(
+        self, model: str, *, q: str | None = None, tags: TagFilter | None = None
+    ) -> Iterator[Version]:
+        """List a model's versions, oldest first, filtered as in `list`."""
+        path = route("models", model, "versions")
+        return self._connection.items(Version, path, q=q, tag=tag_query(tags))
 
     def version(self, model: str, version: int | str = "latest") -> Version:
         return self._connection.fetch(Version, "GET", route("models", model, "versions", version))
@@ -74,11 +104,30 @@ class Models:
         *,
         version: int | str = "latest",
         threshold: float | None = None,
+        idempotency_key: str | None = None,
     ) -> Evaluation:
-        """Score a version on a dataset that has its target column."""
+        """Score a version on a dataset that has its target column. The server keeps the result."""
         path = route("models", model, "versions", version, "evaluate")
         body = {"dataset": dataset_id(dataset), "threshold": threshold}
-        return self._connection.fetch(Evaluation, "POST", path, body=body, safe=True)
+        return self._connection.create(Evaluation, path, idempotency_key, body=body)
+
+    def evaluations(self, model: str, version: int | str = "latest") -> Iterator[Evaluation]:
+        """List a version's stored evaluations, newest first."""
+        path = route("models", model, "versions", version, "evaluations")
+        return self._connection.items(Evaluation, path)
+
+    def compare(
+        self,
+        model: str,
+        dataset: Dataset | str,
+        *,
+        versions: Sequence[int | str] = ("production", "latest"),
+        metric: str | None = None,
+    ) -> Comparison:
+        """Score two versions on the same rows, and learn whether one is better beyond luck."""
+        body = {"dataset": dataset_id(dataset), "versions": versions, "metric": metric}
+        path = route("models", model, "compare")
+        return self._connection.fetch(Comparison, "POST", path, body=body, safe=True)
 
     def answering(self, model: str) -> int:
         """The version that predicts when none is named: that of `production`, else the latest."""
@@ -183,7 +232,7 @@ class Models:
     ) -> Alias:
         """Point an alias at a version, provided that it is now at `if_version`, if given.
 
-        Unless forced, an unconverged version is refused, as is one of another task or features.
+        Unless forced, an unconverged version is refused, as is one that would break callers.
         """
         path = route("models", model, "aliases", alias)
         body = {"version": version, "if_version": if_version, "force": force}
@@ -192,6 +241,18 @@ class Models:
     def delete_alias(self, model: str, alias: str, *, if_version: int | None = None) -> None:
         path = route("models", model, "aliases", alias)
         self._connection.send("DELETE", path, query={"if_version": if_version})
+
+    def history(self, model: str, alias: str = "production") -> Iterator[RecordedMove]:
+        """List the moves of an alias, newest first."""
+        path = route("models", model, "aliases", alias, "history")
+        return self._connection.items(RecordedMove, path)
+
+    def rollback(
+        self, model: str, alias: str = "production", *, if_version: int | None = None
+    ) -> Alias:
+        """Undo an alias's last move. That is a move too, so a second call undoes the first."""
+        path = route("models", model, "aliases", alias, "rollback")
+        return self._connection.fetch(Alias, "POST", path, body={"if_version": if_version})
 
 
 def text_columns(version: Version, others: Sequence[str] = ()) -> list[str]:

@@ -54,6 +54,8 @@ class WarningCode(StrEnum):
     METRIC_IGNORES_RARE_CLASS = auto()
     TIME_ORDERED = auto()
     SUSPECTED_LEAK = auto()
+    SCORED_ON_TRAINING_ROWS = auto()
+    SERVED_VERSION_CHANGED = auto()
 
     SAMPLED_CONTRIBUTIONS = auto()
     STAND_IN_REFERENCE = auto()

@@ -13,6 +13,7 @@ from starlette.datastructures import FormData
 
 from service.access import scopes
 from service.access.guard import Guard, bearer
+from service.access.identity import ADMIN_KEY_ID
 from service.access.routing import Handler, key_scope
 from service.console import sessions
 from service.console.rendering import redirect, render
@@ -65,6 +66,7 @@ class _KeyedRoute(OpenRoute):
             database, settings = provided(request, Database), provided(request, Settings)
             session = await run_sync(sessions.find_session, database, settings, token)
             request.scope["key_scope"] = session.scope
+            request.scope["key_id"] = session.key_id or ADMIN_KEY_ID
         else:
             request.scope["key_scope"] = await guard.scope_of(secret)
         scopes.require(key_scope(request), "train", "The console")

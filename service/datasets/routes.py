@@ -10,7 +10,7 @@ from service.datasets.exporting import download
 from service.datasets.ingestion import ingest, ingestion_cost
 from service.datasets.schemas import Dataset, ReadOptions, TableExport
 from service.errors import ServiceCode
-from service.schemas import NumberedPageQuery, Page, PageQuery
+from service.schemas import NumberedPageQuery, Page, PageQuery, WordSearch
 from service.storage.removal import removing
 from service.web.dependencies import AppDatabase, inject
 from service.web.files import receive_file
@@ -59,6 +59,10 @@ _EXPORT_REPLY: dict[int | str, dict[str, Any]] = {
 }
 
 
+class DatasetsQuery(WordSearch, PageQuery):
+    pass
+
+
 @router.post("/datasets", status_code=201, openapi_extra={"requestBody": _UPLOAD_BODY})
 @needs("train")
 async def create_dataset(
@@ -78,10 +82,10 @@ async def create_dataset(
 
 @router.get("/datasets")
 @needs("train")
-def list_datasets(database: AppDatabase, page: Annotated[PageQuery, Query()]) -> Page[Dataset]:
+def list_datasets(database: AppDatabase, query: Annotated[DatasetsQuery, Query()]) -> Page[Dataset]:
     """Newest first."""
     with database.read() as connection:
-        return store.list_datasets(connection, page)
+        return store.list_datasets(connection, query, query.q)
 
 
 @router.get("/datasets/{id}")

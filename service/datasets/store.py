@@ -9,13 +9,14 @@ import sqlalchemy as sa
 from service.datasets.schemas import ColumnSummary, Dataset
 from service.errors import ServiceCode
 from service.schemas import Page, PageQuery
+from service.storage.annotations import Condition, has_words, search_text, storable
 from service.storage.blobs import write_chunks
 from service.storage.database import Database
 from service.storage.erasure import erase_jobs_of_dataset
 from service.storage.idempotency import IdempotencyKey, release_keys
 from service.storage.paging import fetch_page
 from service.storage.removal import discard
-from service.storage.tables import dataset_lines, datasets, new_id, now
+from service.storage.tables import dataset_lines, dataset_names, datasets, new_id, now
 from svmd_core.errors import ProblemError, listed, quoted
 from svmd_core.readers.parsed import Parsed
 from svmd_core.readers.row_lines import RowLines
@@ -41,6 +42,9 @@ def create_dataset(
                 description=dataset.model_dump(mode="json"),
             )
         )
+        if name:
+            named = {"id": dataset.id, "name": storable(name), "search_text": search_text(name)}
+            connection.execute(dataset_names.insert(), named)
         if parsed.lines:
             lines = {"dataset_id": dataset.id, "data": parsed.lines.to_bytes()}
             connection.execute(dataset_lines.insert(), lines)
@@ -61,9 +65,17 @@ def get_dataset(
     return Dataset.model_validate(_row(connection, dataset_id, if_absent).description)
 
 
-def list_datasets(connection: sa.Connection, page: PageQuery) -> Page[Dataset]:
-    rows, cursor = fetch_page(connection, datasets.select(), datasets.c.id, page.cursor, page.limit)
+def list_datasets(
+    connection: sa.Connection, page: PageQuery, q: str | None = None
+) -> Page[Dataset]:
+    query = datasets.select().outerjoin(dataset_names).where(dataset_matches(q))
+    rows, cursor = fetch_page(connection, query, datasets.c.id, page.cursor, page.limit)
     return Page(items=[Dataset.model_validate(row.description) for row in rows], next=cursor)
+
+
+def dataset_matches(q: str | None) -> Condition:
+    """For a query that outer-joins `dataset_names`."""
+    return has_words(q, datasets.c.id, dataset_names.c.search_text)
 
 
 def table_bytes(dataset: Dataset) -> int:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from service.errors import AnyCode
 from service.jobs.kinds.registry import KINDS
-from service.schemas import PRINTABLE_PATTERN, NumberedPageQuery, PageQuery
+from service.schemas import PRINTABLE_PATTERN, NumberedPageQuery, PageQuery, Search
 from svmd_core.notices import Notice
 from svmd_core.schemas import Omitted, QueryOptions, Reply, one_of, union_of
 
@@ -37,7 +37,11 @@ class Job(Reply):
     kind: Kind
     status: Status
     dataset: str
+    dataset_name: str | None = Field(description="Null if it has none, or has been deleted.")
     model: str | None
+    target: str | None = Field(description="As the request names it.")
+    description: str | None
+    tags: dict[str, str]
     progress: Progress
     result: _Result | None
     error: JobError | None
@@ -57,7 +61,7 @@ class WaitQuery(QueryOptions):
     wait: float = Field(default=0, ge=0, le=600, description="Seconds to wait for the job to end.")
 
 
-class JobsQuery(PageQuery):
+class JobsQuery(Search, PageQuery):
     status: Status | None = None
     model: str | None = Field(default=None, pattern=PRINTABLE_PATTERN)
 

@@ -13,10 +13,18 @@ from service.jobs.kinds.interface import JobKind, JobSpec
 from service.jobs.kinds.registry import KINDS
 from service.jobs.schemas import Job, JobsQuery, Progress
 from service.jobs.transitions import UNFINISHED, add, clear_parts
-from service.schemas import Page
+from service.schemas import Page, Search
+from service.storage.annotations import (
+    Condition,
+    annotate,
+    annotation_columns,
+    annotations_in,
+    has_tags,
+    has_words,
+)
 from service.storage.database import take_turn
 from service.storage.paging import fetch_page
-from service.storage.tables import jobs, now, removed_jobs
+from service.storage.tables import dataset_names, job_annotations, jobs, now, removed_jobs
 from service.telemetry.logs import fields
 from service.telemetry.tracing import current_carrier
 from svmd_core.errors import ProblemError, quoted
@@ -29,6 +37,14 @@ logger = logging.getLogger(__name__)
 
 
 _SHOWN = jobs.select().where(jobs.c.parent_id.is_(None))
+DESCRIBED_JOBS = (
+    _SHOWN.add_columns(
+        dataset_names.c.name.label("dataset_name"), *annotation_columns(job_annotations)
+    )
+    .outerjoin(job_annotations, job_annotations.c.id == jobs.c.id)
+    .outerjoin(dataset_names, dataset_names.c.id == jobs.c.dataset_id)
+)
+"""Selects the rows that `job_of` reads."""
 
 
 def add_job(
@@ -39,7 +55,7 @@ def add_job(
     spec: JobSpec,
     warnings: list[Notice],
 ) -> None:
-    model = kind.model_of(spec)
+    model, stored = kind.model_of(spec), spec.stored()
     add(
         connection,
         queue,
@@ -47,10 +63,12 @@ def add_job(
         kind=kind.name,
         dataset_id=spec.dataset,
         model=model,
-        spec=spec.stored(),
+        spec=stored,
         trace_context=current_carrier(),
         warnings=[warning.model_dump(mode="json") for warning in warnings],
     )
+    description, tags, target = map(stored.get, ("description", "tags", "target"))
+    annotate(connection, job_annotations, {"id": job_id}, description, tags or {}, target)
     logger.info("Job queued", extra=fields(job_id=job_id, model=model))
 
 
@@ -74,12 +92,12 @@ def count_by_status(connection: sa.Connection) -> Counter[str]:
 
 
 def get_job(connection: sa.Connection, job_id: str) -> Job:
-    row = connection.execute(_SHOWN.filter_by(id=job_id)).first()
+    row = connection.execute(DESCRIBED_JOBS.where(jobs.c.id == job_id)).first()
     if row is None:
         raise ProblemError(
             ServiceCode.JOB_NOT_FOUND, f"There is no job {quoted(job_id)}; GET /jobs lists the ids."
         )
-    return _job(row)
+    return job_of(row)
 
 
 def get_task(
@@ -100,9 +118,17 @@ def jobs_needing(connection: sa.Connection, dataset_id: str) -> Sequence[str]:
 
 def list_jobs(connection: sa.Connection, query: JobsQuery) -> Page[Job]:
     filters = query.model_dump(include={"status", "model"}, exclude_none=True)
-    matching = _SHOWN.filter_by(**filters)
+    equal = (jobs.c[name] == value for name, value in filters.items())
+    matching = DESCRIBED_JOBS.where(*equal, job_matches(query))
     rows, cursor = fetch_page(connection, matching, jobs.c.id, query.cursor, query.limit)
-    return Page(items=[_job(row) for row in rows], next=cursor)
+    return Page(items=[job_of(row) for row in rows], next=cursor)
+
+
+def job_matches(search: Search) -> Condition:
+    """For `DESCRIBED_JOBS`."""
+    names = jobs.c.id, jobs.c.kind, jobs.c.dataset_id, sa.func.lower(jobs.c.model)
+    texts = job_annotations.c.search_text, dataset_names.c.search_text
+    return has_words(search.q, *names, *texts) & has_tags(job_annotations, search.tag)
 
 
 def cancel_job(connection: sa.Connection, job_id: str) -> Job:
@@ -124,13 +150,16 @@ def cancel_job(connection: sa.Connection, job_id: str) -> Job:
     return job
 
 
-def _job(row: sa.Row[*tuple[Any, ...]]) -> Job:
+def job_of(row: sa.Row[*tuple[Any, ...]]) -> Job:
     return Job(
         id=row.id,
         kind=row.kind,
         status=row.status,
         dataset=row.dataset_id,
+        dataset_name=row.dataset_name,
         model=row.model,
+        target=row.spec.get("target"),
+        **annotations_in(row),
         progress=Progress(
             fraction=row.progress_fraction,
             message=row.progress_message,

@@ -6,6 +6,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from service.errors import ServiceCode
+from service.models.promotion import serving_warnings
 from service.models.store import add_version, get_version
 from service.settings import Settings
 from service.storage.database import Database
@@ -34,7 +35,8 @@ def import_version(
             return earlier
         version = add_version(connection, name, imported.content, data)
         if not key or not key.claim(connection, f"{name}/{version.version}"):
-            return version
+            warnings = version.warnings + serving_warnings(connection, version, settings)
+            return version.model_copy(update={"warnings": warnings})
         # On PostgreSQL, a call with the same key can finish in the meantime.
         connection.rollback()
     return import_version(database, settings, name, path, range_path, idempotency_key)

@@ -58,6 +58,20 @@ class References:
             return number
         raise no_version(self.model, reference) if self.versions else no_model(self.model)
 
+    def find_served(self, reference: str | int | None, require_promotion: bool) -> int | None:
+        """`find`, for a prediction. With `require_promotion`, the latest is never the default."""
+        return self.find(DEFAULT_ALIAS if reference is None and require_promotion else reference)
+
+    def served(self, reference: str | int | None, require_promotion: bool) -> int:
+        number = self.resolve(reference)
+        if self.find_served(reference, require_promotion) is None:
+            raise ProblemError(
+                ServiceCode.NOT_PROMOTED,
+                f"No version of {quoted(self.model)} has been promoted, which this server "
+                f"requires; set its alias {DEFAULT_ALIAS}, or name a version.",
+            )
+        return number
+
 
 def read_references(connection: sa.Connection, name: str) -> References:
     stored = sa.select(versions.c.version, versions.c.blob_id).filter_by(model=name)
@@ -78,4 +92,11 @@ def no_version(name: str, reference: str | int | None) -> ProblemError:
         ServiceCode.VERSION_NOT_FOUND,
         f"Model {quoted(name)} has no version {quoted(reference)}; "
         f"GET /models/{name} shows its latest version and its aliases.",
+    )
+
+
+def no_alias(name: str, alias: str) -> ProblemError:
+    return ProblemError(
+        ServiceCode.ALIAS_NOT_FOUND,
+        f"Model {quoted(name)} has no alias {quoted(alias)}; GET /models/{name} lists them.",
     )

@@ -1,13 +1,24 @@
 """Models and their versions in the database."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
 from service.errors import ServiceCode
 from service.models.references import no_model, no_version, read_references
-from service.models.schemas import Model
-from service.schemas import NumberedPageQuery, Page, PageQuery
+from service.models.schemas import Model, ModelsQuery, VersionsQuery
+from service.schemas import AnnotationPatch, Page, Search
+from service.settings import Settings
+from service.storage.annotations import (
+    Condition,
+    annotate,
+    annotation_columns,
+    annotations_in,
+    has_tags,
+    has_words,
+    patch_annotations,
+)
 from service.storage.blobs import delete_blob, read_blob, write_blob
 from service.storage.database import Database, insert_if_absent
 from service.storage.erasure import erase_jobs_of_model, erase_jobs_of_version
@@ -15,9 +26,17 @@ from service.storage.events import record_event
 from service.storage.idempotency import release_keys
 from service.storage.paging import fetch_page
 from service.storage.removal import discard
-from service.storage.tables import aliases, models, now, versions
+from service.storage.tables import (
+    alias_moves,
+    aliases,
+    model_annotations,
+    models,
+    now,
+    version_annotations,
+    versions,
+)
 from svmd_core.archive import require_readable
-from svmd_core.errors import ProblemError, listed, quoted
+from svmd_core.errors import Code, ProblemError, listed, quoted
 from svmd_core.pipeline.storage_format import FORMAT
 from svmd_core.versions.description import Version, VersionContent
 
@@ -28,6 +47,9 @@ _MODELS = sa.select(
     sa.func.min(versions.c.created_at).label("created_at"),
     sa.func.max(versions.c.created_at).label("updated_at"),
 ).group_by(versions.c.model)
+_VERSIONS = sa.select(versions, *annotation_columns(version_annotations)).outerjoin(
+    version_annotations
+)
 
 
 def add_version(
@@ -44,9 +66,11 @@ def add_version(
             created_at=version.created_at,
             format=FORMAT,
             blob_id=write_blob(connection, pipeline),
-            description=version.model_dump(mode="json"),
+            description=version.model_dump(mode="json", exclude={"description", "tags"}),
         )
     )
+    key = {"model": name, "version": number}
+    annotate(connection, version_annotations, key, content.description, content.tags)
     origin = {"job": version.job, "dataset": version.dataset}
     record_event(connection, "version.created", model=name, version=number, **origin)
     return version
@@ -56,8 +80,25 @@ def resolve(connection: sa.Connection, name: str, reference: str | int | None) -
     return read_references(connection, name).resolve(reference)
 
 
+def resolve_served(
+    connection: sa.Connection, settings: Settings, name: str, reference: str | int | None
+) -> int:
+    """The version that answers a prediction, which may name none."""
+    return read_references(connection, name).served(reference, settings.require_promotion)
+
+
 def get_version(connection: sa.Connection, name: str, number: int) -> Version:
-    return Version.model_validate(_readable_row(connection, name, number).description)
+    return _version(_readable_row(connection, name, number))
+
+
+def find_readable_version(connection: sa.Connection, name: str, number: int) -> Version | None:
+    """None if a later release stored it."""
+    try:
+        return get_version(connection, name, number)
+    except ProblemError as error:
+        if error.code is not Code.UNSUPPORTED_STORAGE_FORMAT:
+            raise
+        return None
 
 
 def read_pipeline_bytes(connection: sa.Connection, name: str, number: int) -> bytes:
@@ -82,28 +123,58 @@ def read_version(database: Database, name: str, number: int) -> tuple[Version, b
         return get_version(connection, name, number), read_pipeline_bytes(connection, name, number)
 
 
-def list_versions(connection: sa.Connection, name: str, page: NumberedPageQuery) -> Page[Version]:
+def list_versions(connection: sa.Connection, name: str, page: VersionsQuery) -> Page[Version]:
     get_model(connection, name)
-    query = versions.select().where(versions.c.model == name, versions.c.format <= FORMAT)
+    query = _VERSIONS.where(
+        versions.c.model == name,
+        versions.c.format <= FORMAT,
+        has_words(page.q, version_annotations.c.search_text),
+        has_tags(version_annotations, page.tag),
+    )
     after = None if page.cursor is None else int(page.cursor)
     rows, cursor = fetch_page(
         connection, query, versions.c.version, after, page.limit, descending=False
     )
-    return Page(items=[Version.model_validate(row.description) for row in rows], next=cursor)
+    return Page(items=list(map(_version, rows)), next=cursor)
 
 
 def get_model(connection: sa.Connection, name: str) -> Model:
-    row = connection.execute(_MODELS.where(versions.c.model == name)).first()
-    if row is None:
+    rows = connection.execute(_MODELS.where(versions.c.model == name)).all()
+    if not rows:
         raise no_model(name)
-    return _model(connection, row)
+    return _models(connection, rows)[0]
 
 
-def list_models(connection: sa.Connection, page: PageQuery) -> Page[Model]:
+def list_models(connection: sa.Connection, page: ModelsQuery) -> Page[Model]:
+    query = _MODELS.where(model_matches(versions.c.model, page))
     rows, cursor = fetch_page(
-        connection, _MODELS, versions.c.model, page.cursor, page.limit, descending=False
+        connection, query, versions.c.model, page.cursor, page.limit, descending=False
     )
-    return Page(items=[_model(connection, row) for row in rows], next=cursor)
+    return Page(items=_models(connection, rows), next=cursor)
+
+
+def model_matches(name: sa.ColumnElement[str], search: Search) -> Condition:
+    """Whether the model that `name` names is one that the search asks for."""
+    if not (search.q or search.tag):
+        return sa.true()
+    found = sa.select(models.c.name).outerjoin(model_annotations)
+    words = has_words(search.q, sa.func.lower(models.c.name), model_annotations.c.search_text)
+    return name.in_(found.where(words, has_tags(model_annotations, search.tag)).correlate(None))
+
+
+def annotate_model(connection: sa.Connection, name: str, patch: AnnotationPatch) -> Model:
+    lock_model(connection, name)
+    patch_annotations(connection, model_annotations, {"name": name}, patch)
+    return get_model(connection, name)
+
+
+def annotate_version(
+    connection: sa.Connection, name: str, reference: str, patch: AnnotationPatch
+) -> Version:
+    lock_model(connection, name)
+    number = resolve(connection, name, reference)
+    patch_annotations(connection, version_annotations, {"model": name, "version": number}, patch)
+    return get_version(connection, name, number)
 
 
 def lock_model(connection: sa.Connection, name: str) -> Model:
@@ -131,6 +202,8 @@ def delete_versions(connection: sa.Connection, name: str, reference: str | None)
         discard(connection, gone.blob_id)
         release_keys(connection, f"{name}/{gone.version}")
     if number is None or model.n_versions == 1:
+        connection.execute(model_annotations.delete().filter_by(name=name))
+        connection.execute(alias_moves.delete().filter_by(model=name))
         erase_jobs_of_model(connection, name)
     else:
         erase_jobs_of_version(connection, name, number, made_by)
@@ -140,20 +213,36 @@ def _revise(name: str) -> sa.Update:
     return models.update().filter_by(name=name).values(revision=models.c.revision + 1)
 
 
-def _model(connection: sa.Connection, row: sa.Row[*tuple[Any, ...]]) -> Model:
-    named = aliases.select().filter_by(model=row.model).order_by(aliases.c.alias)
-    return Model(
-        name=row.model,
-        latest_version=row.latest_version,
-        n_versions=row.n_versions,
-        aliases={alias.alias: alias.version for alias in connection.execute(named)},
-        created_at=row.created_at,
-        updated_at=row.updated_at,
-    )
+def _models(connection: sa.Connection, rows: Sequence[sa.Row[*tuple[Any, ...]]]) -> list[Model]:
+    """Two more queries in all, however many rows of `_MODELS` there are."""
+    named: dict[str, dict[str, int]] = {row.model: {} for row in rows}
+    of_all = aliases.select().where(aliases.c.model.in_(named)).order_by(aliases.c.alias)
+    for alias in connection.execute(of_all):
+        named[alias.model][alias.alias] = alias.version
+    query = sa.select(models.c.name, *annotation_columns(model_annotations))
+    query = query.outerjoin(model_annotations).where(models.c.name.in_(named))
+    annotations = {row.name: annotations_in(row) for row in connection.execute(query)}
+    return [
+        Model(
+            name=row.model,
+            latest_version=row.latest_version,
+            n_versions=row.n_versions,
+            aliases=named[row.model],
+            created_at=row.created_at,
+            updated_at=row.updated_at,
+            **annotations[row.model],
+        )
+        for row in rows
+    ]
+
+
+def _version(row: sa.Row[*tuple[Any, ...]]) -> Version:
+    return Version.model_validate(row.description | annotations_in(row))
 
 
 def _readable_row(connection: sa.Connection, name: str, number: int) -> sa.Row[*tuple[Any, ...]]:
-    row = connection.execute(versions.select().filter_by(model=name, version=number)).first()
+    query = _VERSIONS.where(versions.c.model == name, versions.c.version == number)
+    row = connection.execute(query).first()
     if row is None:
         raise no_version(name, number)
     require_readable(f"Version {number} of {quoted(name)}", row.format, FORMAT)

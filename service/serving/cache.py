@@ -68,7 +68,10 @@ def load_version(connection: sa.Connection, name: str, number: int) -> LoadedVer
 class ModelCache:
     """Keeps the most recently used versions, up to `capacity` bytes."""
 
-    def __init__(self, database: Database, mirror: Mirror, capacity: int) -> None:
+    def __init__(
+        self, database: Database, mirror: Mirror, capacity: int, *, require_promotion: bool = False
+    ) -> None:
+        self._require_promotion = require_promotion
         self._database, self._mirror, self._capacity = database, mirror, capacity
         self._entries: OrderedDict[tuple[str, int], LoadedVersion] = OrderedDict()
         self._lock = Lock()
@@ -111,14 +114,16 @@ class ModelCache:
 
     def _peek(self, name: str, reference: _Reference) -> LoadedVersion | None:
         references = self._mirror.models.get(name)
-        number = references.find(reference) if references and not self._mirror.expired else None
+        if references is None or self._mirror.expired:
+            return None
+        number = references.find_served(reference, self._require_promotion)
         return None if number is None else self._find(name, number)
 
     def _resolve(self, name: str, reference: _Reference) -> int:
         self._mirror.refresh(name)
         if (references := self._mirror.models.get(name)) is None:
             raise no_model(name)
-        return references.resolve(reference)
+        return references.served(reference, self._require_promotion)
 
     def _find(self, name: str, number: int) -> LoadedVersion | None:
         references = self._mirror.models.get(name)

@@ -6,21 +6,20 @@ from fastapi import Body, Query, Response
 from pydantic import Field
 
 from service.access.routing import needs, new_router
-from service.datasets.contents import open_table
-from service.models.schemas import EvaluateRequest, Evaluation
+from service.models.schemas import CompareRequest, Comparison, EvaluateRequest, Evaluation
 from service.models.store import get_version, resolve
 from service.schemas import EXAMPLE_DATASET_ID
 from service.serving.dependencies import AppCache
+from service.serving.scoring import compare_versions, evaluate_and_store
 from service.serving.writing import write_export, write_parameters
 from service.web.dependencies import AppDatabase, AppSettings
 from service.web.offloading import AppOffloader
 from service.web.openapi import FILE
-from service.web.parameters import ModelName, Reference
+from service.web.parameters import IdempotencyHeader, ModelName, Reference
 from svmd_core.exchange.exported import BINARY, TEXT, ZIP
 from svmd_core.exchange.formats import ExportFormat
 from svmd_core.inspection.diagnostics import diagnose
 from svmd_core.inspection.diagnostics_report import Diagnostics, DiagnosticsQuery
-from svmd_core.inspection.evaluation import evaluate
 from svmd_core.inspection.parameters import Parameters
 from svmd_core.schemas import QueryOptions
 
@@ -28,6 +27,7 @@ models = new_router("models")
 theory = new_router("theory")
 exchange = new_router("exchange")
 
+_COMPARISON = {"dataset": EXAMPLE_DATASET_ID, "versions": [1, "latest"]}
 _EXPORT_REPLY: dict[int | str, dict[str, Any]] = {
     200: {
         "description": "The file, named in `Content-Disposition`.",
@@ -68,12 +68,23 @@ def evaluate_version(
         EvaluateRequest,
         Body(openapi_examples={"fruit": {"value": {"dataset": EXAMPLE_DATASET_ID}}}),
     ],
+    idempotency_key: IdempotencyHeader = None,
 ) -> Evaluation:
-    """Score the version on a dataset that has its target column."""
-    loaded = cache.get(name, version)
-    table = open_table(database, request.dataset)
-    scores = evaluate(loaded.pipeline, table, request.threshold, settings)
-    return Evaluation(model=name, version=loaded.version, **dict(scores))
+    """Score the version on a dataset that has its target column, and store the result."""
+    return evaluate_and_store(database, settings, cache, name, version, request, idempotency_key)
+
+
+@models.post("/models/{name}/compare")
+@needs("train")
+def compare(
+    cache: AppCache,
+    database: AppDatabase,
+    settings: AppSettings,
+    name: ModelName,
+    request: Annotated[CompareRequest, Body(openapi_examples={"fruit": {"value": _COMPARISON}})],
+) -> Comparison:
+    """Score two versions on the same rows, and say whether one is better by more than luck."""
+    return compare_versions(database, settings, cache, name, request)
 
 
 @theory.get("/models/{name}/versions/{version}/diagnostics")

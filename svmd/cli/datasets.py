@@ -8,6 +8,7 @@ from typing import Annotated, TypeAlias
 import typer
 
 from svmd.cli import views
+from svmd.cli.annotations import Words
 from svmd.cli.remote import Limit, Remote
 from svmd.cli.sources import ReadOptions, upload_file
 from svmd.cli.terminal import Yes, confirm, print_json, printable, progress_bar, say, warn
@@ -15,9 +16,10 @@ from svmd.cli.terminal import Yes, confirm, print_json, printable, progress_bar,
 DatasetId: TypeAlias = Annotated[str, typer.Argument(metavar="DATASET", help="The dataset's id.")]
 
 
-def list_(remote: Remote, limit: Limit = 20) -> None:
+def list_(remote: Remote, search: Words = None, limit: Limit = 20) -> None:
     """List datasets, newest first."""
-    remote.show(list(islice(remote.client.datasets.list(), limit or None)), views.datasets)
+    found = remote.client.datasets.list(q=search)
+    remote.show(list(islice(found, limit or None)), views.datasets)
 
 
 def upload(

@@ -9,6 +9,7 @@ import typer
 
 from svmd import APIError, Client, TransportError
 from svmd.cli import views
+from svmd.cli.annotations import Search
 from svmd.cli.remote import Limit, Remote
 from svmd.cli.terminal import progress_bar, say, warn
 from svmd.results import CrossValidation, Importance, Job, Version
@@ -18,6 +19,7 @@ Detach: TypeAlias = Annotated[bool, typer.Option("--detach", help="Queue the job
 
 
 def list_(
+    search: Search,
     remote: Remote,
     status: Annotated[
         str | None, typer.Option(help="queued, running, succeeded, failed or cancelled.")
@@ -26,7 +28,7 @@ def list_(
     limit: Limit = 20,
 ) -> None:
     """List jobs, newest first."""
-    jobs = remote.client.jobs.list(status=status, model=model)
+    jobs = remote.client.jobs.list(status=status, model=model, **search.fields())
     remote.show(list(islice(jobs, limit or None)), views.jobs)
 
 

@@ -1,19 +1,22 @@
 """`svmd models`."""
 
+from itertools import islice
 from typing import Annotated, Any, TypeAlias
 
 import typer
 
 from svmd._models import text_columns
-from svmd.cli import views
+from svmd.cli import lifecycle_views, views
+from svmd.cli.annotations import Annotations, Search
 from svmd.cli.jobs import Detach, finish, show_result
-from svmd.cli.remote import Remote
+from svmd.cli.remote import Limit, Remote
 from svmd.cli.sources import Data, ReadOptions, dataset_from
 from svmd.cli.terminal import Yes, confirm, print_json, progress_bar, say, warn
 from svmd.results import Version
 
 ModelName: TypeAlias = Annotated[str, typer.Argument(metavar="MODEL", help="The model's name.")]
 AliasName: TypeAlias = Annotated[str, typer.Argument(metavar="ALIAS", help="Such as production.")]
+OptionalAlias: TypeAlias = Annotated[str, typer.Argument(metavar="[ALIAS]", help="Its name.")]
 Reference: TypeAlias = Annotated[str, typer.Option(help="A number, an alias or latest.")]
 IfVersion: TypeAlias = Annotated[
     int | None, typer.Option(help="Only if the alias is at this version now.")
@@ -27,9 +30,9 @@ Threshold: TypeAlias = Annotated[
 ]
 
 
-def list_(remote: Remote) -> None:
+def list_(search: Search, remote: Remote) -> None:
     """List models and their aliases."""
-    remote.show(list(remote.client.models.list()), views.models)
+    remote.show(list(remote.client.models.list(**search.fields())), views.models)
 
 
 def show(model: ModelName, remote: Remote, version: Reference = "latest") -> None:
@@ -39,11 +42,29 @@ def show(model: ModelName, remote: Remote, version: Reference = "latest") -> Non
     remote.show(found, views.version)
 
 
-def versions(model: ModelName, remote: Remote) -> None:
+def versions(model: ModelName, search: Search, remote: Remote) -> None:
     """List a model's versions, oldest first."""
     models = remote.client.models
     aliases = models.get(model).aliases
-    remote.show(list(models.versions(model)), lambda found: views.versions(found, aliases))
+    listed = list(models.versions(model, **search.fields()))
+    remote.show(listed, lambda found: views.versions(found, aliases))
+
+
+def annotate(
+    model: ModelName,
+    annotations: Annotations,
+    remote: Remote,
+    version: Annotated[str | None, typer.Option(help="This version, and not the model.")] = None,
+    untag: Annotated[list[str] | None, typer.Option(metavar="KEY", help="Remove a tag.")] = None,
+) -> None:
+    """Give a model or a version a description and tags, and print those that it has."""
+    models, fields = remote.client.models, annotations.fields()
+    fields["tags"] = dict.fromkeys(untag or ()) | (fields["tags"] or {})
+    if version is None:
+        remote.show(models.annotate(model, **fields), lifecycle_views.model_annotations)
+    else:
+        annotated = models.annotate_version(model, version, **fields)
+        remote.show(annotated, lifecycle_views.version_annotations)
 
 
 def parameters(model: ModelName, remote: Remote, version: Reference = "latest") -> None:
@@ -69,6 +90,37 @@ def evaluate(
         scores = client.models.evaluate(model, dataset, version=pinned.version, threshold=threshold)
     warn(scores.warnings)
     remote.show(scores, views.evaluation)
+
+
+def evaluations(
+    model: ModelName, remote: Remote, version: Reference = "latest", limit: Limit = 20
+) -> None:
+    """List a version's stored evaluations, newest first."""
+    found = remote.client.models.evaluations(model, version)
+    remote.show(list(islice(found, limit or None)), lifecycle_views.evaluations)
+
+
+def compare(
+    model: ModelName,
+    data: Data,
+    reading: ReadOptions,
+    remote: Remote,
+    first: Annotated[str, typer.Argument(metavar="[A]", help="A version.")] = "production",
+    second: Annotated[str, typer.Argument(metavar="[B]", help="The other one.")] = "latest",
+    metric: Annotated[str | None, typer.Option(help="By default one that suits the rows.")] = None,
+) -> None:
+    """Score two versions on the same data, and say whether one is better by more than luck."""
+    client = remote.client
+    pinned = [client.models.version(model, each) for each in (first, second)]
+    as_text = dict.fromkeys(name for each in pinned for name in _labelled_text(each))
+    with (
+        dataset_from(client, data, reading, text_columns=as_text) as dataset,
+        progress_bar("Comparing"),
+    ):
+        numbers = [each.version for each in pinned]
+        found = client.models.compare(model, dataset, versions=numbers, metric=metric)
+    warn(found.warnings)
+    remote.show(found, lifecycle_views.comparison)
 
 
 def importance(
@@ -100,6 +152,7 @@ def importance(
 def update(
     model: ModelName,
     data: Data,
+    annotations: Annotations,
     reading: ReadOptions,
     remote: Remote,
     version: Reference = "latest",
@@ -127,6 +180,7 @@ def update(
             learning_rate=learning_rate,
             seed=seed,
             time_limit=time_limit,
+            **annotations.fields(),
         )
         if not detach:
             job = finish(client, job)
@@ -158,6 +212,24 @@ def unalias(
     say(f"Removed the alias {name} of {model}.")
 
 
+def history(
+    model: ModelName, remote: Remote, name: OptionalAlias = "production", limit: Limit = 20
+) -> None:
+    """List the moves of an alias, newest first."""
+    moves = remote.client.models.history(model, name)
+    remote.show(list(islice(moves, limit or None)), lifecycle_views.history)
+
+
+def rollback(
+    model: ModelName,
+    remote: Remote,
+    name: OptionalAlias = "production",
+    if_version: IfVersion = None,
+) -> None:
+    """Undo the last move of an alias. A second rollback undoes the first."""
+    remote.show(remote.client.models.rollback(model, name, if_version=if_version), views.alias)
+
+
 def delete(
     model: ModelName,
     remote: Remote,
@@ -178,7 +250,23 @@ def delete(
     say(f"Deleted {what}.")
 
 
-COMMANDS = (list_, show, versions, parameters, evaluate, importance, update, alias, unalias, delete)
+COMMANDS = (
+    list_,
+    show,
+    versions,
+    annotate,
+    parameters,
+    evaluate,
+    evaluations,
+    compare,
+    importance,
+    update,
+    alias,
+    unalias,
+    history,
+    rollback,
+    delete,
+)
 
 
 def _labelled_text(version: Version) -> list[str]:

@@ -131,6 +131,8 @@ def progress_bar(message: str) -> Iterator[Bar]:
 
 
 def _nested(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{printable(value)}]"
     return f"{{{printable(value)}}}" if isinstance(value, dict) else printable(value)
 
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from svmd.cli.annotations import Annotations
 from svmd.cli.jobs import Detach, finish, show_result
 from svmd.cli.remote import Remote
 from svmd.cli.sources import Data, ReadOptions, dataset_from
@@ -14,6 +15,7 @@ def train(
     data: Data,
     model: Annotated[str, typer.Option("--model", "-m", help="The model to add a version to.")],
     spec: SpecOptions,
+    annotations: Annotations,
     reading: ReadOptions,
     remote: Remote,
     warm_start: Annotated[
@@ -26,7 +28,7 @@ def train(
     With --auto, svmd chooses the columns, the kernel and the rest. With --tune or another
     cross-validation option, that runs first and picks the parameters.
     """
-    client, fields = remote.client, spec.fields()
+    client, fields = remote.client, spec.fields() | annotations.fields()
     # The version names its dataset, so the upload is kept.
     with dataset_from(client, data, reading, keep=True) as dataset:
         job = client.jobs.train(dataset, model=model, warm_start=warm_start, **fields)
@@ -35,9 +37,11 @@ def train(
     show_result(remote, job)
 
 
-def crossval(data: Data, spec: SpecOptions, reading: ReadOptions, remote: Remote) -> None:
+def crossval(
+    data: Data, spec: SpecOptions, annotations: Annotations, reading: ReadOptions, remote: Remote
+) -> None:
     """Score a learner, or a grid of them, on held-out folds. Nothing is stored."""
-    client, fields = remote.client, spec.fields()
+    client, fields = remote.client, spec.fields() | annotations.fields()
     with dataset_from(client, data, reading) as dataset:
         job = finish(client, client.jobs.crossval(dataset, **fields))
     show_result(remote, job)

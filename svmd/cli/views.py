@@ -63,8 +63,11 @@ def dataset(found: Dataset) -> None:
 
 def jobs(found: Sequence[Job]) -> None:
     print_table(
-        ["id", "kind", "model", "status", "created"],
-        [[j.id, j.kind, j.model, _status(j), j.created_at] for j in found],
+        ["id", "kind", "model", "dataset", "target", "status", "created"],
+        [
+            [j.id, j.kind, j.model, j.dataset_name, j.target, _status(j), j.created_at]
+            for j in found
+        ],
     )
 
 
@@ -85,6 +88,7 @@ def job(found: Job) -> None:
             "kind": found.kind,
             "model": found.model,
             "dataset": found.dataset,
+            **({} if isinstance(found.result, Version) else annotations(found)),
             "status": _status(found),
             "doing": doing(found) if found.status == "running" else None,
             "error": found.error and f"{found.error.detail} ({found.error.code})",
@@ -115,14 +119,25 @@ def keys(found: Sequence[Key]) -> None:
 
 def models(found: Sequence[Model]) -> None:
     print_table(
-        ["model", "latest", "versions", "aliases", "updated"],
-        [[m.name, m.latest_version, m.n_versions, m.aliases or None, m.updated_at] for m in found],
+        ["model", "latest", "versions", "aliases", "updated", "tags"],
+        [
+            [m.name, m.latest_version, m.n_versions, m.aliases or None, m.updated_at, _tags(m)]
+            for m in found
+        ],
     )
+
+
+def annotations(found: Model | Version | Job) -> dict[str, object]:
+    return {"description": found.description, "tags": _tags(found)}
+
+
+def _tags(found: Model | Version | Job) -> list[str] | None:
+    return [f"{key}:{value}" for key, value in found.tags.items()] or None
 
 
 def versions(found: Sequence[Version], aliases: Mapping[str, int]) -> None:
     print_table(
-        ["version", "aliases", "learner", "support", "converged", "cv", "created"],
+        ["version", "aliases", "learner", "support", "converged", "cv", "created", "tags"],
         [
             [
                 v.version,
@@ -132,6 +147,7 @@ def versions(found: Sequence[Version], aliases: Mapping[str, int]) -> None:
                 v.training and v.training.converged,
                 v.cv and {v.cv.metric: v.cv.best.mean},
                 v.created_at,
+                _tags(v),
             ]
             for v in found
         ],
@@ -145,6 +161,7 @@ def version(found: Version) -> None:
         {
             "model": found.model,
             "version": found.version,
+            **annotations(found),
             "dataset": found.dataset,
             "job": found.job,
             "imported from": found.imported_from,

@@ -9,7 +9,16 @@ from svmd.results._datasets import Column, Dataset, ReadAs
 from svmd.results._drift import Drift, DriftReference, FeatureFinding, Finding
 from svmd.results._explanations import Explanation, FeatureImportance, Importance, Term
 from svmd.results._jobs import Job, Progress
-from svmd.results._models import Alias, Feature, Model, ModelFile, Training, Version
+from svmd.results._models import (
+    Alias,
+    Comparison,
+    Feature,
+    Model,
+    ModelFile,
+    RecordedMove,
+    Training,
+    Version,
+)
 from svmd.results._parameters import Basis, Cell, LibsvmRules, Machine, Parameters, Range, TreeNode
 from svmd.results._predictions import CsvPrediction, Prediction
 from svmd.results._scores import (
@@ -47,6 +56,7 @@ __all__ = [
     "ClassFigures",
     "Column",
     "ColumnWeight",
+    "Comparison",
     "ConfusionMatrix",
     "CrossValidation",
     "CsvPrediction",
@@ -83,6 +93,7 @@ __all__ = [
     "Range",
     "Reached",
     "ReadAs",
+    "RecordedMove",
     "Result",
     "Shattering",
     "Slack",

@@ -23,7 +23,11 @@ class Job(Result):
     kind: str
     status: str
     dataset: str
+    dataset_name: str | None = None
     model: str | None
+    target: str | None = None
+    description: str | None = None
+    tags: dict[str, str] = Field(default_factory=dict)
     progress: Progress
     result: Annotated[
         Version | CrossValidation | Importance | dict[str, Any] | None,

@@ -41,6 +41,10 @@ class Version(Result):
     dataset: str | None = None
     sha256: str | None = None
     imported_from: str | None = None
+    svmd_version: str | None = None
+    request: dict[str, Any] | None = None
+    description: str | None = None
+    tags: dict[str, str] = Field(default_factory=dict)
     task: str
     target: str | None = None
     weight: str | None = None
@@ -68,6 +72,8 @@ class Version(Result):
 
 class Model(Result):
     name: str
+    description: str | None = None
+    tags: dict[str, str] = Field(default_factory=dict)
     latest_version: int
     n_versions: int
     aliases: dict[str, int]
@@ -80,6 +86,36 @@ class Alias(Result):
     alias: str
     version: int
     previous_version: int | None
+
+
+class RecordedMove(Result):
+    """One entry of an alias's history."""
+
+    model: str
+    alias: str
+    action: str
+    version: int | None
+    previous_version: int | None
+    key: str | None
+    key_name: str | None
+    created_at: datetime
+
+
+class Comparison(Result):
+    """`difference` is the second version's score less the first's, and `interval` is about it."""
+
+    model: str
+    dataset: str
+    versions: list[int]
+    n_rows: int
+    metric: str
+    positive: Label | None = None
+    scores: list[float]
+    difference: float
+    interval: list[float]
+    disagreement: float
+    better: int | None
+    warnings: list[Notice]
 
 
 class ModelFile(Result):

@@ -1,6 +1,7 @@
 """Cross-validations and evaluations."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from svmd.results._base import Label, Notice, Result
@@ -147,6 +148,12 @@ class Evaluation(Result, Tabular):
 
     model: str
     version: int
+    # A server of an earlier release stores no evaluations, and sends none of these five.
+    id: str | None = None
+    dataset: str | None = None
+    sha256: str | None = None
+    threshold: float | None = None
+    created_at: datetime | None = None
     n_rows: int
     metrics: dict[str, float]
     classes: list[Label] | None = None

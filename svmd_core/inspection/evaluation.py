@@ -16,7 +16,7 @@ from svmd_core.pipeline.target_column import missing_target_warning
 from svmd_core.schemas import Label, Omitted, Reply
 from svmd_core.selection.curves import Curves, trace_curves
 from svmd_core.selection.judging import judge_rows
-from svmd_core.selection.metrics.outcome import Forecast, Outcome, confusion
+from svmd_core.selection.metrics.outcome import Forecast, Outcome, ScoredRows, confusion
 from svmd_core.selection.results import Metrics, measure
 from svmd_core.selection.verdict import Verdict
 from svmd_core.tables.cells import convert
@@ -78,7 +78,18 @@ def read_truth(target: Target, table: Table, limits: Limits) -> tuple[Truth | No
     return Truth(target, values, unknown), warnings
 
 
-def evaluate(pipeline: Pipeline, table: Table, threshold: float | None, limits: Limits) -> Scores:
+@dataclass(frozen=True, eq=False)
+class AnsweredTable:
+    scored: ScoredRows | None
+    """None for a one-class model, if the table has no labels that it can use."""
+    unknown_labels: list[Label]
+    n_outliers: int
+    warnings: list[Notice]
+
+
+def answer_table(
+    pipeline: Pipeline, table: Table, threshold: float | None, limits: Limits
+) -> AnsweredTable:
     """The rows are answered a piece at a time, and only a few numbers are kept of each."""
     table = pipeline.schema.respelt(table)
     truth, of_labels = read_truth(pipeline.target, table, limits)
@@ -93,16 +104,24 @@ def evaluate(pipeline: Pipeline, table: Table, threshold: float | None, limits: 
             outcomes.append(truth.take(rows).beside(pipeline, decision, predicted))
     warnings = reader.warnings() + of_labels
     if truth is None:
-        metrics = Metrics(outlier_share=n_outliers / table.n_rows)
+        return AnsweredTable(None, [], n_outliers, warnings)
+    scored = ScoredRows(truth.target, Outcome.pooled(outcomes))
+    return AnsweredTable(scored, truth.unknown, n_outliers, warnings)
+
+
+def evaluate(pipeline: Pipeline, table: Table, threshold: float | None, limits: Limits) -> Scores:
+    answered = answer_table(pipeline, table, threshold, limits)
+    warnings = answered.warnings
+    if answered.scored is None:
+        metrics = Metrics(outlier_share=answered.n_outliers / table.n_rows)
         return Scores(n_rows=table.n_rows, metrics=metrics, warnings=warnings)
 
-    target, outcome = truth.target, Outcome.pooled(outcomes)
-    outcomes.clear()
+    target, outcome = answered.scored.target, answered.scored.outcome
     verdict = judge_rows(target, outcome)
     return Scores(
         n_rows=len(outcome.truth),
         metrics=measure(target, outcome),
-        classes=[*target.scored_classes, *truth.unknown] or None,
+        classes=[*target.scored_classes, *answered.unknown_labels] or None,
         confusion=confusion(target, outcome).tolist() if target.classes else None,
         positive=target.positive_label,
         curves=trace_curves(target, outcome),

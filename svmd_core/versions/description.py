@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cache
+from importlib import metadata
 from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from svmd_core.encoding.registry import RequestedEncoder
 from svmd_core.encoding.schema import Feature
@@ -23,6 +25,7 @@ from svmd_core.selection.settlement import Settlement
 from svmd_core.selection.thresholds import StoredThreshold
 from svmd_core.transforms.pca import PcaOptions
 from svmd_core.transforms.select import SelectOptions
+from svmd_core.versions.annotations import Description, Tags
 
 
 class Preprocess(Reply):
@@ -43,6 +46,12 @@ class VersionContent(Settlement):
     dataset: str | None
     sha256: Omitted[str] = Field(default=None, description="That of the dataset trained on.")
     imported_from: Omitted[Literal["libsvm", "sklearn", "svmd"]] = None
+    svmd_version: Omitted[str] = Field(default=None, description="The release that made it.")
+    request: Omitted[dict[str, JsonValue]] = Field(
+        default=None, description="The body of its job. Without `auto`, every default is spelt out."
+    )
+    description: Description | None = None
+    tags: Tags = Field(default_factory=dict)
     task: Task
     target: str | None
     weight: str | None
@@ -100,9 +109,14 @@ class NewVersion:
     def of(cls, pipeline: Pipeline, **fields: Any) -> Self:
         """A field of the description that is not given, and that can be null, is null."""
         unknown = ("job", "dataset", "weight", "seed", "warm_start", "n_rows", "training", "cv")
-        content = VersionContent.model_validate(dict.fromkeys(unknown) | pipeline.facts() | fields)
-        return cls(content, pipeline)
+        known = {"svmd_version": _release()} | pipeline.facts() | fields
+        return cls(VersionContent.model_validate(dict.fromkeys(unknown) | known), pipeline)
 
     def noting(self, **fields: object) -> Self:
         """With more fields in its description, such as where its rows came from."""
         return replace(self, content=self.content.model_copy(update=fields))
+
+
+@cache
+def _release() -> str:
+    return metadata.version("svmd")

@@ -65,7 +65,7 @@ class _Handler(BaseHTTPRequestHandler):
         elif fault.status:
             self.answer(fault.status, fault.headers, b"<h1>Try later</h1>")
 
-    do_GET = do_POST = do_PUT = do_DELETE = relay
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = relay
 
     def read_body(self):
         if self.headers["Transfer-Encoding"] != "chunked":

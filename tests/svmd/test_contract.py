@@ -52,6 +52,12 @@ def test_the_client_calls_every_route(document, proxy, proxied, penguins, name):
     assert (
         models.set_alias(name, "old", 1, force=True).version == models.version(name, "old").version
     )
+    assert models.annotate(name, tags={"a": "b"}).tags == {"a": "b"}
+    assert models.annotate_version(name, description="New").description == "New"
+    assert [each.dataset for each in models.evaluations(name)] == [penguins.id]
+    assert models.compare(name, penguins, versions=["old", 3]).disagreement == 0
+    models.set_alias(name, "old", 2, force=True)
+    assert models.rollback(name, "old").version == next(models.history(name, "old")).version == 1
     assert jobs.get(version.job) in jobs.list(model=name)
     assert list(client.keys.list()) == []
     dataset = client.datasets.create([{"x": 1}])

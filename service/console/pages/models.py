@@ -6,6 +6,7 @@ from typing import Annotated
 import sqlalchemy as sa
 from fastapi import Query, Request, Response
 
+from service.access.identity import CallerKey
 from service.console.rendering import PAGE_SIZE, redirect, render
 from service.console.routing import ADMIN_ONLY, REFUSALS, Fields, Form, new_router, refusal
 from service.console.uploads import chosen_file, required
@@ -13,9 +14,9 @@ from service.errors import ServiceCode
 from service.models import aliases, store
 from service.models.importing import import_version
 from service.models.references import DEFAULT_ALIAS, read_references
-from service.models.schemas import AliasMove
+from service.models.schemas import AliasMove, ModelsQuery
 from service.models.upload import Upload
-from service.schemas import Name, PageQuery, VersionNumber
+from service.schemas import Name, VersionNumber
 from service.web.dependencies import AppDatabase, AppSettings
 from service.web.offloading import AppOffloader
 from service.web.parameters import ModelName, Reference
@@ -47,7 +48,7 @@ class _MoveForm(_AliasForm):
 @router.get("/console/models")
 def list_page(request: Request, database: AppDatabase, cursor: str | None = None) -> Response:
     with database.read() as connection:
-        page = store.list_models(connection, PageQuery(limit=PAGE_SIZE, cursor=cursor))
+        page = store.list_models(connection, ModelsQuery(limit=PAGE_SIZE, cursor=cursor))
         answering = {
             model.name: _readable(
                 connection, model.name, model.aliases.get(DEFAULT_ALIAS, model.latest_version)
@@ -115,13 +116,18 @@ def versions_page(
 
 @router.post("/console/models/{name}/aliases", dependencies=ADMIN_ONLY)
 def move_alias(
-    request: Request, database: AppDatabase, name: ModelName, fields: Fields
+    request: Request,
+    database: AppDatabase,
+    settings: AppSettings,
+    key: CallerKey,
+    name: ModelName,
+    fields: Fields,
 ) -> Response:
     form = _MoveForm.model_validate(fields)
     move = AliasMove(version=form.version, if_version=form.if_version, force=form.force)
     try:
         with database.write() as connection:
-            aliases.move_alias(connection, name, form.alias, move)
+            aliases.move_alias(connection, settings, name, form.alias, move, key)
     except ProblemError as error:
         if error.code not in _FORCIBLE:
             raise
@@ -130,10 +136,12 @@ def move_alias(
 
 
 @router.post("/console/models/{name}/aliases/delete", dependencies=ADMIN_ONLY)
-def delete_alias(database: AppDatabase, name: ModelName, fields: Fields) -> Response:
+def delete_alias(
+    database: AppDatabase, key: CallerKey, name: ModelName, fields: Fields
+) -> Response:
     form = _AliasForm.model_validate(fields)
     with database.write() as connection:
-        aliases.delete_alias(connection, name, form.alias, form.if_version)
+        aliases.delete_alias(connection, name, form.alias, form.if_version, key)
     return redirect(f"/console/models/{name}/versions")
 
 

@@ -43,7 +43,10 @@ def test_every_example_works_in_the_order_given(api, document):
             query = {"wait": 60} if "wait" in parameters else {}
             response = api.request(method, path, json=body, params=query)
             assert response.status_code in (200, 201), response.text
-            assert response.json().get("error") is None and not response.json().get("warnings")
+            assert response.json().get("error") is None
+            # The examples share one model and one small dataset.
+            warned = {each["code"] for each in response.json().get("warnings", ())}
+            assert warned <= {"served_version_changed", "scored_on_training_rows", "too_few_rows"}
             dataset = dataset or response.json()["id"]
     assert ok(api.get("/models/fruit"))["aliases"] == {"production": 1}
 

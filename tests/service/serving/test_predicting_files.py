@@ -213,7 +213,8 @@ def test_categories_that_were_learnt_with_their_quotes_or_signs_still_match(api)
         api.predict(version, dataset=again["id"], outputs=["decision"]),
     ):
         assert (reply["decision"], reply["warnings"]) == (expected.tolist(), [])
-    assert api.evaluate(version, again["id"]) == api.evaluate(version, training)
+    first, second = api.evaluate(version, again["id"]), api.evaluate(version, training)
+    assert all(first[field] == second[field] for field in ("metrics", "confusion", "warnings"))
     assert api.rows(api.upload(text, extends=training)["id"]) == api.rows(training) * 2
 
 
