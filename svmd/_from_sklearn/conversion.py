@@ -91,13 +91,17 @@ def _inputs(
     if known is not None and columns is not None and list(known) != list(columns):
         raise SvmdError("The model was fitted on named columns; leave out `columns`.")
     given = columns if known is None else known
+    if given is None and sample and len(sample.names or ()) == (width or 1):
+        given = sample.names
     if given is None and width is None:
-        given = [(sample and sample.text_name) or "text"]
+        given = ["text"]
     names = [f"c{at + 1}" for at in range(width or 1)] if given is None else list(map(str, given))
     if len(set(names)) != len(names) or len(names) != (width or 1):
         raise SvmdError(f"The model takes {width or 1} columns; give as many different `columns`.")
     if target in names:
         raise SvmdError(f"{target!r} is one of the model's columns; give another `target`.")
+    if sample and known is None:
+        sample.rename(names)
     is_too_wide = len(names) > Limits().max_columns
     return Inputs(
         names,

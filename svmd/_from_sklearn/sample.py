@@ -25,8 +25,6 @@ class Sample:
     def __init__(self, rows: Any, width: int | None) -> None:
         """`width` is None for a model that takes a list of texts."""
         self.is_sparse = issparse(rows)
-        name = getattr(rows, "name", None)
-        self.text_name = name if isinstance(name, str) else None
         if width is None and (isinstance(rows, str) or len(getattr(rows, "shape", [0])) != 1):
             raise SvmdError("The model takes a list of texts; give such a list as `sample`.")
         self._given = list(rows) if width is None else _in_float64(rows)
@@ -35,6 +33,15 @@ class Sample:
         )
         if not len(self._table.rows):
             raise SvmdError("`sample` has no rows; give some, or leave it out.")
+        name = getattr(rows, "name", None)
+        self.names = (
+            [name] if width is None and isinstance(name, str) and name else self._table.columns
+        )
+        """Those of a frame's columns, or of a series of texts."""
+
+    def rename(self, names: Sequence[str]) -> None:
+        """For a model that takes its columns by position."""
+        self._table = Table(self._table.rows, list(names))
 
     def booleans(self, names: Sequence[str]) -> set[str]:
         """A fitted model does not record that a column held true and false."""

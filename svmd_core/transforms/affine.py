@@ -19,6 +19,8 @@ from svmd_core.notices import Notice
 from svmd_core.schemas import Body, Reply
 from svmd_core.transforms.interface import DescribedTransform, Transform
 
+_FEW_TERMS = 4
+
 
 class AffineEntry(Reply):
     """Σ weights·x[columns] + offset"""
@@ -56,7 +58,15 @@ class Affine(Transform[Body]):
         return mapped.toarray() + self.offsets if self.offsets.any() else mapped.sorted_indices()
 
     def apply_in_graph(self, x: Tensor) -> Tensor:
-        return x @ self.weights + self.offsets
+        """A graph's matrices are dense, so entries with few terms gather those instead."""
+        by_entry = self.weights.tocsc()
+        sizes = np.diff(by_entry.indptr)
+        if not 0 < sizes.max() <= _FEW_TERMS:
+            return x @ self.weights + self.offsets
+        has = np.arange(sizes.max()) < sizes[:, np.newaxis]
+        columns, weights = np.zeros(has.shape, np.int64), np.zeros(has.shape)
+        columns[has], weights[has] = by_entry.indices, by_entry.data
+        return (x.take(columns) * weights).sum(axis=2).op("Squeeze", [2]) + self.offsets
 
     @property
     def width(self) -> int:

@@ -46,6 +46,8 @@ def _stand_ins(pipeline: Pipeline) -> list[Notice]:
     lacks, uses = f"the commonest category of {names}", "the first category"
     if pipeline.schema.sparse:
         lacks, uses = "its training medians", "zeros"
+    elif any(feature.type != "category" for each in unsure for feature in each.features):
+        lacks, uses = f"typical values of {names}", "a scaler's centre, 0 or the first category"
     message = (
         f"This version does not store {lacks}, so the reference has {uses} instead; "
         "give `reference`, or train it again."

@@ -292,6 +292,18 @@ def test_a_gap_is_refused_where_scikit_learn_refuses_it():
     assert np.isnan(decision[:, 0]).tolist() == [False, True, True]
 
 
+def test_inputs_without_names_take_them_from_the_call_or_the_sample():
+    rows = pd.DataFrame(X)
+    fitted = svm.SVC().fit(rows, TWO)
+    assert assert_same(fitted, rows).pipeline.schema.names == list("0123")
+    new = imported(fitted, rows, columns=list("abcd"))
+    assert new.pipeline.schema.names == list("abcd")
+    [warning] = answers(new, X[:1], ["contributions"])["warnings"]
+    assert "typical values of 'a'" in warning["message"]
+    texts = make_pipeline(TfidfVectorizer(), svm.SVC()).fit(TEXTS, TWO)
+    assert imported(texts, pd.Series(TEXTS, name="note")).pipeline.schema.names == ["note"]
+
+
 def test_a_search_gives_its_best_estimator():
     inner = Pipeline([("scale", StandardScaler()), ("svc", svm.SVC())])
     search = GridSearchCV(inner, {"svc__C": [1e-3, 5]}, cv=2).fit(X, TWO)

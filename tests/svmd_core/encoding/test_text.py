@@ -28,6 +28,13 @@ def fitted(texts, weight=1.0, **options):
     return encoder.fit(read(encoder, texts), np.full(len(texts), weight), "standard")
 
 
+def test_a_request_can_ask_for_the_defaults_of_scikit_learn():
+    texts = [*messages()[0], "ＷＩＮ win win 東京 हिन्दी 🙂", "?"]
+    encoder = fitted(texts, counts="raw", tokens={})
+    expected = TfidfVectorizer().fit_transform(texts).toarray()
+    assert_allclose(encoder.encode(read(encoder, texts)).toarray(), expected)
+
+
 @pytest.mark.parametrize(
     "options",
     [
