@@ -171,3 +171,32 @@ class TestOnASmallDisk:
         assert api.train(noise(api, 20))["version"] == 1
         eventually(lambda: readiness(api) == "ok")
         audit(cluster, api)
+
+    @pytest.mark.parametrize("backend", ["sqlite"])
+    def test_deleting_frees_a_full_disk(self, cluster, small_disk):
+        api = cluster.start(workers=0)
+
+        def upload():
+            rows = [[os.urandom(5000).hex(), "ab"[row % 2], row] for row in range(500)]
+            return api.post("/datasets", json={"columns": ["text", "y", "x"], "rows": rows})
+
+        stored = []
+        while (reply := upload()).status_code == 201:
+            stored.append(reply.json()["id"])
+        assert_unavailable(reply)
+        assert len(stored) > 3
+        job = ok(api.submit(stored[0], features=["x"]), 202)
+        rows = api.rows(stored[-1])
+
+        # Something else takes what is left, and the server has to start without any room.
+        cluster.apis[0].stop()
+        with filled(small_disk):
+            cluster.apis[0].launch().await_ready()
+            api = cluster.connect()
+            ok(api.post(f"/jobs/{job['id']}/cancel"))
+            for dataset in stored[:3]:
+                ok(api.delete(f"/datasets/{dataset}"), 204)
+            eventually(lambda: upload().status_code == 201)
+            assert api.rows(stored[-1]) == rows
+            assert (small_disk / "svmd.db-reserve").stat().st_size == 8 * 2**20
+        assert cluster.sql("PRAGMA integrity_check") == [("ok",)]
