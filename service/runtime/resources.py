@@ -45,7 +45,12 @@ def open_resources(settings: Settings, stopping: Event) -> Iterator[list[object]
         readers = stack.enter_context(closing(ReaderPool(settings)))
         if settings.idle_process_seconds:
             stack.enter_context(repeating(readers.end_idle, 1.0))
-        cache = ModelCache(database, mirror, settings.model_cache_bytes)
+        cache = ModelCache(
+            database,
+            mirror,
+            settings.model_cache_bytes,
+            require_promotion=settings.require_promotion,
+        )
         offloader = Offloader(database, settings, readers.call)
         yield [
             settings,

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from service.models.store import blob_of, resolve
+from service.models.store import blob_of, resolve_served
 from service.serving.cache import LoadedVersion, load_version
 from service.serving.replies import Rendered
 from service.settings import Settings
@@ -26,15 +26,17 @@ def answer_apart(
     args: tuple[Any, ...],
 ) -> Rendered:
     """The reply's body goes to the file, so that the API never holds it whole."""
-    reply = work(settings, database, partial(_stored_version, database), *args)
+    reply = work(settings, database, partial(_stored_version, database, settings), *args)
     with Path(path).open("r+b") as file:
         file.write(reply.body)
     return replace(reply, body=b"")
 
 
-def _stored_version(database: Database, name: str, reference: str | int | None) -> LoadedVersion:
+def _stored_version(
+    database: Database, settings: Settings, name: str, reference: str | int | None
+) -> LoadedVersion:
     with database.read() as connection:
-        number = resolve(connection, name, reference)
+        number = resolve_served(connection, settings, name, reference)
         if (blob_id := blob_of(connection, name, number)) not in _last_used:
             _last_used.clear()
             _last_used[blob_id] = load_version(connection, name, number)
