@@ -190,6 +190,22 @@ class Client:
         question = question.explained_by(reference, permutations)
         return Predictor(self._connection, JSON).pages(question, dataset_id(dataset), page_size)
 
+    def predict_batch(
+        self,
+        model: str,
+        dataset: Dataset | str,
+        *,
+        on_progress: Callable[[Job], object] | None = None,
+        **spec: Any,
+    ) -> Dataset:
+        """Have the workers predict for a stored dataset of any size, and wait for the new dataset.
+
+        `spec` may give `predict`'s `version`, `keep`, `outputs` and their options, and `offset`,
+        `limit` and `name`. `datasets.export` saves the result.
+        """
+        job = self.jobs.predict(model, dataset, **spec)
+        return cast(Dataset, self.jobs.wait(job, on_progress=on_progress).result)
+
     def health(self) -> Health:
         """Return the server's health. If the server is not ready, raise without a retry."""
         return self._connection.fetch(Health, "GET", "/health/ready", retry_until=-math.inf)

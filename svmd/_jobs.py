@@ -8,6 +8,7 @@ from typing import Any
 from svmd._connection import Connection, route
 from svmd._datasets import dataset_id
 from svmd._errors import JobError, WaitTimeoutError
+from svmd._tables import one_row
 from svmd._tags import TagFilter, tag_query
 from svmd.results import Dataset, HeldOutPrediction, Job
 
@@ -57,6 +58,13 @@ class Jobs:
         """Queue a job that measures how much the version's score depends on each feature."""
         path = route("models", model, "versions", version, "importance")
         return self._submit(path, dataset, spec, idempotency_key)
+
+    def predict(
+        self, model: str, dataset: Dataset | str, *, idempotency_key: str | None = None, **spec: Any
+    ) -> Job:
+        """Queue a batch prediction. `spec` is the other fields of `POST /predictions`."""
+        spec |= {"model": model, "reference": one_row(spec.get("reference"))}
+        return self._submit("/predictions", dataset, spec, idempotency_key)
 
     def list(
         self,

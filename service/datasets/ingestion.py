@@ -11,7 +11,7 @@ from service.storage.database import Database
 from service.storage.idempotency import IdempotencyKey
 from service.web.received import ReceivedFile
 from svmd_core.limits import check_size
-from svmd_core.readers.options import ReadAs
+from svmd_core.readers.choices import MadeChoices
 from svmd_core.readers.reading import read_file, reading_cost
 from svmd_core.readers.source import Expected
 from svmd_core.tables.extension import extend
@@ -54,7 +54,7 @@ def ingest(
     return create_dataset(database, parsed, options.name or parsed.name or received.name, key)
 
 
-def _expected_after(first: Table, read_as: ReadAs) -> Expected:
+def _expected_after(first: Table, read_as: MadeChoices) -> Expected:
     return Expected(
         types={column.name: column.type for column in first.columns},
         date_orders={column.name: column.date_order for column in first.columns},

@@ -1,13 +1,14 @@
 """Requests and replies of the dataset routes."""
 
 from datetime import datetime
-from typing import Annotated, NotRequired
+from typing import Annotated, Literal, NotRequired
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from service.schemas import DatasetId
 from svmd_core.notices import Notice
+from svmd_core.readers.choices import MadeChoices
 from svmd_core.readers.options import FileOptions, ReadAs
 from svmd_core.schemas import Omitted, QueryOptions, Reply, one_of
 from svmd_core.tables.dates import DateOrder
@@ -38,6 +39,19 @@ class ColumnSummary(TypedDict):
     width: NotRequired[int]
 
 
+class Written(MadeChoices):
+    """The `read_as` of a dataset that came from no file."""
+
+    format: Literal["predictions"] = "predictions"
+
+
+class PredictedBy(Reply):
+    job: str
+    dataset: str
+    model: str
+    version: int
+
+
 class Dataset(Reply):
     id: str
     name: str | None
@@ -50,6 +64,7 @@ class Dataset(Reply):
     sha256: Omitted[str] = Field(
         default=None, description="Of the columns' names, types and values, not of the file."
     )
-    read_as: ReadAs
+    predicted: Omitted[PredictedBy] = Field(default=None, description="If a job has made it.")
+    read_as: ReadAs | Written
     warnings: list[Notice]
     created_at: datetime

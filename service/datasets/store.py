@@ -12,7 +12,7 @@ from service.schemas import Page, PageQuery
 from service.storage.annotations import Condition, has_words, search_text, storable
 from service.storage.blobs import write_chunks
 from service.storage.database import Database
-from service.storage.erasure import erase_jobs_of_dataset
+from service.storage.erasure import erase_jobs, erase_jobs_of_dataset
 from service.storage.idempotency import IdempotencyKey, release_keys
 from service.storage.paging import fetch_page
 from service.storage.removal import discard
@@ -22,33 +22,44 @@ from svmd_core.readers.parsed import Parsed
 from svmd_core.readers.row_lines import RowLines
 from svmd_core.tables.digest import table_sha256
 from svmd_core.tables.storage_format import FORMAT, dump_table
-from svmd_core.tables.table import Column
+from svmd_core.tables.table import Column, Table
 
 
 def create_dataset(
     database: Database, parsed: Parsed, name: str | None, key: IdempotencyKey | None = None
 ) -> Dataset:
-    dataset = _describe(parsed, name)
+    dataset = describe(
+        parsed.table,
+        name=name,
+        extends=parsed.extends,
+        sha256=table_sha256(parsed.table),
+        read_as=parsed.read_as,
+        warnings=parsed.warnings,
+    )
     chunks = dump_table(parsed.table)
     with database.write() as connection:
         if key and (earlier := key.claim(connection, dataset.id)):
             return get_dataset(connection, earlier)
-        connection.execute(
-            datasets.insert().values(
-                id=dataset.id,
-                created_at=dataset.created_at,
-                format=FORMAT,
-                blob_id=write_chunks(connection, chunks),
-                description=dataset.model_dump(mode="json"),
-            )
-        )
-        if name:
-            named = {"id": dataset.id, "name": storable(name), "search_text": search_text(name)}
-            connection.execute(dataset_names.insert(), named)
+        add_dataset(connection, dataset, write_chunks(connection, chunks))
         if parsed.lines:
             lines = {"dataset_id": dataset.id, "data": parsed.lines.to_bytes()}
             connection.execute(dataset_lines.insert(), lines)
     return dataset
+
+
+def add_dataset(connection: sa.Connection, dataset: Dataset, blob_id: str) -> None:
+    connection.execute(
+        datasets.insert().values(
+            id=dataset.id,
+            created_at=dataset.created_at,
+            format=FORMAT,
+            blob_id=blob_id,
+            description=dataset.model_dump(mode="json"),
+        )
+    )
+    if name := dataset.name:
+        named = {"id": dataset.id, "name": storable(name), "search_text": search_text(name)}
+        connection.execute(dataset_names.insert(), named)
 
 
 def get_lines(connection: sa.Connection, dataset_id: str) -> RowLines | None:
@@ -105,6 +116,8 @@ def delete_dataset(connection: sa.Connection, dataset_id: str, in_use: DatasetUs
     connection.execute(datasets.delete().filter_by(id=dataset_id))
     discard(connection, row.blob_id)
     erase_jobs_of_dataset(connection, dataset_id)
+    if made := row.description.get("predicted"):
+        erase_jobs(connection, [made["job"]])
     release_keys(connection, dataset_id)
 
 
@@ -123,23 +136,19 @@ def _row(
     return row
 
 
-def _describe(parsed: Parsed, name: str | None) -> Dataset:
-    table = parsed.table
+def describe(table: Table, **origin: Any) -> Dataset:
+    """A new dataset. `origin` has the fields that its table does not determine."""
     n_features = None
     if table.sparse is not None:
         n_features = int(table.sparse.indices.max(initial=0)) + (0 in table.sparse.indices)
     # Not validated: for a wide table that would take a fifth of the upload.
     return Dataset.model_construct(
         id=new_id("ds"),
-        name=name,
         n_rows=table.n_rows,
         columns=list(map(_summary, table.columns, table.missing_counts)),
         n_features=n_features,
-        extends=parsed.extends,
-        sha256=table_sha256(table),
-        read_as=parsed.read_as,
-        warnings=parsed.warnings,
         created_at=now(),
+        **origin,
     )
 
 

@@ -11,9 +11,9 @@ from service.jobs.fit_sharing import FitExchange, assist_with_fit
 from service.jobs.kinds.interface import Report, Work
 from service.jobs.lease import Lease
 from service.jobs.outages import outlast_outages
-from service.jobs.part_store import OF_SEARCHES, count_open
+from service.jobs.part_store import OF_FITS, count_open, holds_any, let_go
 from service.jobs.prediction_store import add_predictions
-from service.jobs.sharing import LeaseLostError, assist
+from service.jobs.sharing import LeaseLostError
 from service.jobs.store import get_task
 from service.models.store import add_version
 from service.storage.database import Database, DatabaseUnavailableError
@@ -55,13 +55,18 @@ def _run(work: Work) -> None:
     with database.read() as connection:
         if (task := get_task(connection, lease.job_id)) is None:
             return
+        was_interrupted = holds_any(connection, lease)
+    if was_interrupted:
+        # An outage ended an earlier try under this lease, and nobody is working on its parts.
+        with database.write() as connection:
+            let_go(connection, lease)
     kind, spec, parent_id = task
     if parent_id:
         assist_with_fit(database, lease, parent_id, work.budget)
         with database.read() as connection:
-            is_searching = count_open(connection, parent_id, OF_SEARCHES)
-        if is_searching and (search := kind.search_of(work, spec)):
-            assist(database, lease, parent_id, search, work.budget)
+            n_open = count_open(connection, parent_id, ~OF_FITS)
+        if n_open:
+            kind.assist(work, spec, parent_id)
         with database.write() as connection:
             transitions.succeed(connection, lease, None, [])
         return
@@ -71,6 +76,7 @@ def _run(work: Work) -> None:
     if isinstance(made, Report):
         with database.write() as connection:
             if transitions.holds(connection, lease):
+                made.publish(connection)
                 _succeed(connection, lease, made.result, made.warnings, made.held_out)
         return
     model, version = kind.model_of(spec), made.noting(job=lease.job_id, dataset=spec.dataset)

@@ -1,4 +1,4 @@
-"""The parts of long searches and fits in the database: a checkpoint, and a list that workers share.
+"""The parts of long jobs in the database: a checkpoint, and a list that workers share.
 
 A part is held under a job's lease, and is open again as soon as that lease is not current.
 """
@@ -60,6 +60,19 @@ def claim(
     return connection.execute(take.returning(*search_parts.c["key", "task", "deadline"])).first()
 
 
+def holds_any(connection: sa.Connection, holder: Lease) -> bool:
+    return bool(connection.scalar(sa.select(sa.exists().where(*_held_by(holder)))))
+
+
+def let_go(connection: sa.Connection, holder: Lease) -> None:
+    """Open the parts that were claimed under that lease."""
+    connection.execute(search_parts.update().where(*_held_by(holder)).values(holder=None))
+
+
+def forget(connection: sa.Connection, job_id: str) -> None:
+    connection.execute(search_parts.delete().filter_by(job_id=job_id))
+
+
 def finish(connection: sa.Connection, job_id: str, key: str, result: bytes) -> None:
     part = search_parts.update().filter_by(job_id=job_id, key=key).where(_UNFINISHED)
     connection.execute(part.values(result=result))
@@ -84,6 +97,9 @@ def offer(
     values = {"position": position, "task": task, "deadline": deadline}
     if not insert_if_absent(connection, search_parts, job_id=job_id, key=key, **values):
         delete_blob(connection, str(task["blob"]))
+        # It was offered before, and the job may have taken it back just as an outage began.
+        again = search_parts.update().filter_by(job_id=job_id, key=key, holder=job_id)
+        connection.execute(again.values(holder=None))
 
 
 def finish_fit(connection: sa.Connection, job_id: str, key: str, result: bytes) -> None:
@@ -130,3 +146,8 @@ def call_for_help(connection: sa.Connection, queue: "JobQueue", job_id: str) -> 
         )
         values = connection.execute(same).one()._asdict()
         add(connection, queue, new_id("job"), parent_id=job_id, warnings=[], **values)
+
+
+def _held_by(holder: Lease) -> tuple[sa.ColumnElement[bool], ...]:
+    own = search_parts.c.holder == holder.job_id, search_parts.c.holder_lease == holder.number
+    return (*own, _UNFINISHED)

@@ -12,6 +12,7 @@ from service.jobs.endings import after_end
 from service.jobs.lease import Lease
 from service.storage.blobs import delete_blob
 from service.storage.database import Database, shared_clock
+from service.storage.removal import discard
 from service.storage.tables import jobs, now, search_parts
 from service.telemetry.logs import fields
 from svmd_core.errors import ProblemError
@@ -24,6 +25,8 @@ logger = logging.getLogger(__name__)
 UNFINISHED = ("queued", "running")
 FIT_PREFIX = "fit-"
 """Begins the key of each part of a fit. One that is on offer has its rows in a blob."""
+ROWS_PREFIX = "rows-"
+"""Begins the key of each part of a batch prediction. They write to the job's `unfinished_blob`."""
 
 
 def add(connection: sa.Connection, queue: "JobQueue", job_id: str, **values: object) -> None:
@@ -101,6 +104,10 @@ def fail(connection: sa.Connection, lease: Lease, problem: ProblemError) -> None
     _end(connection, lease, problem.code, status="failed", error=error, progress_message="Failed")
 
 
+def unfinished_blob(job_id: str) -> str:
+    return f"blob_{job_id}"
+
+
 def clear_parts(connection: sa.Connection, job_id: str) -> None:
     """Drop an ended job's parts, and dismiss its assistants: their next heartbeat fails."""
     connection.execute(jobs.delete().filter_by(parent_id=job_id))
@@ -108,7 +115,9 @@ def clear_parts(connection: sa.Connection, job_id: str) -> None:
     for key in connection.scalars(on_offer.where(search_parts.c.key.startswith(FIT_PREFIX))).all():
         task = sa.select(search_parts.c.task).filter_by(job_id=job_id, key=key)
         delete_blob(connection, connection.scalars(task).one()["blob"])
-    connection.execute(search_parts.delete().filter_by(job_id=job_id))
+    dropped = search_parts.delete().filter_by(job_id=job_id).returning(search_parts.c.key)
+    if any(key.startswith(ROWS_PREFIX) for key in connection.scalars(dropped).all()):
+        discard(connection, unfinished_blob(job_id))
 
 
 def hand_back(connection: sa.Connection, queue: "JobQueue", lease: Lease) -> None:

@@ -1,6 +1,6 @@
 """Byte strings of any size. They are stored in chunks, as both databases cap a single value."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import sqlalchemy as sa
 
@@ -27,12 +27,15 @@ def write_blob(connection: sa.Connection, data: bytes) -> str:
 def write_chunks(connection: sa.Connection, chunks: Sequence[bytes | memoryview]) -> str:
     """A blob whose chunks have a meaning of their own, so that `read_chunks` can pick some."""
     blob_id = new_id("blob")
-    if connection.dialect.name == "postgresql":
-        connection.execute(_PREFER_LZ4)
-    for positions in _batches(chunks):
-        rows = [{"blob_id": blob_id, "position": at, "data": chunks[at]} for at in positions]
-        connection.execute(blob_chunks.insert(), rows)
+    _insert(connection, blob_id, range(len(chunks)), chunks)
     return blob_id
+
+
+def put_chunks(connection: sa.Connection, blob_id: str, chunks: Mapping[int, bytes]) -> None:
+    """Add or replace some chunks of a blob that is written in several transactions."""
+    replaced = blob_chunks.c.position.in_(list(chunks))
+    connection.execute(blob_chunks.delete().filter_by(blob_id=blob_id).where(replaced))
+    _insert(connection, blob_id, list(chunks), list(chunks.values()))
 
 
 def read_blob(connection: sa.Connection, blob_id: str) -> bytes:
@@ -54,6 +57,19 @@ def blob_bytes(connection: sa.Connection, blob_id: str) -> int:
 
 def delete_blob(connection: sa.Connection, blob_id: str) -> None:
     connection.execute(blob_chunks.delete().where(blob_chunks.c.blob_id == blob_id))
+
+
+def _insert(
+    connection: sa.Connection,
+    blob_id: str,
+    positions: Sequence[int],
+    chunks: Sequence[bytes | memoryview],
+) -> None:
+    if connection.dialect.name == "postgresql":
+        connection.execute(_PREFER_LZ4)
+    for batch in _batches(chunks):
+        rows = [{"blob_id": blob_id, "position": positions[at], "data": chunks[at]} for at in batch]
+        connection.execute(blob_chunks.insert(), rows)
 
 
 def _batches(chunks: Sequence[bytes | memoryview]) -> Iterator[range]:

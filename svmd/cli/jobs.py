@@ -12,7 +12,7 @@ from svmd.cli import views
 from svmd.cli.annotations import Search
 from svmd.cli.remote import Limit, Remote
 from svmd.cli.terminal import progress_bar, say, warn
-from svmd.results import CrossValidation, Importance, Job, Version
+from svmd.results import CrossValidation, Dataset, Importance, Job, Version
 
 JobId: TypeAlias = Annotated[str, typer.Argument(metavar="JOB", help="The job's id.")]
 Detach: TypeAlias = Annotated[bool, typer.Option("--detach", help="Queue the job; do not wait.")]
@@ -94,5 +94,7 @@ def show_result(remote: Remote, job: Job) -> None:
             remote.show(job.result, views.cross_validation)
         case Importance():
             remote.show(job.result, views.importance)
+        case Dataset():
+            remote.show(job.result, views.dataset)
         case _:
             remote.show(job, views.job)

@@ -6,16 +6,19 @@ import json
 import sys
 from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from svmd._models import text_columns
 from svmd._prediction import DEFAULT_PAGE_SIZE
+from svmd.cli.jobs import finish, show_result
 from svmd.cli.models import ModelName, Threshold
 from svmd.cli.remote import Remote
-from svmd.cli.sources import Data, ReadOptions, split_commas, stored_dataset, watched
+from svmd.cli.sources import Data, ReadOptions, dataset_from, split_commas, stored_dataset, watched
 from svmd.cli.terminal import print_json, print_table, progress_bar, say, warn
-from svmd.results import CsvPrediction
+from svmd.results import CsvPrediction, Dataset
 
 _ROWS_ON_A_TERMINAL = 40
 
@@ -62,8 +65,23 @@ def predict(
         int,
         typer.Option(min=1, help="Rows per request, for a dataset or a file too large for one."),
     ] = DEFAULT_PAGE_SIZE,
+    batch: Annotated[
+        bool, typer.Option("--batch", help="Run a job, whose result is a new dataset.")
+    ] = False,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", dir_okay=False, help="Save as CSV or .parquet. Implies --batch."
+        ),
+    ] = None,
+    detach: Annotated[
+        bool, typer.Option("--detach", help="Queue the job; do not wait. Implies --batch.")
+    ] = False,
 ) -> None:
-    """Predict for every row: a table on a terminal, and CSV when redirected."""
+    """Predict for every row: a table on a terminal, and CSV when redirected.
+
+    For millions of rows, --batch has the workers share them.
+    """
     client = remote.client
     ask = client.predict if remote.json else client.predict_csv
     options: dict[str, Any] = {
@@ -75,11 +93,14 @@ def predict(
         + ["interval"] * (interval or coverage is not None),
         "coverage": coverage,
         "threshold": threshold,
-        "page_size": page_size,
     }
     if contributions or reference is not None or permutations is not None:
         options["outputs"].append("contributions")
         options |= {"reference": _row(reference), "permutations": permutations}
+    if batch or output or detach:
+        _predict_in_a_job(remote, model, data, reading, options, output, detach)
+        return
+    options["page_size"] = page_size
     if dataset := stored_dataset(client, data, reading):
         with progress_bar("Predicting"):
             result = ask(model, dataset, **options)
@@ -94,6 +115,33 @@ def predict(
         _print_head(result)
     else:
         sys.stdout.write(result.text)
+
+
+def _predict_in_a_job(
+    remote: Remote,
+    model: str,
+    data: str,
+    reading: ReadOptions,
+    options: dict[str, Any],
+    output: Path | None,
+    detach: bool,
+) -> None:
+    if output and detach:
+        raise typer.BadParameter("a detached job cannot be saved.", param_hint="--output")
+    client = remote.client
+    # Asking about no rows shows which version answers.
+    number = client.predict(model, [], version=options["version"]).version
+    as_text = text_columns(client.models.version(model, number), options["keep"] or ())
+    with dataset_from(client, data, reading, keep=detach, text_columns=as_text) as dataset:
+        job = client.jobs.predict(model, dataset, **options | {"version": number})
+        if not detach:
+            job = finish(client, job)
+    # The dataset is named first, so that it can be exported again if saving it fails.
+    show_result(remote, job)
+    if output and isinstance(job.result, Dataset):
+        with progress_bar("Exporting"):
+            client.datasets.export(job.result, output)
+        say(f"Saved {output}.")
 
 
 def _row(text: str | None) -> Any:

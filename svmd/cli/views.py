@@ -47,6 +47,7 @@ def dataset(found: Dataset) -> None:
             "name": found.name,
             "rows": found.n_rows,
             "extends": found.extends,
+            "predicted": found.predicted and found.predicted.model_dump(),
             "sparse features": found.n_features,
             "sha256": found.sha256,
             "read as": found.read_as.model_dump(exclude_none=True) | _marks(found),
@@ -108,6 +109,9 @@ def job(found: Job) -> None:
         case Importance():
             print()
             importance(found.result)
+        case Dataset():
+            print()
+            dataset(found.result)
 
 
 def keys(found: Sequence[Key]) -> None:

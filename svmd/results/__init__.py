@@ -5,7 +5,7 @@ fields whose values may grow in number (types, codes, statuses, metrics) are pla
 """
 
 from svmd.results._base import Failure, Label, Notice, Result
-from svmd.results._datasets import Column, Dataset, ReadAs
+from svmd.results._datasets import Column, Dataset, PredictedBy, ReadAs
 from svmd.results._drift import Drift, DriftReference, FeatureFinding, Finding
 from svmd.results._explanations import Explanation, FeatureImportance, Importance, Term
 from svmd.results._jobs import Job, Progress
@@ -88,6 +88,7 @@ __all__ = [
     "Notice",
     "OriginalUnits",
     "Parameters",
+    "PredictedBy",
     "Prediction",
     "Progress",
     "Range",

@@ -27,6 +27,13 @@ class ReadAs(Result):
     header: bool | None = None
 
 
+class PredictedBy(Result):
+    job: str
+    dataset: str
+    model: str
+    version: int
+
+
 class Dataset(Result):
     id: str
     name: str | None
@@ -35,6 +42,8 @@ class Dataset(Result):
     n_features: int | None = None
     extends: str | None = None
     sha256: str | None = None
+    predicted: PredictedBy | None = None
+    """Set on the result of a batch prediction."""
     read_as: ReadAs
     warnings: list[Notice]
     created_at: datetime

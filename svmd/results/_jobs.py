@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from svmd.results._base import Failure, Notice, Result
+from svmd.results._datasets import Dataset
 from svmd.results._explanations import Importance
 from svmd.results._models import Version
 from svmd.results._scores import CrossValidation
@@ -30,7 +31,7 @@ class Job(Result):
     tags: dict[str, str] = Field(default_factory=dict)
     progress: Progress
     result: Annotated[
-        Version | CrossValidation | Importance | dict[str, Any] | None,
+        Version | CrossValidation | Importance | Dataset | dict[str, Any] | None,
         Field(union_mode="left_to_right"),
     ]
     """The result is a dict only for a kind of job that this client does not know."""

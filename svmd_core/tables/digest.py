@@ -1,7 +1,7 @@
 """The SHA-256 of a table's contents, whatever file they came from and however they are stored."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import orjson
@@ -21,7 +21,7 @@ def table_sha256(table: Table) -> str:
         digest.update(part)
     for column in table.columns:
         if isinstance(column.vectors, np.ndarray):
-            digest.update(_numbers_digest(column.vectors.ravel()))
+            digest.update(numbers_digest([column.vectors.ravel()]))
     if table.sparse is not None:
         matrix = table.sparse.matrix.sorted_indices()
         for positions in (matrix.indptr, table.sparse.indices[matrix.indices]):
@@ -32,13 +32,14 @@ def table_sha256(table: Table) -> str:
 
 def _values_digest(columns: Sequence[Column]) -> bytes:
     values = columns[0].values if len(columns) == 1 else np.concatenate([c.values for c in columns])
-    return _numbers_digest(values)
+    return numbers_digest([values])
 
 
-def _numbers_digest(values: Floats) -> bytes:
+def numbers_digest(parts: Iterable[Floats]) -> bytes:
     digest = hashlib.sha256()
-    for start in range(0, len(values), _BLOCK_ROWS):
-        # NaN has many bit patterns and zero has two. No column holds an infinity.
-        block = np.fmin(values[start : start + _BLOCK_ROWS], np.inf) + 0.0
-        digest.update(block.astype("<f8", copy=False).data)
+    for values in parts:
+        for start in range(0, len(values), _BLOCK_ROWS):
+            # NaN has many bit patterns and zero has two. No column holds an infinity.
+            block = np.fmin(values[start : start + _BLOCK_ROWS], np.inf) + 0.0
+            digest.update(block.astype("<f8", copy=False).data)
     return digest.digest()

@@ -6,6 +6,7 @@ table that reads only those rows. So the same code checks, trains and predicts o
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self, cast
 
 import numpy as np
@@ -144,6 +145,10 @@ class StoredTable(Table):
         """For some of the rows, an estimate."""
         manifest = self.source.layout.manifest
         return int(manifest["n_cells"] * self.n_rows // max(1, manifest["n_rows"]))
+
+    @cached_property
+    def missing_counts(self) -> list[int]:
+        return [column.n_missing for column in self.columns]
 
     @property
     def sample_rows(self) -> Ints:

@@ -209,10 +209,14 @@ class Table:
         """Random rows that cost less to `take` than others do. In memory there are none."""
         return np.arange(0)
 
-    def pieces(self, added_width: int = 0) -> Iterator[tuple[range, "Table"]]:
-        """All rows, a few megabytes at a time, if work adds so many cells to each."""
+    def piece_rows(self, added_width: int = 0) -> int:
+        """The rows that make a few megabytes, if work adds so many cells to each."""
         width = self.n_cells // max(1, self.n_rows) + added_width + 1
-        step = max(_FEWEST_PIECE_ROWS, _PIECE_CELLS // width)
+        return max(_FEWEST_PIECE_ROWS, _PIECE_CELLS // width)
+
+    def pieces(self, added_width: int = 0) -> Iterator[tuple[range, "Table"]]:
+        """All rows, `piece_rows` at a time."""
+        step = self.piece_rows(added_width)
         for start in range(0, self.n_rows, step):
             rows = range(start, min(start + step, self.n_rows))
             yield rows, self if step >= self.n_rows else self.slice(rows.start, rows.stop)

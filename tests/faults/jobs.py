@@ -67,9 +67,13 @@ def all_versions(api):
     return [version for name in names for version in everything(api, f"/models/{name}/versions")]
 
 
+def damage(cluster):
+    return {what: rows for what, query in _DAMAGE.items() if (rows := cluster.sql(query))}
+
+
 def audit(cluster, api):
     """Once all jobs have ended: one whole version for each that succeeded, and nothing else."""
-    assert {what: rows for what, query in _DAMAGE.items() if (rows := cluster.sql(query))} == {}
+    assert damage(cluster) == {}
     versions = all_versions(api)
     results = [job["result"] for job in everything(api, "/jobs") if job["status"] == "succeeded"]
     assert sorted(versions, key=path_of) == sorted(results, key=path_of)

@@ -76,6 +76,7 @@ def test_the_client_calls_every_route(document, proxy, proxied, penguins, name):
         lambda: jobs.cancel(version.job),
         lambda: list(jobs.predictions(version.job)),
         lambda: jobs.crossval(penguins),
+        lambda: jobs.predict(name, penguins),
         lambda: jobs.importance(penguins, model=name),
     ):
         with pytest.raises(APIError):

@@ -1,14 +1,17 @@
 """What every kind of job does. The API calls `check`, and a solver process calls `run`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, Generic, TypeVar
 
+import sqlalchemy as sa
+
 from service.datasets.contents import open_table
 from service.jobs.lease import Lease
 from service.jobs.outages import outlast_outages
+from service.jobs.sharing import assist
 from service.schemas import DatasetId
 from service.settings import Settings
 from service.storage.database import Database
@@ -73,6 +76,8 @@ class Report:
     result: Reply
     warnings: list[Notice]
     held_out: HeldOutPredictions | None = None
+    publish: Callable[[sa.Connection], None] = lambda connection: None
+    """Stores what else the job has made, in the transaction that ends it."""
 
 
 class JobKind(ABC, Generic[S]):
@@ -94,6 +99,11 @@ class JobKind(ABC, Generic[S]):
     @abstractmethod
     def run(self, work: Work, spec: S) -> NewVersion | Report:
         """May be killed at any point and run again, so it writes nothing but its parts."""
+
+    def assist(self, work: Work, spec: S, job_id: str) -> None:
+        """Work on the open parts of that job, which another worker runs. A fit's need no kind."""
+        if search := self.search_of(work, spec):
+            assist(work.database, work.lease, job_id, search, work.budget)
 
     def search_of(self, work: Work, spec: S) -> CrossValidationPlan | None:
         """The search that other workers can assist with, if the job has one."""

@@ -1,6 +1,7 @@
 """A worker that has lost its lease can change nothing."""
 
 import io
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -13,15 +14,14 @@ from service.jobs.execution import execute
 from service.jobs.kinds.interface import Work
 from service.jobs.kinds.train import Train, TrainSpec
 from service.jobs.lease import Lease
+from service.jobs.part_store import holds_any
 from service.jobs.queue import JobQueue
-from service.models.store import list_models
 from service.runtime.children import kill, send_line, start_child
 from service.runtime.messages import Assignment
 from service.runtime.migration import migrate
-from service.schemas import PageQuery
 from service.settings import Settings
-from service.storage.database import Database
-from service.storage.tables import jobs, now
+from service.storage.database import Database, DatabaseUnavailableError
+from service.storage.tables import jobs, now, versions
 from svmd_core.budget import Budget
 from svmd_core.readers.reading import read_file
 
@@ -55,7 +55,7 @@ def test_a_worker_that_wakes_after_its_job_was_handed_on_publishes_nothing(datab
 
     execute(Work(database, Settings(), old, BUDGET))
     with database.read() as connection:
-        assert list_models(connection, PageQuery()).items == []
+        assert connection.execute(versions.select()).all() == []
     execute(Work(database, Settings(), new, BUDGET))
     with database.read() as connection:
         assert store.get_job(connection, "job").result.version == 1
@@ -132,6 +132,36 @@ def test_a_job_that_lost_its_worker_has_the_next_turn_and_a_long_one_has_none(da
     assert (next_beside(0), next_beside(1)) == (None, "b-new")
     transitions.reap(database, queue, stale_seconds=0, max_attempts=3)
     assert (next_beside(0), next_beside(1)) == ("d-lost", "d-lost")
+
+
+def test_a_search_that_an_outage_has_interrupted_takes_up_its_own_part_again(database):
+    rows = b"x,y\n" + b"".join(b"%d,%d\n" % (x, x > 4) for x in range(10))
+    dataset = create_dataset(database, read_file(io.BytesIO(rows), ReadOptions(), Settings()), None)
+    spec = TrainSpec(dataset=dataset.id, model="m", target="y", cv={"folds": 2})
+    lease, n_reports = Lease("job", 1), 0
+    with database.write() as connection:
+        store.add_job(connection, JobQueue(database), "job", Train(), spec, [])
+        transitions.claim(connection, lease, "host")
+
+    def run(report):
+        settings = Settings(search_share_seconds=0)
+        execute(Work(database, settings, lease, replace(BUDGET, report=report)))
+
+    def lose_the_database(*_):
+        with database.read() as connection:
+            if holds_any(connection, lease):
+                raise DatabaseUnavailableError
+
+    def count(*_):
+        nonlocal n_reports
+        n_reports += 1
+        assert n_reports < 200, "it waits for the part that it holds itself"
+
+    with pytest.raises(DatabaseUnavailableError):
+        run(lose_the_database)
+    run(count)
+    with database.read() as connection:
+        assert store.get_job(connection, "job").status == "succeeded"
 
 
 def test_a_wrong_statement_is_not_waited_out_as_an_outage(database):
