@@ -131,9 +131,10 @@ def _predict_in_a_job(
     client = remote.client
     # Asking about no rows shows which version answers.
     number = client.predict(model, [], version=options["version"]).version
+    options["version"] = number
     as_text = text_columns(client.models.version(model, number), options["keep"] or ())
     with dataset_from(client, data, reading, keep=detach, text_columns=as_text) as dataset:
-        job = client.jobs.predict(model, dataset, **options | {"version": number})
+        job = client.jobs.predict(model, dataset, **options)
         if not detach:
             job = finish(client, job)
     # The dataset is named first, so that it can be exported again if saving it fails.
