@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+import numpy as np
+
 from svmd._errors import ProblemError, SvmdError
 from svmd._from_sklearn.columns import Columns
 from svmd._from_sklearn.encoders import Inputs, preprocessing
@@ -106,7 +108,8 @@ def _inputs(
     return Inputs(
         names,
         are_named=given is not None,
-        booleans=sample.booleans(names) if sample else (),
+        booleans=sample.columns_with(bool, np.bool_) if sample else (),
+        has_strings=bool(sample and sample.columns_with(str, np.str_)),
         are_sparse=sample.is_sparse if sample else getattr(steps[-1], "_sparse", is_too_wide),
         target=target,
     )

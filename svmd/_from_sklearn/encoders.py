@@ -39,6 +39,7 @@ class Inputs:
     are_named: bool
     """If not, rows are lists, in which unused numbers must keep their places."""
     booleans: Collection[str]
+    has_strings: bool
     are_sparse: bool
     target: str | None
 
@@ -66,7 +67,7 @@ class Preprocessing:
 def preprocessing(columns: Columns, sources: Sources, inputs: Inputs) -> Preprocessing:
     columns = columns.as_numbers(sources)
     all_numbers = all(isinstance(each, NumberSource) for each in sources.by_input.values())
-    if all_numbers and not inputs.are_named:
+    if all_numbers and not (inputs.are_named or inputs.has_strings):
         for name in inputs.names:
             if name not in sources.by_input:
                 sources.number(InputColumn(name, fill=0.0))

@@ -43,14 +43,12 @@ class Sample:
         """For a model that takes its columns by position."""
         self._table = Table(self._table.rows, list(names))
 
-    def booleans(self, names: Sequence[str]) -> set[str]:
-        """A fitted model does not record that a column held true and false."""
+    def columns_with(self, *types: type) -> set[str]:
+        """Those with a cell of such a type, which a fitted model does not record."""
         if self.is_sparse:
             return set()
-        columns = zip(
-            self._table.columns or names, zip(*self._table.rows, strict=False), strict=False
-        )
-        return {name for name, cells in columns if {bool, np.bool_} & set(map(type, cells))}
+        columns = zip(self._table.columns or (), zip(*self._table.rows, strict=False), strict=False)
+        return {name for name, cells in columns if not set(types).isdisjoint(map(type, cells))}
 
     def require_same(
         self, pipeline: Pipeline, steps: Sequence[Any], estimator: Any, names: Sequence[str]

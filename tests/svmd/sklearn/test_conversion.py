@@ -300,6 +300,9 @@ def test_inputs_without_names_take_them_from_the_call_or_the_sample():
     assert new.pipeline.schema.names == list("abcd")
     [warning] = answers(new, X[:1], ["contributions"])["warnings"]
     assert "typical values of 'a'" in warning["message"]
+    with_ids = FRAME[["id", "weight"]].to_numpy()
+    fitted = make_pipeline(make_column_transformer((StandardScaler(), [1])), svm.SVC())
+    assert imported(fitted.fit(with_ids, TWO), with_ids).pipeline.schema.names == ["c2"]
     texts = make_pipeline(TfidfVectorizer(), svm.SVC()).fit(TEXTS, TWO)
     assert imported(texts, pd.Series(TEXTS, name="note")).pipeline.schema.names == ["note"]
 
