@@ -121,6 +121,10 @@ class Jobs:
         """Stop a queued or running job. A cancelled job stores nothing."""
         return self._connection.fetch(Job, "POST", _path(job, "cancel"), safe=True)
 
+    def delete(self, job: Job | str) -> None:
+        """Delete a job that has ended. A version or dataset that it made stays."""
+        self._connection.send("DELETE", _path(job))
+
     def _submit(
         self, path: str, dataset: Dataset | str, spec: dict[str, Any], idempotency_key: str | None
     ) -> Job:

@@ -11,7 +11,7 @@ from svmd import APIError, Client, TransportError
 from svmd.cli import views
 from svmd.cli.annotations import Search
 from svmd.cli.remote import Limit, Remote
-from svmd.cli.terminal import progress_bar, say, warn
+from svmd.cli.terminal import Yes, confirm, progress_bar, say, warn
 from svmd.results import CrossValidation, Dataset, Importance, Job, Version
 
 JobId: TypeAlias = Annotated[str, typer.Argument(metavar="JOB", help="The job's id.")]
@@ -57,7 +57,15 @@ def cancel(job: JobId, remote: Remote) -> None:
     remote.show(remote.client.jobs.cancel(job), views.job)
 
 
-COMMANDS = (list_, show, wait, predictions, cancel)
+def delete(job: JobId, remote: Remote, yes: Yes = False) -> None:
+    """Delete a job that has ended. A version or dataset that it made stays."""
+    found = remote.client.jobs.get(job)
+    confirm(f"Delete {found.id} and its result?", yes)
+    remote.client.jobs.delete(found)
+    say(f"Deleted {found.id}.")
+
+
+COMMANDS = (list_, show, wait, predictions, cancel, delete)
 
 
 def follow(client: Client, job_id: str) -> Job:

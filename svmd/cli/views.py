@@ -97,6 +97,7 @@ def job(found: Job) -> None:
             "created": found.created_at,
             "started": found.started_at,
             "finished": found.finished_at,
+            "result": found.erased_at and "erased, since its dataset or version was deleted",
         }
     )
     match found.result:

@@ -41,6 +41,8 @@ class Job(Result):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+    erased_at: datetime | None = None
+    """When the result and warnings were erased, because their dataset or version was deleted."""
 
     @property
     def ended(self) -> bool:

@@ -94,6 +94,9 @@ def test_a_detached_job_is_followed_and_its_model_managed(shell, svmd, client, p
     assert "--yes" in shell.error("models", "delete", name)
     svmd("models", "delete", name, "--yes")
     assert name not in [model.name for model in client.models.list()]
+    assert "erased" in svmd("jobs", "show", job).stdout
+    svmd("jobs", "delete", job, "--yes")
+    assert list(client.jobs.list(model=name)) == []
 
 
 def test_on_a_terminal_there_is_a_bar_and_labels_stay_text(shell, tmp_path, name):

@@ -81,6 +81,7 @@ def test_the_client_calls_every_route(document, proxy, proxied, penguins, name):
     ):
         with pytest.raises(APIError):
             refused()
+    jobs.delete(version.job)
 
     uncalled, without_key = [], []
     for path, operations in document["paths"].items():

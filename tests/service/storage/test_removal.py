@@ -21,7 +21,7 @@ from service.runtime.migration import migrate
 from service.storage.blobs import read_blob, write_blob
 from service.storage.database import Database
 from service.storage.removal import discard, reclaim, removing
-from service.storage.tables import jobs, now
+from service.storage.tables import jobs, metadata, now
 from svmd_core.errors import ProblemError
 from tests.postgres import find_programs
 from tests.released.releases import RELEASES
@@ -107,6 +107,10 @@ def test_nothing_is_left_once_both_a_version_and_its_dataset_are_gone(api, url, 
     path = path_of(trained["result"])
     ok(api.post(f"{path}/importance?wait=100", json={"dataset": secret.id}))
     api.evaluate(trained["result"], secret.id)
+    ok(api.post(f"{path}/drift", json={"dataset": secret.id}))
+    ok(api.patch(path, json={"description": secret.word, "tags": {"about": secret.word}}))
+    api.predict(trained["result"], [[9, f"{secret.word}1"]] * 300)
+    ok(api.get(f"{path}/drift"))
     ok(api.put(f"/models/{name}/aliases/staging", json={"version": 2, "force": True}))
     ok(api.delete(f"/models/{name}/aliases/staging"), 204)
     paths = {"dataset": f"/datasets/{secret.id}", "version": path}
@@ -137,6 +141,31 @@ def test_a_model_takes_with_it_its_jobs_results_and_its_retry_keys(api, url):
     ok(api.delete(f"/datasets/{secret.id}"), 204)
     ok(api.delete(f"/models/{version['model']}"), 204)
     eventually(lambda: not holds(url, secret.word))
+
+
+def test_predicted_rows_outlive_their_sources_and_take_their_job_with_them(api, url):
+    secret = Secret(api)
+    name = api.train(secret.id, **secret.spec)["model"]
+    ok(api.patch(f"/models/{name}", json={"description": secret.word}))
+    body = {"model": name, "dataset": secret.id, "keep": [f"{secret.word}c"]}
+    job = ok(api.post("/predictions?wait=100", json=body))
+    ok(api.delete(f"/datasets/{secret.id}"), 204)
+    assert api.job(job["id"]) == job
+    ok(api.delete(f"/datasets/{job['result']['id']}"), 204)
+    assert api.job(job["id"])["result"] is None
+    ok(api.delete(f"/models/{name}"), 204)
+    eventually(lambda: not holds(url, secret.word))
+
+
+def test_each_table_follows_a_deletion_or_is_known_not_to_need_to():
+    """A new table needs a foreign key that cascades, or a place here."""
+    deleted_by_code = {"datasets", "versions", "jobs", "blob_chunks", "search_parts", "aliases"}
+    deleted_by_code |= {"alias_moves", "model_annotations", "idempotency_keys"}
+    without_values = {"models", "api_keys", "console_sessions", "processes", "removals"}
+    without_values |= {"removed_jobs", "events", "subscriptions"}
+    others = map(metadata.tables.get, {*metadata.tables} - deleted_by_code - without_values)
+    cascades = {t.name: [key.ondelete == "CASCADE" for key in t.foreign_keys] for t in others}
+    assert [name for name, keys in cascades.items() if not any(keys)] == []
 
 
 def test_an_ended_job_can_be_deleted_and_is_still_counted(api, server):
