@@ -15,10 +15,13 @@ from service.jobs.part_store import OF_FITS, count_open, holds_any, let_go
 from service.jobs.prediction_store import add_predictions
 from service.jobs.sharing import LeaseLostError
 from service.jobs.store import get_task
+from service.models.promotion import serving_warnings
 from service.models.store import add_version
-from service.storage.database import Database, DatabaseUnavailableError
+from service.storage.database import DatabaseUnavailableError
 from service.telemetry import tracing
+from solver import SolverError
 from svmd_core.errors import ProblemError
+from svmd_core.learners.outcomes import as_problem
 from svmd_core.notices import Notice
 from svmd_core.pipeline.storage_format import dump_pipeline
 from svmd_core.schemas import Reply
@@ -39,6 +42,8 @@ def execute(work: Work) -> None:
         raise  # The job is not at fault, so the caller tries it again.
     except ProblemError as error:
         problem = error
+    except SolverError as error:
+        problem = as_problem(error)
     except MemoryError:
         detail = "The worker ran out of memory; train on fewer rows or columns."
         problem = ProblemError(ServiceCode.OUT_OF_MEMORY, detail)
@@ -79,19 +84,28 @@ def _run(work: Work) -> None:
                 made.publish(connection)
                 _succeed(connection, lease, made.result, made.warnings, made.held_out)
         return
-    model, version = kind.model_of(spec), made.noting(job=lease.job_id, dataset=spec.dataset)
+    model = kind.model_of(spec)
+    version = made.noting(
+        job=lease.job_id,
+        dataset=spec.dataset,
+        request=spec.stored(),
+        description=spec.description or None,
+        tags=spec.tags or {},
+    )
     assert model is not None
     with tracing.span("publish"):
-        outlast_outages(lambda: _publish(database, lease, model, version), work.budget)
+        outlast_outages(lambda: _publish(work, model, version), work.budget)
 
 
-def _publish(database: Database, lease: Lease, model: str, new: NewVersion) -> None:
+def _publish(work: Work, model: str, new: NewVersion) -> None:
+    database, lease = work.database, work.lease
     stored = dump_pipeline(new.pipeline)
     # One transaction, so a job that succeeds has exactly one version and any other has none.
     with database.write() as connection:
         if transitions.holds(connection, lease):
             version = add_version(connection, model, new.content, stored)
-            _succeed(connection, lease, version, version.warnings, new.held_out)
+            warnings = version.warnings + serving_warnings(connection, version, work.settings)
+            _succeed(connection, lease, version, warnings, new.held_out)
 
 
 def _succeed(

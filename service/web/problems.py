@@ -15,8 +15,10 @@ from starlette.requests import ClientDisconnect
 from service.errors import AnyCode, ServiceCode, status_of
 from service.storage.database import DatabaseUnavailableError
 from service.telemetry.logs import NoRepeats
+from solver import SolverError
 from svmd_core.cancellation import CancelledWorkError
 from svmd_core.errors import ProblemError, quoted
+from svmd_core.learners.outcomes import as_problem
 from svmd_core.learners.remedies import remedy_for_unknown
 from svmd_core.schemas import Omitted, Reply
 from svmd_core.validation import invalid_request
@@ -91,6 +93,8 @@ def problem_of(request: Request, exception: Exception) -> ProblemError:
     match exception:
         case ProblemError():
             return exception
+        case SolverError():
+            return as_problem(exception)
         case RequestValidationError():
             return invalid_request(exception.errors(), remedy_for_unknown)
         case HTTPException(status_code=404):

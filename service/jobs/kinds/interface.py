@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, ClassVar, Generic, TypeVar
 
 import sqlalchemy as sa
+from pydantic import Field
 
 from service.datasets.contents import open_table
 from service.jobs.lease import Lease
@@ -17,15 +18,20 @@ from service.settings import Settings
 from service.storage.database import Database
 from svmd_core.budget import Budget
 from svmd_core.notices import Notice
-from svmd_core.schemas import Body, Reply
+from svmd_core.schemas import Body, Omitted, Reply
 from svmd_core.selection.plan import CrossValidationPlan
 from svmd_core.selection.predictions import HeldOutPredictions
 from svmd_core.tables.table import Table
+from svmd_core.versions.annotations import Description, Tags
 from svmd_core.versions.description import NewVersion
 
 
 class JobSpec(Body):
     dataset: DatasetId
+    description: Omitted[Description] = Field(
+        default=None, description="Of the job, and of the version that it makes."
+    )
+    tags: Omitted[Tags] = Field(default=None, description="Likewise.")
 
     def stored(self) -> dict[str, Any]:
         """It spells out the defaults, so that a later release's cannot change a waiting job."""
