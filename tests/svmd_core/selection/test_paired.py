@@ -1,60 +1,15 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy import stats
-from scipy.special import expit
 
+from benchmarks.comparing import coverage
 from svmd_core.pipeline.target import Target
-from svmd_core.selection.metrics.outcome import Forecast, Outcome, ScoredRows
+from svmd_core.selection.metrics.outcome import Outcome, ScoredRows
 from svmd_core.selection.metrics.registry import METRICS
 from svmd_core.selection.paired import paired_difference
 
 TWO_CLASSES = Target("classification", "y", (0, 1), positive=1)
 AMOUNTS = Target("regression", "y")
-POPULATION = 50_000
-
-
-def classifiers(rng, share, noise, separation):
-    """Two that see one signal, the second through half as much noise."""
-    truth = 1.0 * (rng.random(POPULATION) < share)
-    signal = separation * (truth - 0.5) + rng.normal(size=POPULATION)
-    signal += np.log(share / (1 - share)) / separation / 2
-    for scale in (noise, noise / 2):
-        decision = signal + scale * rng.normal(size=POPULATION)
-        chance = expit(separation * decision)
-        forecast = Forecast.of(np.c_[1 - chance, chance], np.arange(2), truth)
-        yield ScoredRows(TWO_CLASSES, Outcome(truth, 1.0 * (decision > 0), decision, forecast))
-
-
-def regressors(rng):
-    """Their errors have heavy tails."""
-    signal = 2 * rng.normal(size=POPULATION)
-    truth = signal + rng.standard_t(5, POPULATION)
-    for scale in (0.6, 0.4):
-        predicted = signal + scale * rng.standard_t(5, POPULATION)
-        yield ScoredRows(AMOUNTS, Outcome(truth, predicted, predicted))
-
-
-CASES = {
-    "balanced": (100, lambda rng: classifiers(rng, 0.5, 0.8, 2)),
-    "rare": (300, lambda rng: classifiers(rng, 0.05, 0.8, 2.5)),
-    "all but perfect": (150, lambda rng: classifiers(rng, 0.3, 0.1, 4)),
-    "amounts": (100, regressors),
-}
-
-
-def coverage(case, name, n_samples):
-    """The share of samples whose interval holds the whole population's difference."""
-    rng, metric, (n_rows, make) = np.random.default_rng(0), METRICS[name], CASES[case]
-    first, second = pair = list(make(rng))
-    truth = metric.of(second.target, second.outcome) - metric.of(first.target, first.outcome)
-    covered = []
-    for rows in rng.integers(POPULATION, size=(n_samples, n_rows)):
-        sample = (replace(each, outcome=each.outcome.take(rows)) for each in pair)
-        low, high = paired_difference(metric, *sample).interval
-        covered.append(low <= truth <= high)
-    return np.mean(covered)
 
 
 @pytest.mark.slow
