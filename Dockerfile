@@ -1,4 +1,7 @@
-FROM python:3.11-slim-bookworm AS build
+# Any Debian with `python` 3.11 or later and its venv module will do.
+ARG BASE=python:3.11-slim-bookworm
+
+FROM ${BASE} AS build
 
 WORKDIR /usr/src/svmd
 COPY pyproject.toml constraints.txt README.md ./
@@ -9,18 +12,20 @@ COPY service service
 COPY svmd svmd
 # Every dependency comes as a wheel, so neither stage needs a compiler.
 RUN python -m venv /opt/svmd \
-    && /opt/svmd/bin/pip install --no-cache-dir --only-binary :all: --constraint constraints.txt .
+    && /opt/svmd/bin/pip install --no-cache-dir --only-binary :all: --constraint constraints.txt ".[otel]"
 
 
-FROM python:3.11-slim-bookworm
+FROM ${BASE}
 
 RUN useradd --uid 10001 --user-group --home-dir /var/lib/svmd --shell /usr/sbin/nologin svmd \
     && install --directory --owner svmd --group svmd /var/lib/svmd /var/cache/svmd
 COPY --from=build /opt/svmd /opt/svmd
 
+# On a CPU unlike the builder's and a read-only root, machine code goes to XDG_CACHE_HOME.
 ENV PATH=/opt/svmd/bin:$PATH \
     PYTHONUNBUFFERED=1 \
     NUMBA_CACHE_DIR=/var/cache/svmd \
+    XDG_CACHE_HOME=/tmp/cache \
     SVMD_HOST=0.0.0.0 \
     SVMD_PORT=8000 \
     SVMD_LOG_FORMAT=json

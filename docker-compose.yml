@@ -15,6 +15,9 @@ x-svmd: &svmd
   restart: unless-stopped
   # Requests get 10 s to finish, and workers then hand back their jobs.
   stop_grace_period: 30s
+  read_only: true
+  # A volume and not a tmpfs, so that uploads do not count as memory.
+  volumes: [/tmp]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   depends_on:
