@@ -19,6 +19,7 @@ _NAMES = (
     "drift",
     "drift_cost",
     "cells",
+    "batch",
     "release",
 )
 
