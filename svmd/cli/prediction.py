@@ -41,6 +41,9 @@ def predict(
     decision: Annotated[
         bool, typer.Option("--decision", help="Add each machine's decision value.")
     ] = False,
+    class_score: Annotated[
+        bool, typer.Option("--class-score", help="Add each class's votes, as in scikit-learn.")
+    ] = False,
     distance: Annotated[
         bool, typer.Option("--distance", help="Add the signed distance to each hyperplane.")
     ] = False,
@@ -90,6 +93,7 @@ def predict(
         "outputs": ["probability"] * probability
         + ["decision"] * decision
         + ["distance"] * distance
+        + ["class_score"] * class_score
         + ["interval"] * (interval or coverage is not None),
         "coverage": coverage,
         "threshold": threshold,

@@ -53,7 +53,7 @@ class Affine(Transform[Body]):
 
     def apply(self, x: Matrix) -> Matrix:
         if isinstance(x, np.ndarray):
-            return np.ascontiguousarray(x @ self.weights) + self.offsets
+            return np.asarray(np.asarray(x @ self.weights) + self.offsets, order="C")
         mapped = csr_array(x @ self.weights)
         return mapped.toarray() + self.offsets if self.offsets.any() else mapped.sorted_indices()
 

@@ -79,6 +79,12 @@ def test_nothing_is_stored_if_the_sample_differs(client, name, table, fitted):
         client.models.get(name)
 
 
+def test_the_command_prints_class_scores(svmd, birds, penguins_csv):
+    header, first, *_ = svmd("predict", birds, penguins_csv, "--class-score").stdout.splitlines()
+    assert header == "prediction,class_score_0,class_score_1,class_score_2"
+    assert sorted(round(float(cell)) for cell in first.split(",")[1:]) == [0, 1, 2]
+
+
 def test_the_command_takes_the_model_from_a_script(svmd, client, name, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "train.py").write_text(SCRIPT)
