@@ -16,6 +16,7 @@ _NAMES = (
     "text",
     "wide",
     "explaining",
+    "comparing",
     "drift",
     "drift_cost",
     "cells",
