@@ -40,7 +40,7 @@ class _Case:
     request: dict[str, Any] = field(default_factory=dict)
 
 
-_CASES = {
+CASES = {
     "covtype": _Case("large/covtype.csv.gz", -1, 2000),
     "adult": _Case("mixed/adult.data.gz", -1, 2000),
     "housing": _Case("regression/california_housing.csv.gz", "median_house_value", 1000),
@@ -57,6 +57,14 @@ _CASES = {
     "mnist": _Case("dense/mnist_5k.csv.gz", -1, 500, {"learner": {"kernel": {"type": "linear"}}}),
 }
 _FOR_EVIDENTLY = ("covtype", "adult", "housing", "magic04", "penguins")
+
+
+def read_case(name: str) -> tuple[Table, TrainingRequest]:
+    case = CASES[name]
+    with Path(os.environ["SVMD_DATA_DIR"], case.file).open("rb") as file:
+        table = read_file(file, FileOptions(), Limits()).table
+    target = case.target if isinstance(case.target, str) else table.columns[case.target].name
+    return table, TrainingRequest.model_validate(case.request | {"target": target})
 
 
 def _svmd(pipeline: Pipeline, reference: Table, rows: Table) -> list[str]:
@@ -95,11 +103,8 @@ def _evidently() -> Iterator[Judge]:
 
 def _measure(name: str, judges: dict[str, Judge], n_runs: int) -> None:
     """Each run draws new training rows and trains again, since the reference is a sample too."""
-    case, limits, tally = _CASES[name], Limits(), Counter[tuple[str, str]]()
-    with Path(os.environ["SVMD_DATA_DIR"], case.file).open("rb") as file:
-        table = read_file(file, FileOptions(), limits).table
-    target = case.target if isinstance(case.target, str) else table.columns[case.target].name
-    request = TrainingRequest.model_validate(case.request | {"target": target})
+    case, limits, tally = CASES[name], Limits(), Counter[tuple[str, str]]()
+    table, request = read_case(name)
     n_many = min(_MANY, table.n_rows - case.n_train)
     for seed in range(n_runs):
         rng = np.random.default_rng(seed)
@@ -137,7 +142,7 @@ def _shifted(
 
 
 def main(arguments: list[str]) -> None:
-    parser = parser_for("drift", __doc__, _CASES)
+    parser = parser_for("drift", __doc__, CASES)
     parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--evidently", action="store_true", help="after `scripts/peers evidently`")
     options = parser.parse_args(arguments)
@@ -151,5 +156,5 @@ def main(arguments: list[str]) -> None:
     )
     print("|---|--:|--:|---|--:|--:|--:|--:|")
     with _evidently() if options.evidently else nullcontext() as peer:
-        for name in options.names or (_FOR_EVIDENTLY if peer else _CASES):
+        for name in options.names or (_FOR_EVIDENTLY if peer else CASES):
             _measure(name, {"svmd": _svmd} | ({"Evidently": peer} if peer else {}), options.runs)

@@ -17,10 +17,10 @@ from svmd.results import (
     Dataset,
     Diagnostics,
     Drift,
-    DriftReference,
     Evaluation,
     Model,
     ModelFile,
+    NewReference,
     Parameters,
     RecordedMove,
     Version,
@@ -161,14 +161,14 @@ class Models:
         *,
         version: int | str = "latest",
         held_out: bool = False,
-    ) -> DriftReference:
+    ) -> NewReference:
         """Measure a version's drift against these rows from now on. An imported one has no others.
 
         Say `held_out` if training saw none of them: drift of the predictions then shows sooner.
         """
         path = route("models", model, "versions", version, "drift", "reference")
         body = {"dataset": dataset_id(dataset), "held_out": held_out}
-        return self._connection.fetch(DriftReference, "PUT", path, body=body)
+        return self._connection.fetch(NewReference, "PUT", path, body=body)
 
     def export(
         self, model: str, version: int | str = "latest", *, format: str = "svmd"

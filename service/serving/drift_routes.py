@@ -25,6 +25,7 @@ from service.web.dependencies import AppDatabase
 from service.web.parameters import ModelName, Reference
 from svmd_core.drift.report import DriftReference, DriftReport
 from svmd_core.inspection.drift import measure_drift, require_summary, with_reference
+from svmd_core.notices import Notice
 from svmd_core.pipeline.storage_format import dump_pipeline
 from svmd_core.schemas import Body, Omitted, QueryOptions, Reply
 
@@ -60,6 +61,10 @@ class _Watched(Reply):
 
 class Drift(DriftReport, _Watched):
     pass
+
+
+class NewReference(DriftReference):
+    warnings: list[Notice]
 
 
 @router.post(_PATH)
@@ -106,12 +111,12 @@ def set_drift_reference(
     name: ModelName,
     version: Reference,
     request: Annotated[ReferenceRequest, InBody(openapi_examples=_EXAMPLES)],
-) -> DriftReference:
+) -> NewReference:
     """Measure drift against this dataset from now on, and forget the traffic counted so far."""
     loaded = cache.get(name, version)
     with database.read() as connection:
         n_trained_on = get_version(connection, name, loaded.version).n_rows
-    pipeline = with_reference(
+    pipeline, warnings = with_reference(
         loaded.pipeline,
         open_table(database, request.dataset),
         request.dataset,
@@ -122,4 +127,4 @@ def set_drift_reference(
     with database.write() as connection:
         replace_pipeline(connection, name, loaded.version, stored)
         forget_traffic(connection, loaded.stored_as)
-    return DriftReference.of(require_summary(pipeline))
+    return NewReference(**dict(DriftReference.of(require_summary(pipeline))), warnings=warnings)

@@ -14,6 +14,7 @@ from service.storage.tables import drift_checks, now, traffic_counts, versions
 from solver.arrays import Ints
 from svmd_core.drift.report import DriftReport, report_drift
 from svmd_core.drift.summary import Summary
+from svmd_core.drift.tally import effective_counts, no_totals
 
 RECENT_HOURS, KEPT_HOURS = 24, 168
 
@@ -64,11 +65,11 @@ def report_traffic(
     query = traffic_counts.select().filter_by(**stored.key).where(traffic_counts.c.hour >= since)
     is_current = sa.exists().where(versions.c.blob_id == stored.blob_id)
     is_current = is_current.where(versions.c.model == stored.model)
-    n_rows, counts = 0, np.zeros_like(summary.counts)
+    n_rows, counts = 0, no_totals(summary)
     for row in connection.execute(query.where(is_current)):
         n_rows += row.n_rows
         counts += _unpacked(row.counts)
-    return report_drift(summary, counts, n_rows)
+    return report_drift(summary, effective_counts(summary, counts), n_rows)
 
 
 def check_traffic(connection: sa.Connection, stored: StoredAs, summary: Summary) -> None:

@@ -11,7 +11,7 @@ from svmd.cli.models import ModelName, Reference
 from svmd.cli.remote import Remote
 from svmd.cli.sources import Data, ReadOptions, dataset_from
 from svmd.cli.terminal import print_fields, print_paragraph, print_table, progress_bar, warn
-from svmd.results import Dataset, Drift, DriftReference
+from svmd.results import Dataset, Drift, NewReference
 
 DRIFT_STATUS = 3
 _MOST_STEADY = 10
@@ -64,9 +64,10 @@ def reference(
             model, dataset, version=number, held_out=held_out
         )
 
-    def show(found: DriftReference) -> None:
+    def show(found: NewReference) -> None:
         print_paragraph(f"Version {number} of {model} now has a reference of {found.n_rows} rows.")
 
+    warn(stored.warnings)
     remote.show(stored, show)
 
 

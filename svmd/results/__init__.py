@@ -6,7 +6,7 @@ fields whose values may grow in number (types, codes, statuses, metrics) are pla
 
 from svmd.results._base import Failure, Label, Notice, Result
 from svmd.results._datasets import Column, Dataset, PredictedBy, ReadAs
-from svmd.results._drift import Drift, DriftReference, FeatureFinding, Finding
+from svmd.results._drift import Drift, DriftReference, FeatureFinding, Finding, NewReference
 from svmd.results._explanations import Explanation, FeatureImportance, Importance, Term
 from svmd.results._jobs import Job, Progress
 from svmd.results._models import (
@@ -85,6 +85,7 @@ __all__ = [
     "Model",
     "ModelFile",
     "Nested",
+    "NewReference",
     "Notice",
     "OriginalUnits",
     "Parameters",

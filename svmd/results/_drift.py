@@ -21,6 +21,10 @@ class DriftReference(Result):
     dataset: str | None
 
 
+class NewReference(DriftReference):
+    warnings: list[Notice]
+
+
 class Drift(Result, Tabular):
     """As a frame, it has a row per feature."""
 

@@ -44,7 +44,7 @@ class DriftReference(Reply):
 
 class DriftReport(Reply):
     n_rows: int = Field(description="In the dataset, or predicted in the period.")
-    n_counted: int = Field(description="The sample of those that was compared.")
+    n_counted: int = Field(description="The effective size of the sample that was compared.")
     drifted: bool = Field(description="Whether any feature has, or the predictions.")
     features: list[FeatureFinding] = Field(description="In the version's order.")
     predictions: Finding

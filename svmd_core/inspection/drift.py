@@ -9,6 +9,7 @@ from svmd_core.drift.significance import FEWEST_ROWS
 from svmd_core.drift.summary import Summary, sample_rows, sample_size
 from svmd_core.encoding.table_encoder import Inputs
 from svmd_core.errors import Code, ProblemError, numbering_rows
+from svmd_core.notices import Notice, WarningCode, notice
 from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.pipeline.rows import read_rows
 from svmd_core.schemas import Row
@@ -45,20 +46,21 @@ def measure_drift_of_rows(
 
 def with_reference(
     pipeline: Pipeline, table: Table, dataset: str, *, held_out: bool, n_trained_on: int | None
-) -> Pipeline:
+) -> tuple[Pipeline, list[Notice]]:
     """With the table's rows as its reference. `held_out` says that training saw none of them."""
-    if table.n_rows < FEWEST_ROWS:
-        raise ProblemError(
-            Code.NO_ROWS,
-            f"A reference needs at least {FEWEST_ROWS} rows and the dataset has {table.n_rows}; "
-            "give one of some hundreds or more.",
-        )
     inputs, predicted = _answer_sample(pipeline, table)
     summary = Summary.of(pipeline.encoder, inputs, predicted, pipeline.target.classes)
     if not held_out:
         bound = share_of_vectors(pipeline, min(table.n_rows, n_trained_on or table.n_rows))
         summary = summary.allowing(bound, is_measured=False)
-    return replace(pipeline, summary=replace(summary, dataset=dataset))
+    warnings = list(inputs.warnings)
+    if table.n_rows < FEWEST_ROWS:
+        message = (
+            f"No drift can be found against {table.n_rows} rows; give a reference of at least "
+            f"{FEWEST_ROWS}, and better some hundreds."
+        )
+        warnings.append(notice(WarningCode.TOO_FEW_ROWS, message))
+    return replace(pipeline, summary=replace(summary, dataset=dataset)), warnings
 
 
 def _report(summary: Summary, inputs: Inputs, predicted: Floats, n_rows: int) -> DriftReport:

@@ -87,7 +87,8 @@ def test_another_process_adds_its_counts(api, version):
     api.predict(version, sample(40, seed=4)[0])
     rows = b'{"model": "%b", "rows": [[1, 2, 3], [3, 2, 1]]' % version["model"].encode()
     # A body of this size goes to a reader process.
-    ok(api.post("/predict", content=rows + b" " * MOST_JSON_BYTES_IN_PROCESS + b"}"))
+    body = rows + b" " * MOST_JSON_BYTES_IN_PROCESS + b"}"
+    ok(api.post("/predict", content=body, headers={"Content-Type": "application/json"}))
     eventually(lambda: traffic(api, version)["n_counted"] == 42)
 
 
@@ -102,9 +103,10 @@ def test_an_imported_model_is_watched_once_it_has_a_reference(api):
     refused(api.get(path), 409, "no_drift_reference", "drift/reference")
     refused(api.post(path, json={"dataset": dataset}), 409, "no_drift_reference")
     few = api.table(**{"1": [1, 2]})
-    refused(api.put(f"{path}/reference", json={"dataset": few}), 422, "no_rows", "30 rows")
+    assert "too_few_rows" in warnings_of(ok(api.put(f"{path}/reference", json={"dataset": few})))
 
     reference = ok(api.put(f"{path}/reference", json={"dataset": dataset}))
+    assert reference.pop("warnings") == []
     assert reference == {"n_rows": 400, "dataset": dataset}
     assert api.predict(version, x[:, :2], outputs=["decision"]) == before
     moved = sample(2000, seed=6, shift=1)[0]

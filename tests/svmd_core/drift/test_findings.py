@@ -9,7 +9,7 @@ from svmd_core.archive import Archive
 from svmd_core.drift.gauges import gauge_for
 from svmd_core.drift.report import report_drift
 from svmd_core.drift.summary import Summary
-from svmd_core.drift.tally import BURST_CELLS, Tally
+from svmd_core.drift.tally import BURST_CELLS, Tally, effective_counts
 from svmd_core.encoding.registry import ENCODERS
 from svmd_core.errors import ProblemError
 from svmd_core.inspection.drift import measure_drift, with_reference
@@ -102,7 +102,7 @@ def test_predictions_can_drift_while_no_single_feature_does():
         return table_with(a=a, b=b)
 
     pipeline = trained(rows(0), learner={"type": "one_class", "nu": 0.1}).pipeline
-    with_held_out = with_reference(pipeline, rows(1), "ds", held_out=True, n_trained_on=600)
+    with_held_out, _ = with_reference(pipeline, rows(1), "ds", held_out=True, n_trained_on=600)
     for each in (pipeline, with_held_out):
         assert not measure_drift(each, rows(2)).drifted
     report = measure_drift(with_held_out, rows(2, is_shuffled=True))
@@ -191,17 +191,30 @@ def test_every_stored_array_is_checked(of_all_kinds):
                 Summary.load(archive, pipeline.encoder, ()).check()
 
 
-def test_a_tally_counts_a_bounded_sample_of_a_flood():
-    pipeline = trained(numbers(0, 100), target="y").pipeline
-    summary, inputs = pipeline.summary, pipeline.encoder.read(numbers(1, 5000))
-    tally, predicted = Tally(summary, most_rows=1000), predictions_for(pipeline, inputs)
-    for _ in range(1000):
-        tally.add(inputs, predicted)
-    n_rows, counts = tally.drain()
-    assert n_rows == 5_000_000 and BURST_CELLS / 8 < summary.n_rows(counts) < BURST_CELLS / 6
-    assert not report_drift(summary, counts, n_rows).drifted
-    tally.add(inputs, predicted)
-    assert summary.n_rows(tally.drain()[1]) == 0
-    tally.allow(10_000)
-    tally.add(inputs, predicted)
-    assert summary.n_rows(tally.drain()[1]) == 1000 and tally.drain() is None
+@pytest.mark.parametrize("size", [5, 2000])
+def test_a_flood_is_sampled_fairly_for_bounded_work(size, monkeypatch):
+    """The rows come in order, so a sample that favoured the early ones would show drift."""
+    pipeline, rows = trained(numbers(0, 1000, 60), target="y").pipeline, numbers(1, 2000, 60)
+    summary, inputs = pipeline.summary, pipeline.encoder.read(rows)
+    halves = np.split(np.argsort(rows.find("x0").values), 2)
+    tally, measure, n_measured = Tally(summary, most_rows=500, seed=0), Summary.measure, []
+
+    def watched(self, inputs, predicted):
+        n_measured.append(inputs.n_rows)
+        return measure(self, inputs, predicted)
+
+    monkeypatch.setattr(Summary, "measure", watched)
+    for half in halves:
+        batches = [inputs.take(own) for own in np.tile(half, 2).reshape(-1, size)]
+        for batch in batches * 100:
+            tally.add(batch, None)
+    n_rows, totals = tally.drain()
+    assert n_rows == 400_000 == pytest.approx(summary.n_rows(totals), abs=3 * totals[-1] ** 0.5)
+    assert 60 * sum(n_measured) < 1.5 * BURST_CELLS
+    report = report_drift(summary, effective_counts(summary, totals), n_rows)
+    assert not report.drifted and 200 < report.n_counted < sum(n_measured)
+
+    tally.allow(BURST_CELLS)
+    tally.add(inputs.take(np.arange(400)), None)
+    assert summary.n_rows(effective_counts(summary, tally.drain()[1])) == 400
+    assert tally.drain() is None and not tally.is_at_rest
