@@ -21,6 +21,8 @@ from benchmarks.arguments import parser_for
 
 _FEATURES = ["a", "b", "c", "d"]
 _TRAINING_ROWS, _CHECKED_ROWS = 5000, 5000
+_ROWS_PER_FILE = 5_000_000
+"""So many unpack to less than the default limit on a file."""
 _GAMMA = 0.25
 
 
@@ -72,10 +74,17 @@ class _Run:
     def upload(self, n_rows: int, text_ids: bool) -> dict[str, Any]:
         ids = pl.Series(np.random.default_rng(2).permutation(n_rows))
         rows = _rows(n_rows, seed=1).with_columns(id="k" + ids.cast(pl.String) if text_ids else ids)
-        rows.write_parquet(path := self._folder / "in.parquet")
-        step = f"Upload, {path.stat().st_size / 1e6:.0f} MB of Parquet"
-        with _measuring(n_rows, step, [self._server.process]), path.open("rb") as file:
-            return self._post("/datasets", content=file)
+        self._paths = []
+        for number, part in enumerate(rows.iter_slices(_ROWS_PER_FILE)):
+            self._paths.append(self._folder / f"in{number}.parquet")
+            part.write_parquet(self._paths[-1])
+        options: dict[str, str] = {}
+        with _measuring(n_rows, f"Upload, {len(self._paths)} file(s)", [self._server.process]):
+            for path in self._paths:
+                with path.open("rb") as file:
+                    dataset = self._post("/datasets", content=file, params=options)
+                options = {"extends": dataset["id"]}
+        return dataset
 
     def predict(self, dataset: dict[str, Any], workers: list[psutil.Process]) -> dict[str, Any]:
         body = {"dataset": dataset["id"], "model": "ring", "keep": ["id"], "outputs": ["decision"]}
@@ -94,7 +103,7 @@ class _Run:
             file.writelines(reply.raise_for_status().iter_bytes())
 
     def check(self) -> None:
-        given, made = (pl.read_parquet(self._folder / f"{name}.parquet") for name in ("in", "out"))
+        given, made = pl.read_parquet(self._paths), pl.read_parquet(self._folder / "out.parquet")
         text = pl.read_csv(self._folder / "out.csv")
         print(f"The ids are in order: {given['id'].equals(made['id'])}.", end=" ")
         print(f"The CSV file equals the Parquet file: {text.equals(made)}.")
