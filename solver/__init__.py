@@ -6,6 +6,8 @@ array([[2.]])
 """
 
 from solver.arrays import Matrix
+from solver.code_cache import is_compiled
+from solver.cpus import available_cpus
 from solver.errors import InfeasibleNuError, KernelOverflowError, NotSeparableError, SolverError
 from solver.kernels import Gaussian, Kernel, Linear, Polynomial, Precomputed, Sigmoid, scale_gamma
 from solver.learners import CSVC, EpsilonSVR, HardMargin, Learner, NuSVC, NuSVR, OneClass
@@ -21,9 +23,8 @@ from solver.theory.geometry import Geometry
 from solver.theory.mercer import FeatureMap
 from solver.theory.record import TrainingRecord
 from solver.theory.shattering import Shattering, shatter
-from solver.threads import available_cpus
 from solver.training import fit
-from solver.warming import is_compiled, warm_up
+from solver.warming import warm_up, warm_up_prediction
 
 __all__ = [
     "CSVC",
@@ -73,4 +74,5 @@ __all__ = [
     "vc_confidence",
     "vc_dimension",
     "warm_up",
+    "warm_up_prediction",
 ]

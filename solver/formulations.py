@@ -35,6 +35,8 @@ class Problem:
     """±1, or the values to regress on."""
     weights: Floats
     class_weights: Floats
+    screened: bool = False
+    """Whether the solution's Kβ may be in float32 for rows far from the margin."""
 
     def limits(self, C: float) -> Floats:
         return self.class_weights * np.where(self.weights > 0, C, 0) * self.weights
@@ -52,6 +54,8 @@ class Problem:
         optimiser = Optimiser(program, self.tiles, self.watch, start)
         if guess or any(totals):
             optimiser.move_to(feasible(program, start.beta, totals))
+        elif self.screened and program.n_groups == 1:
+            optimiser.screen()
         return optimiser
 
 

@@ -5,6 +5,8 @@ from typing import Any, TypeVar, cast
 
 from numba import njit
 
+from solver.code_cache import CodeCache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _UNWRAPPED: dict[str, Any] = {
@@ -14,9 +16,15 @@ _UNWRAPPED: dict[str, Any] = {
 }
 
 
+def _cached(function: Function, **options: Any) -> Function:
+    dispatcher = njit(error_model="numpy", **options)(function)
+    dispatcher._cache = CodeCache(function)  # What `cache=True` does, with Numba's own class.
+    return cast(Function, dispatcher)
+
+
 def compiled(function: Function) -> Function:
     """Compile on first use, keep the machine code on disk, and run without the GIL."""
-    return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _cached(function, nogil=True)
 
 
 def internal(function: Function) -> Function:
@@ -31,7 +39,7 @@ def leaf(function: Function) -> Function:
 
 def brief(function: Function) -> Function:
     """As `compiled`, but keep the GIL: releasing it would take longer than the call."""
-    return cast(Function, njit(cache=True, error_model="numpy")(function))
+    return _cached(function)
 
 
 def inlined(function: Function) -> Function:
@@ -41,5 +49,4 @@ def inlined(function: Function) -> Function:
 
 def reordering(function: Function) -> Function:
     """As `compiled`, but sums may be taken in any order, which lets them vectorise."""
-    options = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
-    return cast(Function, njit(cache=True, nogil=True, **options)(function))
+    return _cached(function, nogil=True, fastmath={"reassoc", "contract"})

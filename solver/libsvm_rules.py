@@ -52,7 +52,7 @@ class LibsvmRules:
             part = pairwise[start : start + batch]
             r = np.zeros((len(part), n_classes, n_classes))
             r[:, later, earlier], r[:, earlier, later] = part, 1 - part
-            out[start : start + batch] = _iterate(r)[:, place]
+            out[start : start + batch] = iterate_coupling(r)[:, place]
         return out
 
     def inlier_probability(self, decision: Floats) -> Floats:
@@ -73,7 +73,7 @@ def pairs_in_order(order: tuple[int, ...]) -> tuple[Ints, Ints]:
     return machines, np.where(first > second, 1, -1)
 
 
-def _iterate(r: Floats) -> Floats:
+def iterate_coupling(r: Floats) -> Floats:
     """`multiclass.couple` by Wu, Lin and Weng's coordinate steps, stopped where LIBSVM stops.
 
     LIBSVM stops up to 0.005 short of the optimum, so only the same steps give the same numbers.

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from solver.arrays import Floats, Matrix
+from solver.cpus import available_cpus
 from solver.errors import SolverError
 from solver.inputs import checked_matrix
 from solver.layout import check_feasible
@@ -19,7 +20,7 @@ from solver.model import Stop, worst_stop
 from solver.paths import Path, into_paths
 from solver.progress import Deadline, Progress
 from solver.qp.optimiser import Watch
-from solver.threads import Team, available_cpus
+from solver.threads import Team
 from solver.training_set import TrainingSet
 
 _BATCH_CELLS = 1 << 22

@@ -1,14 +1,10 @@
 """The threads of one fit or prediction. Compiled loops release the GIL, so plain threads scale."""
 
-import contextlib
-import math
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import pairwise
-from pathlib import Path
 from types import TracebackType
 from typing import Self, TypeVar
 
@@ -19,17 +15,6 @@ Result = TypeVar("Result")
 
 _SLICE_WORK = 4e6
 """Multiply-adds that are worth waking a thread for: about 0.1 ms."""
-
-
-def available_cpus(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
-    """The CPUs this process may run on, capped by its container's quota (cgroup v2 or v1)."""
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        with contextlib.suppress(OSError):
-            quota, period = " ".join((cgroup / name).read_text() for name in files).split()
-            if quota not in ("max", "-1"):
-                return min(cpus, math.ceil(int(quota) / int(period)))
-    return cpus
 
 
 class Team:

@@ -9,16 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from solver.arrays import Matrix
+from solver.cpus import available_cpus
 from solver.duplicates import Distinct
 from solver.errors import SolverError
 from solver.formulations import Problem, Solution
 from solver.layout import Sides, check_feasible
-from solver.learners import Learner
+from solver.learners import Learner, wants_probability
 from solver.model import Fit, Machine, Model, Report, Stop, worst_stop
 from solver.progress import Deadline, Progress
 from solver.qp.optimiser import Watch
 from solver.qp.program import Optimality, Point
-from solver.threads import Team, available_cpus
+from solver.threads import Team
 from solver.training_set import TrainingSet
 
 
@@ -60,11 +61,13 @@ def fit(
         task = source.task(learner)
         check_feasible(learner, task.layout, source.data)
         layout, progress = task.layout, Progress(on_progress, len(task.layout.machines))
+        # Only probabilities need the decision values of rows that are not support vectors.
+        screened = not wants_probability(learner)
 
         def train(part: int) -> _Trained:
             sides = layout.machines[part]
             watch = Watch(deadline.expired, partial(progress.update, part), max_steps)
-            problem = task.problem(part, learner.tol, watch)
+            problem = task.problem(part, learner.tol, watch, screened)
             guess = _guess(earlier[sides], source, problem) if sides in earlier else None
             solution = task.solve(learner, problem, guess)
             watch.progress(1.0)

@@ -77,11 +77,11 @@ class Task:
     layout: Layout
     tiles: Tiles
 
-    def problem(self, machine: int, tol: float, watch: Watch) -> Problem:
+    def problem(self, machine: int, tol: float, watch: Watch, screened: bool = False) -> Problem:
         data = self.source.data
         rows, y = self.layout.machines[machine].select(data.targets)
         factors = self.layout.row_factors[rows]
-        return Problem(self.tiles, watch, tol, rows, y, data.weights[rows], factors)
+        return Problem(self.tiles, watch, tol, rows, y, data.weights[rows], factors, screened)
 
     def solve(self, learner: Learner, problem: Problem, guess: Point | None) -> Solution:
         if not wants_probability(learner):

@@ -1,15 +1,13 @@
 """Compiling ahead of the first request."""
 
-from pathlib import Path
-from typing import Any
-
 import numpy as np
 
 from solver.arrays import Floats, csr_array
-from solver.cells.tree import grow
+from solver.cells.tree import Tree, grow
+from solver.code_cache import mark_compiled
 from solver.kernels import Gaussian, Linear
 from solver.learners import CSVC
-from solver.multiclass import vote
+from solver.model import Machine, Model
 from solver.networks.learner import Network
 from solver.networks.training import fit_network
 from solver.prediction import Predictor
@@ -21,6 +19,7 @@ from solver.tiles.cached import CachedTiles
 from solver.tiles.direct import DirectTiles
 from solver.tiles.formulas import formula_of
 from solver.tiles.gram import stored_block
+from solver.tiles.regions import partition
 from solver.tiles.rows import rows_of
 from solver.training import fit
 
@@ -34,19 +33,35 @@ def warm_up() -> None:
     fit(CSVC(kernel=Linear(), C=1e10), np.arange(8.0)[:, None], y, threads=1)
     sweep([CSVC(kernel=Linear())], narrow, y, held_out=narrow[:0], threads=1)
     fit_network(Network(task="classification", fit="delta_rule", epochs=1), narrow, y, threads=1)
-    # Rows like those of text, for coordinate ascent and for a sparse w.
+    # Rows like those of text, for coordinate ascent.
     text = csr_array(np.eye(128, 1024))
-    Predictor(fit(CSVC(kernel=Linear()), text, np.arange(128) % 2, threads=1).model).decision(text)
+    fit(CSVC(kernel=Linear()), text, np.arange(128) % 2, threads=1)
     _warm_large_paths(wide)
     for x in (narrow, wide, wide * (wide < 0.1)):
         # float32 cannot reach the second tolerance, so the float64 loops are compiled too.
         for learner in (CSVC(kernel=Linear()), CSVC(kernel=Gaussian(0.1), tol=1e-12)):
-            predictor = Predictor(fit(learner, x, y, threads=1).model)
+            fit(learner, x, y, threads=1)
+    grow(narrow, 4)
+    warm_up_prediction()
+    mark_compiled()
+
+
+def warm_up_prediction() -> None:
+    """As `warm_up`, but only the loops that answer and explain, for a process that never trains."""
+    rng, rows = np.random.default_rng(0), np.arange(8)
+    machine = Machine(1, 0, rows, np.ones(8), np.where(rows % 2, 1, -1), 0.0)
+    dense = rng.random((8, 100))
+    sparse = dense * (dense < 0.1)
+    for x in (dense, sparse, csr_array(sparse)):
+        for kernel in (Linear(), Gaussian(0.1)):
+            model = Model(kernel, "ovo", 2, x, rows, (machine,))
+            predictor = Predictor(model)
             predictor.decision(x[:1])
-            decision = predictor.decision(x)
-    grow(narrow, 4)[0].route(narrow)
-    GaussianProducts(predictor.model).values(Changes.between(x, x[0], np.arange(x.shape[1])))
-    predictor.predict(decision)
+            predictor.predict(predictor.decision(x))
+    GaussianProducts(model).values(Changes.between(dense, dense[0], np.arange(dense.shape[1])))
+    Tree(csr_array(np.eye(1, 100)), np.zeros(1), np.array([[~0, ~1]])).route(dense)
+    regions = partition(rows_of(dense, sparse=False))
+    regions.gaps(regions)
 
 
 def _warm_large_paths(wide: Floats) -> None:
@@ -55,15 +70,8 @@ def _warm_large_paths(wide: Floats) -> None:
     fit(CSVC(kernel=Gaussian(1.0)), line[:, None], line % 2, max_steps=1, threads=1)
     direct = DirectTiles(formula_of(Gaussian(1.0)), rows_of(wide, sparse=False), Team())
     cached, rows = CachedTiles(direct), np.arange(len(wide))
+    direct.own_product(rows, np.ones(len(rows)))
     for precision in (np.float32, np.float64):
         cached.product(rows, rows, np.ones(len(rows)), precision)
         cached.block(rows, precision)
         stored_block(direct.formula, direct.block(rows, np.float64), rows, precision)
-
-
-def is_compiled() -> bool:
-    """Whether `warm_up` will be quick, judged by the last loop it compiles being in the cache."""
-    last: Any = vote
-    source_time = Path(last.__code__.co_filename).stat().st_mtime
-    indexes = Path(last.stats.cache_path).glob("multiclass.vote-*.nbi")
-    return any(index.stat().st_mtime >= source_time for index in indexes)

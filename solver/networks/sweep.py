@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from solver.arrays import Floats, Ints, Matrix
 from solver.blas import serial_blas
+from solver.cpus import available_cpus
 from solver.errors import SolverError
 from solver.networks.hidden import activations
 from solver.networks.learner import Network
@@ -18,7 +19,7 @@ from solver.networks.training import Clock, NetworkFit, NetworkTrainer
 from solver.prediction import Predictor
 from solver.progress import Deadline, Progress
 from solver.sweep import Attempt, Trial
-from solver.threads import Team, available_cpus
+from solver.threads import Team
 
 
 def sweep_networks(

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from solver.arrays import Floats, Ints, Matrix, csr_array
 from solver.blas import serial_blas
+from solver.cpus import available_cpus
 from solver.errors import KernelOverflowError, SolverError
 from solver.inputs import checked_matrix, checked_rows, count_classes
 from solver.model import Basis, Machine, Model, Stop
@@ -23,7 +24,7 @@ from solver.prediction import Predictor
 from solver.progress import Deadline
 from solver.qp.optimiser import Watch
 from solver.theory.record import TrainingRecord
-from solver.threads import Team, available_cpus
+from solver.threads import Team
 
 UPDATE_EPOCHS = 10
 _BATCH_ROWS = 1 << 15

@@ -1,8 +1,8 @@
 """The outer loop: pick a working set, solve it, and carry its moves over to the other rows.
 
 Rounds run in float32 for as long as its rounding is far below the violation, and see only the
-variables that shrinking left. Before the optimiser stops, an *audit* brings Kβ up to date for every
-row in float64, so what is reported is true of the β that is returned.
+variables that shrinking left. Before the optimiser stops, an *audit* brings Kβ up to date in
+float64, so what is reported is true of the β that is returned.
 
 Where only nearby rows interact, a set drawn from everywhere would hold few that do. Rounds then
 stay within a *window* of nearby variables, whose moves reach the others when it is left.
@@ -18,10 +18,12 @@ import numpy as np
 
 from solver.arrays import Floats, Ints, Precision, Reals
 from solver.model import Stop
+from solver.qp.audit import Screen, audited
 from solver.qp.newton import newton
 from solver.qp.program import Point, Program
 from solver.qp.quick_rounds import Rounds, quick_rounds
 from solver.qp.selection import Survey, WorkingSet, survey, working_set
+from solver.qp.shelf import Shelf
 from solver.qp.smo import smo
 from solver.qp.windows import WINDOW_SIZE, window
 from solver.simd import padded
@@ -46,7 +48,11 @@ _LARGEST_SET_SIZE = 1984
 _WINDOW_ROUND_GOAL = 0.03
 _WINDOW_GOAL, _ROUNDS_PER_WINDOW = 0.1, 8
 """A window is left at this share of its first violation, or after this many rounds."""
+_BOLDNESS, _BOLD_GOAL, _BOLD_AIM = 0.35, 0.25, 0.05
+"""A screened fit's first descent also shrinks mild violators, takes shorter rounds, and ends at
+this share of its violation. Catching up costs less than following those rows all the way."""
 _SMO_STEPS_PER_VARIABLE = 8
+_LEAST_PATIENCE = 30
 _NEWTON_BUDGET = 2e9
 """The multiply-adds that Newton steps may spend between two checks of the time limit."""
 
@@ -88,7 +94,10 @@ class Optimiser:
         self._precision: Precision = tiles.least_precision
         self._last_set: Ints = np.empty(0, np.int64)
         self._rounds = self._slow_steps = 0
-        self._rank_share = 1.0
+        self._rank_share, self._was_slow = 1.0, False
+        self._screen: Screen | None = None
+        self._drift = 0.0
+        """The error that rounds have added to Kβ since the last audit."""
         self._settings = _SMALL_ROUNDS if len(start.beta) <= _SMALL_PROGRAM else _LARGE_ROUNDS
 
     def run(self, tol: float) -> Stop:
@@ -97,7 +106,7 @@ class Optimiser:
         audits, stuck = _StallCounter(), False
         while True:
             beta, k_beta = self.point.beta.copy(), self.point.k_beta.copy()
-            state = survey(self.program, beta, k_beta, everything)
+            state = survey(self.program, beta, k_beta, everything, 0.0)
             audits.note(state.violation)
             rounding_error = self.rounding_error()
             if max(state.violation, rounding_error) <= tol:
@@ -106,25 +115,25 @@ class Optimiser:
                 return "time_limit"
             if stuck or state.violation <= rounding_error or audits.idle > 100:
                 return "stalled"
-            self._descent_tiles = for_one_descent(self._tiles)
-            stuck = not self._descend(beta, k_beta, state, tol)
-            self._descent_tiles = self._tiles
-            self.move_to(beta)
+            self._drift = 0.0
+            if self._screen:
+                stuck = not self._descend_for_all(beta, k_beta, state, tol)
+                self.point = self._screen.audit(self.point, beta, k_beta, self._drift)
+            else:
+                stuck = not self._descend(beta, k_beta, state, tol)
+                self.move_to(beta)
+
+    def screen(self) -> None:
+        """From β = 0, let audits leave the rows far from the margin in float32, if that pays."""
+        tiles, single = self._tiles, self._precision is np.float32
+        if single and self._settings is _LARGE_ROUNDS and type(tiles) is DirectTiles:
+            self._screen = Screen(self.program, tiles)
 
     def move_to(self, beta: Floats) -> None:
-        """Set `point`. Updating Kβ costs one float64 row of K per coefficient that differs."""
-        rows, tiles, k_beta = self.program.rows, self._tiles, self.point.k_beta
-        coefficients = self.program.per_row(beta)
-        change = coefficients - self.program.per_row(self.point.beta)
-        error = math.hypot(self.point.error, tiles.rounding(rows, change, np.float64))
-        fresh_error = tiles.rounding(rows, coefficients, np.float64)
-        if not error <= 4 * fresh_error:
-            # The old β was far larger, so an update would be mostly rounding error: recompute Kβ.
-            change, k_beta, error = coefficients, np.zeros(len(rows)), fresh_error
-        moved = np.flatnonzero(change)
-        if len(moved):
-            k_beta = k_beta + tiles.product(rows, rows[moved], change[moved], np.float64)
-        self.point = Point(beta, k_beta, error)
+        """Set `point`, with Kβ in float64 for every row."""
+        if self._screen:
+            self._screen, self.point = None, replace(self.point, error=math.inf)
+        self.point = Point(beta, *audited(self.program, self._tiles, self.point, beta, slice(None)))
 
     def rounding_error(self) -> float:
         """The rounding error of Kβ in float64. A smaller violation cannot be measured."""
@@ -133,34 +142,76 @@ class Optimiser:
     def _must_stop(self) -> bool:
         return self._watch.steps_left(self.steps) == 0 or self._watch.expired()
 
-    def _descend(self, beta: Floats, k_beta: Floats, state: Survey, tol: float) -> bool:
-        """Run rounds on the active variables, in place, until an audit is due. False if stuck."""
+    def _descend(
+        self,
+        beta: Floats,
+        k_beta: Floats,
+        state: Survey,
+        tol: float,
+        shelf: Shelf | None = None,
+        boldly: bool = False,
+    ) -> bool:
+        """Run rounds on the active variables, in place, until their violation is too small to
+        go on with. False if stuck."""
         rounds, first = _StallCounter(), state.violation
-        state, drift = self._start_quickly(beta, k_beta, state, tol)
+        self._descent_tiles = for_one_descent(self._tiles)
+        state = self._start_quickly(beta, k_beta, state, tol)
         # Aim a little below `tol`, so that rounding does not fail the audit.
-        while state.violation > max(0.9 * tol, drift) and not self._must_stop():
+        aim = max(0.9 * tol, boldly * _BOLD_AIM * first)
+        goal, boldness = (_BOLD_GOAL, _BOLDNESS) if boldly else (self._settings.goal, 0.0)
+        moving = True
+        while moving and state.violation > max(aim, self._drift) and not self._must_stop():
+            if boldly and self._was_slow:
+                break  # Slow steps are too dear to spend on a set that may lack variables.
+            if shelf:
+                state = shelf.follow(state, beta)
             if isinstance(self._tiles, LocalTiles) and len(state.active) > WINDOW_SIZE:
                 nearby = window(self.program, beta, k_beta, state, self._tiles)
                 rows, change = self._solve_window(beta, k_beta.copy(), nearby, tol)
             else:
-                rows, change = self._round(beta, k_beta, state, self._settings.goal, tol)
-            state = self._carry_over(beta, k_beta, state, rows, change)
-            drift = math.hypot(drift, self._tiles.rounding(rows, change, self._precision))
+                rows, change = self._round(beta, k_beta, state, goal, tol)
+            state = self._carry_over(beta, k_beta, state, rows, change, boldness)
+            error = self._tiles.rounding(rows, change, self._precision)
+            self._drift = math.hypot(self._drift, error)
             rounds.note(state.violation)
-            # Allow many idle rounds: the violation falls only once most variables are at a bound.
-            if len(rows) == 0 or rounds.idle > 1000 + len(state.active):
-                return False
+            patience = self._patience(len(state.active), rounds.idle, tol)
+            moving = len(rows) > 0 and rounds.idle <= patience
             self._report(max(rounds.lowest, tol) / tol, first / tol)
-        return True
+        self._descent_tiles = self._tiles
+        return moving
 
-    def _start_quickly(
-        self, beta: Floats, k_beta: Floats, state: Survey, tol: float
-    ) -> tuple[Survey, float]:
-        """Take the first rounds without Python, if they are small. Returns their drift too."""
+    def _descend_for_all(self, beta: Floats, k_beta: Floats, state: Survey, tol: float) -> bool:
+        """As `_descend`, but the rows set aside catch up, and rejoin if they violate."""
+        everything = np.arange(len(beta))
+        while True:
+            shelf, boldly = Shelf(self.program), self.steps == 0
+            moving = self._descend(beta, k_beta, state, tol, shelf, boldly)
+            shelf.catch_up(self._tiles, beta, k_beta, self._precision)
+            before, state = state, survey(self.program, beta, k_beta, everything, 0.0)
+            gained = boldly or state.violation < before.violation
+            done = not state.violation > max(0.9 * tol, self._drift) or self._must_stop()
+            if done or not (moving and gained):
+                return moving
+
+    def _patience(self, n_active: int, idle: int, tol: float) -> int:
+        """How many rounds may pass without a fall of the violation.
+
+        It falls only once most variables are at a bound, so ordinarily very many. But where
+        rounding error would exceed `tol` at the bounds, waiting for them leads nowhere.
+        """
+        program = self.program
+        if idle > _LEAST_PATIENCE:
+            limits = program.per_row(program.upper - program.lower)
+            if tol < self._tiles.rounding(program.rows, limits, np.float64) < math.inf:
+                return _LEAST_PATIENCE + 4 * n_active // self._settings.set_size
+        return 1000 + n_active
+
+    def _start_quickly(self, beta: Floats, k_beta: Floats, state: Survey, tol: float) -> Survey:
+        """Take the first rounds without Python, if they are small."""
         tiles, settings = self._descent_tiles, self._settings
         single = self._precision is np.float32
         if not (single and settings is _SMALL_ROUNDS and type(tiles) is DirectTiles):
-            return state, 0.0
+            return state
         rounds = Rounds(
             least_set_size=settings.set_size,
             largest_set_size=_LARGEST_SET_SIZE,
@@ -170,12 +221,12 @@ class Optimiser:
             tol=float(tol),
             unit_error=tiles.unit_rounding(np.float32),
         )
-        state, self._last_set, steps, drift = quick_rounds(
+        state, self._last_set, steps, self._drift = quick_rounds(
             tiles.formula, tiles.rows_in(np.float32), self.program, beta, k_beta, state, rounds
         )
         self.steps += steps
         self._watch.progress(0.0)
-        return state, drift
+        return state
 
     def _round(
         self, beta: Floats, k_beta: Floats, state: Survey, goal: float, tol: float
@@ -197,24 +248,30 @@ class Optimiser:
     ) -> tuple[Ints, Floats]:
         """As `_round`, but for several rounds among `variables`. It overwrites `k_beta`."""
         program, before = self.program, beta[variables]
-        state = survey(program, beta, k_beta, variables)
+        state = survey(program, beta, k_beta, variables, 0.0)
         self._last_set = self._last_set[:0]
         goal = max(0.85 * tol, _WINDOW_GOAL * state.violation)
         for _ in range(_ROUNDS_PER_WINDOW):
             rows, change = self._round(beta, k_beta, state, _WINDOW_ROUND_GOAL, tol)
-            state = self._carry_over(beta, k_beta, state, rows, change)
+            state = self._carry_over(beta, k_beta, state, rows, change, 0.0)
             if state.violation <= goal or len(rows) == 0 or self._must_stop():
                 break
         moved = np.flatnonzero(change := beta[variables] - before)
         return program.rows[program.place[variables[moved]]], change[moved]
 
     def _carry_over(
-        self, beta: Floats, k_beta: Floats, state: Survey, rows: Ints, change: Floats
+        self,
+        beta: Floats,
+        k_beta: Floats,
+        state: Survey,
+        rows: Ints,
+        change: Floats,
+        boldness: float,
     ) -> Survey:
         """Update the active variables' Kβ for a move, and survey them again."""
         targets = self.program.rows[state.places]
         k_beta[state.places] += self._descent_tiles.product(targets, rows, change, self._precision)
-        return survey(self.program, beta, k_beta, state.active)
+        return survey(self.program, beta, k_beta, state.active, boldness)
 
     def _select(self, beta: Floats, k_beta: Floats, state: Survey) -> WorkingSet:
         # Free variables are tightly coupled, and converge slowly unless they share a set.
@@ -236,9 +293,12 @@ class Optimiser:
         if steps < max_steps:
             return beta
         # Switch to Newton once SMO has spent about what Newton will cost: the basis size squared.
-        self._slow_steps += steps
+        self._slow_steps, self._was_slow = self._slow_steps + steps, True
         n_free = np.count_nonzero((subproblem.lower < beta) & (beta < subproblem.upper))
-        if self._slow_steps >= (self._rank_share * n_free) ** 2 / 2:
+        # That is mostly for variables that enter or leave, so it is less once few of them do.
+        were_free = (subproblem.lower < subproblem.beta) & (subproblem.beta < subproblem.upper)
+        settled = abs(n_free - np.count_nonzero(were_free)) <= n_free / 400
+        if self._slow_steps >= (self._rank_share * n_free) ** 2 / (10 if settled else 2):
             if self._precision is np.float32:
                 block = self._tiles.block(subproblem.rows, np.float64)
             steps_left = min(self._watch.steps_left(self.steps), max_steps)

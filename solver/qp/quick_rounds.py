@@ -79,7 +79,7 @@ def quick_rounds(
         kernel_product(formula, x, rows[:n_moved], change[:n_moved], targets, update)
         for k, place in enumerate(state.places):
             k_beta[place] += update[k]
-        state, last = survey(program, beta, k_beta, state.active), own.variables
+        state, last = survey(program, beta, k_beta, state.active, 0.0), own.variables
         steps, drift = steps + taken, math.hypot(drift, error)
         if taken == most_steps:
             break

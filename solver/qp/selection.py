@@ -43,8 +43,11 @@ class WorkingSet(NamedTuple):
 
 
 @brief
-def survey(program: Program, beta: Floats, k_beta: Floats, active: Ints) -> Survey:
-    """Measure the violation among `active`, and drop the variables that no pair step can move."""
+def survey(program: Program, beta: Floats, k_beta: Floats, active: Ints, boldness: float) -> Survey:
+    """Measure the violation among `active`, and drop the variables that no pair step can move.
+
+    Those whose worst pair violates by under `boldness` times the violation are dropped too.
+    """
     top, bottom = np.full(program.n_groups, -np.inf), np.full(program.n_groups, np.inf)
     rising, falling = np.empty(len(active)), np.empty(len(active))
     for k, v in enumerate(active.view(np.uint64)):
@@ -61,15 +64,16 @@ def survey(program: Program, beta: Floats, k_beta: Floats, active: Ints) -> Surv
     kept, places = np.empty(len(active), np.int64), np.empty(len(active), np.int64)
     listed = np.zeros(len(k_beta), np.bool_)
     n_kept = n_places = n_free = 0
+    violation = max(0.0, top[0] - bottom[0], top[-1] - bottom[-1])
+    least = boldness * violation if boldness else 0.0
     for k, v in enumerate(active.view(np.uint64)):
         group, place = np.uint64(program.group[v]), np.uint64(program.place[v])
-        keep = (rising[k] >= bottom[group]) | (falling[k] <= top[group])
+        keep = (rising[k] >= bottom[group] + least) | (falling[k] <= top[group] - least)
         kept[n_kept], places[n_places] = v, place
         n_kept += keep
         n_places += keep & ~listed[place]
         listed[place] |= keep
         n_free += rising[k] == falling[k]
-    violation = max(0.0, top[0] - bottom[0], top[-1] - bottom[-1])
     return Survey(kept[:n_kept], places[:n_places], top, bottom, violation, n_free)
 
 

@@ -14,6 +14,9 @@ from solver.simd import aligned_zeros, largest, load, splat, store, tag_of, tagg
 
 _EXCLUDED = 1e30
 """Subtracting this penalty from a variable's score rules it out without a branch."""
+_OVERSHOOT, _OVERSHOOT_FROM = 1.3, 64
+"""Going past each pair's optimum saves steps, as over-relaxation does in Gauss–Seidel. The first
+steps do not, so that a problem of a few variables is solved exactly."""
 
 
 @compiled
@@ -51,7 +54,8 @@ def smo(subproblem: WorkingSet, block: Reals, beta: Floats, tol: float, max_step
         j = partner
         curvature = max(np.float64(diagonal[i]) + diagonal[j] - 2.0 * block[i, j], floor)
         room_up, room_down = upper[i] - beta[i], beta[j] - lower[j]
-        step = min((gradient[i] - gradient[j]) / curvature, room_up, room_down)
+        stretch = _OVERSHOOT if steps >= _OVERSHOOT_FROM else 1.0
+        step = min(stretch * (gradient[i] - gradient[j]) / curvature, room_up, room_down)
         rounding = 1e-14 * step
         beta[i] = upper[i] if room_up - step <= rounding else beta[i] + step
         beta[j] = lower[j] if room_down - step <= rounding else beta[j] - step

@@ -7,16 +7,18 @@ import numpy as np
 from solver.arrays import Floats, Ints, Precision, Reals
 from solver.errors import KernelOverflowError
 from solver.jit import brief
-from solver.simd import aligned_empty
+from solver.simd import aligned_empty, padded
 from solver.threads import Team
 from solver.tiles.formulas import Formula, value_bounds
-from solver.tiles.loops import kernel_block, kernel_product
+from solver.tiles.loops import kernel_block, kernel_product, mutual_product
 from solver.tiles.rows import Rows
 
 LARGEST_VALUE = 1e150
 """The largest kernel value, so that the optimiser can square differences without overflow."""
 _SINGLE_RANGE = 1e12
 """float32 is used only for magnitudes within this factor of 1."""
+_STRIP = 384
+"""Rows that `own_product` pairs with all later ones at a time."""
 
 
 class DirectTiles:
@@ -64,8 +66,7 @@ class DirectTiles:
         x, out = self.rows_in(precision), np.zeros(len(targets))
         batch = x.batch
         if x.sparse:
-            # With rows of one length together, the processor predicts where each loop ends.
-            order = np.argsort(x.starts[sources + 1] - x.starts[sources], kind="stable")
+            order = self._by_length(sources)
             sources, weights = sources[order], weights[order]
 
         def add(start: int, stop: int) -> None:
@@ -74,6 +75,24 @@ class DirectTiles:
                 kernel_product(self.formula, x, some, theirs, targets[start:stop], out[start:stop])
 
         self.team.split(add, len(targets), len(targets) * len(sources) * x.cost)
+        return out
+
+    def own_product(self, rows: Ints, weights: Floats) -> Floats:
+        """K[rows][:, rows] @ weights in float64, from one side of the diagonal."""
+        order = self._by_length(rows)
+        rows, weights = rows[order], np.concatenate((weights[order], np.zeros(padded(1))))
+
+        def strip(start: int) -> Floats:
+            own = rows[start : start + _STRIP]
+            sums = mutual_product(self.formula, self.rows, rows[start:], weights[start:], len(own))
+            kernel_product(self.formula, self.rows, own, weights[start:], own, sums[: len(own)])
+            return sums
+
+        # A few strips at a time bound the memory. They are added in order, whatever the threads.
+        starts, wave, out = range(0, len(rows), _STRIP), 16 * self.team.size, np.zeros(len(rows))
+        for at in range(0, len(starts), wave):
+            for sums in self.team.map(strip, starts[at : at + wave]):
+                out[order[-len(sums) :]] += sums
         return out
 
     def rounding(self, sources: Ints, weights: Floats, precision: Precision) -> float:
@@ -86,6 +105,10 @@ class DirectTiles:
 
     def rows_in(self, precision: Precision) -> Rows:
         return self._single if precision is np.float32 else self.rows
+
+    def _by_length(self, rows: Ints) -> Ints:
+        """With sparse rows of one length together, the processor predicts where each loop ends."""
+        return np.argsort(self.rows.starts[rows + 1] - self.rows.starts[rows], kind="stable")
 
     def _error_growth(self, precision: Precision) -> float:
         if not self.formula.radial:

@@ -239,6 +239,34 @@ def kernel_product(
 
 
 @compiled
+def mutual_product(
+    formula: Formula, x: Rows, rows: Ints, weights: Floats, n_sources: int
+) -> Floats:
+    """K·weights over the pairs of one of the first `n_sources` rows with one of the others.
+
+    Each kernel value serves both rows of its pair. `weights` runs on for one `Lanes` of zeros.
+    """
+    target_rows, out = rows[n_sources:], np.zeros(len(weights))
+    scratch, lanes = _scratch_for(x, target_rows), width(weights)
+    sources, source_rows = taken(x, rows[:n_sources]), np.arange(n_sources)
+    back = aligned_zeros(n_sources * lanes, weights)
+    for first in range(0, len(target_rows), lanes):
+        _pack(formula, x, target_rows, first, scratch)
+        total = splat(weights, 0.0)
+        for top in range(0, n_sources, _TILE_ROWS):
+            some = source_rows[top : top + _TILE_ROWS]
+            _fill(formula, sources, some, scratch)
+            for r in range(len(some)):
+                k, at = evaluate(formula, load(scratch.tile, r * lanes)), (top + r) * lanes
+                total = total + k * weights[np.uint64(top + r)]
+                store(back, at, load(back, at) + k * load(weights, n_sources + first))
+        store(out, n_sources + first, total)
+    for at, value in enumerate(back):
+        out[at // lanes] += value
+    return out[: len(rows)]
+
+
+@compiled
 def kernel_products(
     formula: Formula,
     sources: Rows,

@@ -64,6 +64,20 @@ def test_what_float64_cannot_resolve_is_a_stall(learner, scale):
     assert fit(learner, x * scale, y).report.stop == "stalled"
 
 
+def test_a_cost_beyond_float64_on_overlapping_classes_stalls_within_few_steps():
+    x, y = noisy(1200)
+    report = fit(CSVC(kernel=Gaussian(0.3), C=1e100), x[:, :2], y, max_steps=2_000_000).report
+    assert report.stop == "stalled"
+
+
+def test_a_cost_beyond_float64_converges_where_the_kernel_separates_the_classes():
+    x, y = noisy(1200)
+    learner = CSVC(kernel=Gaussian(0.3), C=1e100)
+    found = fit(learner, x, y)
+    assert found.report.converged
+    assert truth.kkt_violation(learner, found.model, x, y) <= learner.tol
+
+
 def test_progress_rises_to_one():
     seen = []
     fit(CSVC(kernel=Gaussian(0.3), probability=True), *noisy(3000, 3), on_progress=seen.append)

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 import solver
 from solver.arrays import Floats, Ints
-from solver.libsvm_rules import _iterate as iterate_coupling
+from solver.libsvm_rules import iterate_coupling
 from svmd_core.archive import Archive
 from svmd_core.damage import require_intact
 from svmd_core.graph import Tensor
