@@ -78,8 +78,12 @@ def database(new_database):
         yield database
 
 
-def test_a_dataset_takes_with_it_all_that_jobs_hold_of_it(api, url):
+def test_a_dataset_takes_with_it_all_that_jobs_and_evaluations_hold_of_it(api, url):
     secret, other = Secret(api), Secret(api)
+    x, y = f"{other.word}x", f"{other.word}y"
+    named = api.upload(f"{x},{y}\n-1,{other.word}a\n1,{secret.word}\n", name=secret.word)
+    api.evaluate(api.train(other.id, features=[x], **other.spec), named["id"])
+    ok(api.delete(f"/datasets/{named['id']}"), 204)
     body = secret.spec | {"dataset": secret.id}
     key = {"Idempotency-Key": f"{secret.word}j"}
     scored = ok(api.post("/crossval?wait=100", json=body, headers=key))
@@ -93,7 +97,9 @@ def test_a_dataset_takes_with_it_all_that_jobs_hold_of_it(api, url):
     eventually(lambda: not holds(url, secret.word))
     scored_now, failed_now = api.job(scored["id"]), api.job(failed["id"])
     assert scored_now.pop("erased_at") > scored["finished_at"]
-    assert scored_now == scored | {"result": None, "warnings": []}
+    assert scored_now == scored | dict.fromkeys(["result", "target", "dataset_name"]) | {
+        "warnings": []
+    }
     assert failed_now["error"]["code"] == failed["error"]["code"]
     refused(api.get(f"/jobs/{scored['id']}/predictions"), 409, "no_predictions", "deleted")
     assert api.job(untouched["id"]) == untouched and holds(url, other.word)
@@ -118,10 +124,11 @@ def test_nothing_is_left_once_both_a_version_and_its_dataset_are_gone(api, url, 
     ok(api.delete(paths.pop(first)), 204)
     refused(api.get(f"/jobs/{trained['id']}/predictions"), 409, "no_predictions", "deleted")
     if first == "dataset":
-        assert api.job(trained["id"]) == trained
+        assert api.job(trained["id"]) == trained | {"dataset_name": None}
         assert api.predict(trained["result"], [[1, None]])["predictions"] == [f"{secret.word}b"]
     else:
-        assert secret.word not in api.get("/jobs", params={"model": name}).text
+        listed = ok(api.get("/jobs", params={"model": name}))["items"]
+        assert secret.word not in str([job | {"dataset_name": None} for job in listed])
     assert holds(url, secret.word)
 
     ok(api.delete(*paths.values()), 204)
@@ -150,7 +157,7 @@ def test_predicted_rows_outlive_their_sources_and_take_their_job_with_them(api, 
     body = {"model": name, "dataset": secret.id, "keep": [f"{secret.word}c"]}
     job = ok(api.post("/predictions?wait=100", json=body))
     ok(api.delete(f"/datasets/{secret.id}"), 204)
-    assert api.job(job["id"]) == job
+    assert api.job(job["id"])["result"] == job["result"]
     ok(api.delete(f"/datasets/{job['result']['id']}"), 204)
     assert api.job(job["id"])["result"] is None
     ok(api.delete(f"/models/{name}"), 204)
