@@ -7,13 +7,14 @@ import os
 from pathlib import Path
 
 
-def available_cpus(cgroup: Path | None = None, *, proc: Path = Path("/proc")) -> int:
+def available_cpus(cgroup: Path = Path("/sys/fs/cgroup"), *, proc: Path = Path("/proc")) -> int:
     """The CPUs this process may run on, capped by the lowest quota of its cgroups (v2 or v1).
 
-    With `cgroup`, only the quota at the root of the hierarchy mounted there counts.
+    `cgroup` is the folder under which the hierarchies are mounted.
     """
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    for folder in (cgroup, cgroup / "cpu") if cgroup else _cpu_cgroups(proc):
+    own = (folder for folder in _cpu_cgroups(proc) if folder.is_relative_to(cgroup))
+    for folder in {cgroup, cgroup / "cpu", *own}:
         for files in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
             with contextlib.suppress(OSError):
                 quota, period = " ".join((folder / name).read_text() for name in files).split()

@@ -26,8 +26,8 @@ V1_ONE_CPU = {"unit/cpu.cfs_quota_us": 100000, "unit/cpu.cfs_period_us": 100000}
 )
 def test_cpus_respect_the_quota(tmp_path, version, own, root, files, quota):
     unlimited = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    assert available_cpus(proc=tmp_path) == unlimited
-    assert available_cpus(proc=fake_proc(tmp_path, version, "cpu", own, files, root)) == (
+    assert available_cpus(tmp_path, proc=tmp_path) == unlimited
+    assert available_cpus(tmp_path, proc=fake_proc(tmp_path, version, "cpu", own, files, root)) == (
         quota or unlimited
     )
 
