@@ -65,7 +65,7 @@ def _path(location: Sequence[str | int]) -> str:
         path += f"[{step}]" if isinstance(step, int) else f".{_shortened(step)}"
         if step in _TAGGED_UNIONS or path == f".preprocess.encode.{_shortened(str(step))}":
             next(steps, None)
-        elif step in _UNTAGGED_UNIONS or path.startswith(".rows["):
+        elif step in _UNTAGGED_UNIONS or path.startswith((".rows[", ".versions[", ".tags.")):
             break
     return path.removeprefix(".")
 

@@ -56,6 +56,12 @@ def compare(
     """Each version answers as it does when served, with its own threshold."""
     contenders = _on_one_target(first, second, table)
     (a, of_first), (b, of_second) = (_scored(each, table, limits) for each in contenders)
+    if a.target.task == "one_class" and (a.outcome.truth != b.outcome.truth).any():
+        raise ProblemError(
+            Code.INVALID_REQUEST,
+            f"Versions {first.version} and {second.version} take different labels for the "
+            "anomalies, so their scores do not compare; evaluate each.",
+        )
     b = _with_positive_of(a, b)
     metric = METRICS[metric_name] if metric_name else metric_for(a.target, a.outcome.truth)
     found = _difference(metric, a, b)
@@ -99,8 +105,9 @@ def _on_one_target(first: Contender, second: Contender, table: Table) -> Sequenc
         )
 
     def renamed(each: Contender) -> Contender:
-        name, labels = known[0].name, known[0].truth_labels
-        target = replace(each.pipeline.target, name=name, truth_labels=labels)
+        # A one-class target is nothing but the column's name and how its labels are read.
+        own = each.pipeline.target
+        target = known[0] if own.task == "one_class" else replace(own, name=known[0].name)
         return replace(each, pipeline=replace(each.pipeline, target=target))
 
     return renamed(first), renamed(second)

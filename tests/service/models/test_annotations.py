@@ -65,7 +65,8 @@ def test_a_patch_changes_only_what_it_names(api, copy, of_version):
     assert patch(description="Two", tags={"a": None}) == ("Two", {"b": ""})
     too_many = {"tags": {f"t{n}": "" for n in range(50)}}
     refused(api.patch(path, json=too_many), 422, "limit_exceeded", "51", "50")
-    for body in ({"tags": {"a:b": "c"}}, {"tags": {"a": 1}}, {"description": "\0"}, {"seed": 1}):
+    refused(api.patch(path, json={"tags": {"a:b": "c"}}), 422, "invalid_request", "`tags.a:b`")
+    for body in ({"tags": {"a": 1}}, {"description": "\0"}, {"seed": 1}):
         refused(api.patch(path, json=body), 422, "invalid_request")
     assert ok(api.get(path)) == before | {"description": "Two", "tags": {"b": ""}}
 

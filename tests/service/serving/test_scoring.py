@@ -89,6 +89,19 @@ def test_versions_with_other_classes_are_compared_by_label(api):
     refused(compare(api, {1: two}, dataset, [1, 2], metric="f1"), 422, "invalid_request", "mcc")
 
 
+def test_a_one_class_version_without_a_target_takes_the_others_labels(api, seen, new):
+    name, spec = unique_name(), {"features": ["x0", "x1"], "learner": {"type": "one_class"}}
+    bare = api.train(seen, model=name, target=None, **spec)
+    for anomaly in ("out", "in"):
+        api.train(seen, model=name, positive=anomaly, **spec)
+    flagged = answers(api, bare)[0] == -1
+    found = ok(compare(api, {1: bare}, new, [1, 2], metric="f1"))
+    assert found["positive"] == "out"
+    assert found["scores"][0] == pytest.approx(metrics.f1_score(RING[NEW] == "out", flagged))
+    refused(compare(api, {1: bare}, new, [1, 1]), 422, "invalid_target", "anomalies")
+    refused(compare(api, {1: bare}, new, [2, 3]), 422, "invalid_request", "different labels")
+
+
 def test_training_rows_are_warned_of(api, versions, seen):
     more = api.upload(b"x0,x1,y,amount,other\n0,0,in,0,in\n", extends=seen)["id"]
     for dataset in (seen, more):
@@ -105,6 +118,7 @@ def test_what_cannot_be_compared(api, versions, new):
     refused(ask([1, 2], metric="rmse"), 422, "invalid_request", "accuracy")
     refused(ask([1, 2], metric="log_loss"), 422, "invalid_request", "roc_auc")
     refused(ask([1]), 422, "invalid_request", "versions")
+    refused(ask([1, 1.5]), 422, "invalid_request", "`versions[1]`")
     refused(ask([1, 9]), 404, "version_not_found")
     refused(ask([1, 2], "ds_none"), 422, "unknown_dataset")
     one_class = api.matrix(X[:3], ["in"] * 3)
