@@ -57,9 +57,9 @@ class _Sender:
         tasks: set[asyncio.Task[None]] = set()
         async with self._client:
             while not stopping.is_set():
-                room = _AT_ONCE - len(tasks)
-                claimed = room and await self._call(outbox.claim, room, _CLAIM_SECONDS)
-                tasks |= {asyncio.create_task(self._deliver(event)) for event in claimed or ()}
+                if room := _AT_ONCE - len(tasks):
+                    claimed = await self._call(outbox.claim, room, _CLAIM_SECONDS) or []
+                    tasks |= {asyncio.create_task(self._deliver(event)) for event in claimed}
                 if tasks:
                     first = asyncio.FIRST_COMPLETED
                     _, tasks = await asyncio.wait(tasks, timeout=_POLL_SECONDS, return_when=first)
