@@ -96,11 +96,11 @@ class LocalModel:
         return Drift.model_validate(origin | report.model_dump(mode="json"))
 
     def _of_file(self, file: File, question: Question, options: dict[str, Any]) -> Prediction:
-        options = with_kept_types(options, question.keep or (), self.version.sparse)
-        content, known = self._opened(file, options)
+        typed = with_kept_types(options, question.keep or (), self.version.sparse)
+        content, known = self._opened(file, typed)
         return self._reply(predict_file(self._pipeline, content, known, question, self._limits))
 
-    def _opened(self, file: File, options: dict[str, Any]) -> tuple[io.BytesIO, FileOptions]:
+    def _opened(self, file: File, options: Mapping[str, Any]) -> tuple[io.BytesIO, FileOptions]:
         query = read_query(**options)
         known = validated(FileOptions, {name: v for name, v in query.items() if v is not None})
         with file_body(file) as body:

@@ -39,7 +39,7 @@ class Check:
 def hold_version(connection: sa.Connection, stored: StoredAs) -> bool:
     """Wait for other writers of its counts. False if it was deleted, or has another reference."""
     query = sa.select(versions.c.blob_id).filter_by(**stored.key).with_for_update(key_share=True)
-    return connection.scalar(query) == stored.blob_id
+    return bool(connection.scalar(query) == stored.blob_id)
 
 
 def add_counts(connection: sa.Connection, stored: StoredAs, n_rows: int, counts: Ints) -> None:

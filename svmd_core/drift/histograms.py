@@ -98,7 +98,7 @@ class Quantiles(Histogram):
 
     @property
     def size(self) -> int:
-        return (N_EDGES + 2) * self.edges.shape[1]
+        return (N_EDGES + 2) * len(self.edges[0])
 
     def count(self, values: Floats) -> Ints:
         n_rows, width = values.shape

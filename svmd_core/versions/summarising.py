@@ -55,5 +55,5 @@ def predictions_for(pipeline: Pipeline, inputs: Inputs) -> Floats:
 def _gap(summary: Summary, fitted: Floats, held_out: Floats) -> float:
     """The most that a share of the same rows' predictions changes when they are held out."""
     histogram = summary.histograms[-1]
-    counts = (histogram.count(each[:, np.newaxis]) for each in (fitted, held_out))
-    return float(histogram.compare(*counts).differences.max())
+    before, after = (histogram.count(each[:, np.newaxis]) for each in (fitted, held_out))
+    return float(histogram.compare(before, after).differences.max())
