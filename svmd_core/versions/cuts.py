@@ -98,7 +98,10 @@ def own_errors(version: VersionContent, target: Target) -> Errors:
 
 
 def with_cut(version: VersionContent, pipeline: Pipeline, cut: Cut) -> NewVersion:
-    """The same machines, with the scores that depend on the threshold counted anew."""
+    """The same machines, with the scores that depend on the threshold counted anew.
+
+    It has no summary for drift, since the earlier one counts the earlier predictions.
+    """
     target, goal = pipeline.target, ThresholdGoal(value=cut.value)
     assert version.cv is not None and target.positive is not None
     counts = [cut.found, cut.missed, cut.false_alarms, cut.cleared]
@@ -111,15 +114,17 @@ def with_cut(version: VersionContent, pipeline: Pipeline, cut: Cut) -> NewVersio
     )
     cv = _recounted(version.cv, target, Outcome(truth, predicted, predicted))
     kept = [each for each in version.warnings if each.code not in _OF_THE_EARLIER_CUT]
+    asked = {"threshold": goal.model_dump()}
     changes = {
         "threshold": chosen,
         "cv": cv.model_copy(update={"threshold": chosen}),
         "warnings": kept + cv.verdict.warnings() + doubts_about(chosen, target),
         "choices": version.choices and [c for c in version.choices if c.field != "threshold"],
-        "spec": version.spec and version.spec | {"threshold": goal.model_dump()},
+        "spec": version.spec and version.spec | asked,
+        "request": version.request and version.request | asked,
     }
     content = VersionContent.model_validate(dict(version) | changes)
-    return NewVersion(content, replace(pipeline, threshold=cut.value))
+    return NewVersion(content, replace(pipeline, threshold=cut.value, summary=None))
 
 
 def _recounted(cv: CvResult, target: Target, outcome: Outcome) -> CvResult:
