@@ -20,6 +20,7 @@ _NAMES = (
     "drift",
     "drift_cost",
     "cells",
+    "console",
     "batch",
     "release",
 )
