@@ -1,13 +1,17 @@
 """Values as people read them: the templates' filters."""
 
 import math
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
+from itertools import takewhile
 from typing import Any
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 from pydantic import BaseModel
 
+from service.console.messages import prose, row_namer
+from service.console.wording import KERNELS, LEARNERS, METRICS
 from svmd_core.schemas import Value
 
 NOTHING = "–"
@@ -19,7 +23,23 @@ def number(value: float | None, digits: int = 4) -> str:
         return NOTHING
     if 1000 <= abs(value) < 1e9:
         return f"{value:,.0f}"
-    return f"{value + 0.0:.{4 if abs(value) >= 100 else digits}g}"
+    return _significant(value, 4 if abs(value) >= 100 else digits)
+
+
+def amount(value: float, spread: float) -> str:
+    """With the digits that tell it from other values, which vary by about `spread`."""
+    decades = math.log10(abs(value)) - math.log10(abs(spread)) if value and spread else 0
+    if decades < 1 and abs(value) >= 1000:
+        return number(value)
+    return _significant(value, min(4 + max(0, int(decades)), 15))
+
+
+def _significant(value: float, digits: int) -> str:
+    if not 1e-7 <= abs(value) < 1e9 and not (1e9 <= abs(value) < 10.0**digits):
+        return f"{value + 0.0:.{digits}g}"
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
+    text = f"{value:,.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
 
 
 def percent(share: float | None) -> str:
@@ -28,6 +48,8 @@ def percent(share: float | None) -> str:
         return NOTHING
     if share in (0, 1):
         return f"{share:.0%}"
+    if share < 0:
+        return f"-{percent(-share)}".replace("-<", ">-")
     return "<0.1%" if share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
 
 
@@ -51,6 +73,15 @@ def setting(value: Any) -> str:
     return number(value) if isinstance(value, float) else cell(value) or NOTHING
 
 
+def chosen(value: Any) -> str:
+    """The value of a choice of `auto`."""
+    if isinstance(value, list):
+        return ", ".join(map(chosen, value)) or "None"
+    if isinstance(value, str):
+        return {**KERNELS, **LEARNERS, **METRICS}.get(value, value)
+    return "None" if value is None else setting(value)
+
+
 def settings(learner: BaseModel) -> list[tuple[str, Any]]:
     """A learner's and its kernel's fields, but for their types and those that are unset."""
     fields = learner.model_dump(exclude_none=True)
@@ -62,6 +93,33 @@ def settings(learner: BaseModel) -> list[tuple[str, Any]]:
 def short(value: Value, most: int) -> str:
     text = cell(value)
     return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def tell_apart(names: Iterable[Value], most: int) -> list[str]:
+    """Names cut to about `most` characters, each around the place where it differs from others."""
+    texts = list(map(cell, names))
+    briefs = [text if len(text) <= most else _ends(text, most) for text in texts]
+    alike = defaultdict(list)
+    for at, brief in enumerate(briefs):
+        alike[brief].append(at)
+    for group in alike.values():
+        if len({texts[at] for at in group}) > 1:
+            letters = zip(*(texts[at] for at in group), strict=False)
+            same = sum(1 for _ in takewhile(lambda each: len(set(each)) == 1, letters))
+            start = max(most // 3, same - most // 6)
+            rests = tell_apart((texts[at][start:] for at in group), max(most, 12) * 2 // 3)
+            for at, rest in zip(group, rests, strict=True):
+                briefs[at] = f"{texts[at][: most // 3]}…{rest}"
+    return briefs
+
+
+def brief(name: Value, most: int) -> str:
+    """A name cut in its middle, since names that are alike often differ at the end."""
+    return tell_apart([name], most)[0]
+
+
+def _ends(text: str, most: int) -> str:
+    return f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
 
 
 def duration(seconds: float) -> str:
@@ -87,26 +145,22 @@ def ago(moment: datetime) -> Markup:
     return markup.format(moment.isoformat(), f"{moment:%Y-%m-%d %H:%M:%S} UTC", words)
 
 
-def prose(message: str) -> Markup:
-    """One of the service's messages, with what it puts in backticks set as code."""
-    parts = message.split("`")
-    if len(parts) % 2 == 0:
-        return escape(message)
-    code = Markup("<code>{}</code>")
-    return Markup().join(code.format(part) if at % 2 else part for at, part in enumerate(parts))
-
-
 FILTERS: dict[str, Callable[..., Any]] = {
     each.__name__: each
     for each in (
         number,
+        amount,
         percent,
         score,
         count,
         cell,
         setting,
+        chosen,
         settings,
         short,
+        brief,
+        tell_apart,
+        row_namer,
         duration,
         time_left,
         ago,

@@ -1,13 +1,16 @@
 """From a template to a reply. Every value is escaped, in HTML and in SVG alike."""
 
 import hashlib
+import secrets
 from functools import cache
 from importlib.resources import files
 from typing import Any
+from urllib.parse import urlencode
 
 import jinja2
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
+from starlette.datastructures import QueryParams
 
 from service.access.guard import Guard
 from service.console import formats, wording
@@ -15,8 +18,7 @@ from service.errors import status_of
 from service.settings import Settings
 from service.web.dependencies import provided
 from svmd_core.errors import ProblemError
-
-PAGE_SIZE = 20
+from svmd_core.versions.cuts import has_cuts
 
 _STATIC = ("console.css", "console.js", "icon.svg")
 _HEADERS = {
@@ -34,6 +36,13 @@ def _static_url(name: str) -> str:
     """The URL changes with the file, so that no browser keeps an old copy after an upgrade."""
     content = files("service.console").joinpath("static", name).read_bytes()
     return f"/console/static/{name}?{hashlib.sha256(content).hexdigest()[:8]}"
+
+
+def _varied(query: QueryParams, **changes: object) -> str:
+    """The query with other values for some names: none for None, and several for a list."""
+    kept = [(name, value) for name, value in query.multi_items() if name not in changes]
+    given = [(name, value) for name, value in changes.items() if value is not None]
+    return f"?{urlencode([*kept, *given], doseq=True)}"
 
 
 @cache
@@ -54,6 +63,8 @@ def _templates(root: str) -> jinja2.Environment:
         "static": {name: root + _static_url(name) for name in _STATIC},
         "words": wording,
         "zip": zip,
+        "varied": _varied,
+        "has_cuts": has_cuts,
         "status_of": status_of,
     }
     return templates
@@ -70,9 +81,10 @@ def render(
             context,
             error=error,
             query=request.query_params,
+            once=secrets.token_hex(8),
             scope=request.scope.get("key_scope"),
             keys_on=provided(request, Guard).keys_on,
-            max_body_bytes=settings.max_body_bytes,
+            settings=settings,
         )
     )
     # Unless a browser may keep the answer to a form, its Back button leads to an error.

@@ -23,11 +23,15 @@ from service.storage.database import Database
 from service.web.dependencies import AfterShowingState, provided
 from service.web.problems import problem_of
 from service.web.requests import BoundedRequest
+from service.web.sending import paced
 from svmd_core.errors import ProblemError
 from svmd_core.learners.remedies import remedy_for_unknown
 from svmd_core.validation import invalid_request
 
 logger = logging.getLogger(__name__)
+
+_MOST_FIELD_BYTES = 2**23
+"""One field holds a whole row of a wide model."""
 
 
 class OpenRoute(APIRoute):
@@ -47,7 +51,7 @@ class OpenRoute(APIRoute):
             request = BoundedRequest(request.scope, request.receive, limit)
             try:
                 await self.admit(request)
-                response = await handle(request)
+                response = paced(request, await handle(request), may_refuse=request.method == "GET")
             except Exception as error:
                 return _error_page(request, error)
             await provided(request, AfterShowingState).catch_up()
@@ -82,7 +86,7 @@ async def _require_admin(request: Request) -> None:
 
 async def _form(request: Request) -> AsyncIterator[FormData]:
     # Not FastAPI's own forms, which turn the size limit's error into a bare 400.
-    async with request.form() as form:
+    async with request.form(max_part_size=_MOST_FIELD_BYTES) as form:
         yield form
 
 

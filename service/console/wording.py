@@ -1,7 +1,6 @@
 """The API's terms in plain words."""
 
 from service.errors import ServiceCode
-from svmd_core.notices import WarningCode
 from svmd_core.selection.metrics import registry
 
 
@@ -33,6 +32,7 @@ METRICS = _Titles(
 )
 ERRORS = {name for name, metric in registry.METRICS.items() if metric.minimised}
 """The metrics for which less is better."""
+RANKING_METRICS = {name: METRICS[name] for name, each in registry.METRICS.items() if each.ranks}
 VERDICTS = {
     "better_than_baseline": "Better than guessing",
     "unclear": "Not clearly better than guessing",
@@ -47,6 +47,8 @@ LEARNERS = _Titles(
         "nu_svr": "ν-SVR",
         "one_class": "One-class SVM",
         "rbf_network": "RBF network",
+        "linear_svc": "Linear SVC",
+        "linear_svr": "Linear SVR",
     }
 )
 KERNELS = _Titles(
@@ -78,6 +80,19 @@ FORMATS = _Titles(
         "arff": "ARFF",
         "npy": "NumPy array",
     }
+)
+SOURCES = _Titles(FORMATS | {"predictions": "A model's predictions"})
+JOBS = _Titles(
+    {
+        "train": "Train",
+        "crossval": "Cross-validate",
+        "update": "Update",
+        "prediction": "Predict with",
+        "importance": "Weigh the columns of",
+    }
+)
+ORIGINS = _Titles(
+    {"libsvm": "A LIBSVM file", "svmd": "An svmd file", "sklearn": "A scikit-learn model"}
 )
 MARKS = {",": "Comma", ";": "Semicolon", "\t": "Tab", " ": "Space", "|": "Bar", ".": "Point"}
 QUOTES = {'"': "Double quotes", "'": "Single quotes", "none": "Nothing; quotes are text"}
@@ -138,14 +153,75 @@ WARNINGS: dict[str, str] = {
     "out_of_range": "A value is far from anything the model has seen",
     "all_missing": "The row has no values",
     "unknown_labels": "Some answers are new to the model",
+    "too_few_rows": "There are too few rows to tell much",
+    "unwatched_features": "Some columns are not watched",
+    "libsvm_rules": "It answers as LIBSVM does",
+    "served_version_changed": "This version took over from the one that was served",
+    "scored_on_training_rows": "These rows flatter a version",
 }
-REMEDIES: dict[str, str] = {
-    WarningCode.TASK_GUESSED: "set “The answer is” to “An amount”",
-    WarningCode.IMBALANCED_CLASSES: "tick “Rare classes matter as much as common ones”",
-    WarningCode.METRIC_IGNORES_RARE_CLASS: "tick “Rare classes matter as much as common ones”",
-    WarningCode.TIME_LIMIT: "choose a longer time limit",
+
+UNLABELLED = "Nothing: find unusual rows"
+ANSWERS = {"c_svc": "One of a few classes", "epsilon_svr": "An amount"}
+ENCODERS = {
+    "number": {"number": "A number", "log": "Its logarithm", "one_hot": "A category"},
+    "category": {"one_hot": "A category", "text": "Text", "number": "A number"},
+    "datetime": {"calendar": "Hour, weekday, month and trend", "number": "A point in time"},
 }
-"""What to do under the Train form's “More options”."""
+"""What the Train form offers for each type of column."""
+_FORM_LABELS = {
+    ("model",): "Model name",
+    ("alias",): "Alias",
+    ("target",): "Column to predict",
+    ("learner.type", "answer"): "The answer is",
+    ("learner.kernel.type", "kernel"): "The model may be",
+    ("time_limit",): "Time limit",
+    ("learner.class_weight", "class_weight"): "Rare classes matter as much as common ones",
+    ("learner.probability",): "Give each class a probability",
+    ("positive",): "The class to find",
+    ("threshold", "goal"): "Threshold",
+    ("percent",): "Its goal, in percent",
+    ("cv.folds", "cv.holdout", "folds"): "Folds",
+    ("cv.metric", "metric"): "Judge it by",
+    ("cv.time_column", "time_column"): "Score it forward in time, by",
+    ("cv.group_column", "group_column"): "Keep rows together, by",
+    ("learner.cells", "cells"): "Cells",
+    ("format",): "Format",
+    ("header",): "First row",
+    ("delimiter",): "Cells are separated by",
+    ("quote",): "Text is enclosed in",
+    ("escape",): "A quote in text is marked by",
+    ("decimal",): "Decimal mark",
+    ("date_order",): "Dates have the",
+    ("skip_lines",): "Lines above the table",
+    ("sheet",): "Sheet",
+    ("encoding",): "Encoding",
+    ("range",): "Range file",
+    ("dataset",): "Dataset",
+    ("description",): "Description",
+    ("tags",): "Tags",
+}
+LABELS = {field: label for fields, label in _FORM_LABELS.items() for field in fields}
+"""Of the forms' controls, by their own names and by the API's. Messages use the same words."""
+
+_SUBJECTS = LABELS | {
+    "exclude": "Columns left out",
+    "cv.grid": "Search",
+    "preprocess.scale": "Scaling",
+    "preprocess.pca": "Principal components",
+    "learner.multiclass": "Several classes",
+    "learner.class_weight": "Class weights",
+    "learner.type": "Learner",
+    "learner.kernel": "Kernel",
+    "learner.kernel.type": "Kernel",
+}
+
+
+def subject_of(field: str) -> str:
+    """What a choice of `auto` is about."""
+    if (column := field.removeprefix("preprocess.encode.")) != field:
+        return f"Column {column}"
+    return _SUBJECTS.get(field) or field.rpartition(".")[2]
+
 
 MISSING: dict[str, tuple[str, str]] = {
     ServiceCode.DATASET_NOT_FOUND: ("dataset", "datasets"),

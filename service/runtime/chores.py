@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from threading import Event, Thread
 
+from service.console.kept_files import remove_old_files
 from service.jobs.queue import JobQueue
 from service.jobs.removal import remove_old_jobs
 from service.settings import Settings
@@ -26,6 +27,7 @@ def keeping_house(database: Database, settings: Settings, queue: JobQueue) -> It
     with ExitStack() as stack:
         stack.enter_context(repeating(partial(reclaim, database), _OFTEN_SECONDS))
         stack.enter_context(repeating(queue.forget_ended, _SELDOM_SECONDS))
+        stack.enter_context(repeating(partial(remove_old_files, database), _SELDOM_SECONDS))
         if days := settings.job_retention_days:
             stack.enter_context(repeating(partial(remove_old_jobs, database, days), _OFTEN_SECONDS))
         renew = partial(outbox.drop_if_abandoned, database)

@@ -8,6 +8,8 @@ from tests.released.releases import RELEASES
 
 NOW_ACCEPTED = ("POST /datasets 'a,a\\n1,2\\n3,4\\n':",)
 """Calls that a release refused. Repeated column names are numbered now."""
+NOW_LOGS_IN = ("GET /console/models cookie ",)
+"""The console's cookie held the key itself. It holds a session now, so browsers log in again."""
 
 
 @pytest.fixture(scope="module", params=RELEASES, ids=str)
@@ -46,7 +48,8 @@ def http(fresh, session):
     ["datasets", "training", "searching", "importing", "serving", "refusals", "keys", "scopes"],
 )
 def test_a_session_gets_the_recorded_replies(session, topic):
-    differences = [each for each in session[0][topic] if not each.startswith(NOW_ACCEPTED)]
+    intended = NOW_ACCEPTED + NOW_LOGS_IN
+    differences = [each for each in session[0][topic] if not each.startswith(intended)]
     assert not differences, "\n".join(differences)
 
 

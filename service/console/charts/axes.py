@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from service.console.formats import number
+from service.console.formats import tell_apart
 from solver.arrays import Floats
 from svmd_core.errors import Code, ProblemError
 
@@ -54,7 +54,7 @@ def number_axis(title: str, values: Floats) -> Axis:
     decade = 10.0 ** math.floor(math.log10(least_step))
     step = next(decade * factor for factor in (1, 2, 5, 10) if decade * factor >= least_step)
     ticks = [step * n for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
-    return Axis(title, low, high, [(tick, _tick_text(tick, step)) for tick in ticks])
+    return Axis(title, low, high, _thinned([(tick, _tick_text(tick, step)) for tick in ticks]))
 
 
 def spelt_axis(title: str, values: Floats, spell: Callable[[float], str]) -> Axis:
@@ -65,15 +65,21 @@ def spelt_axis(title: str, values: Floats, spell: Callable[[float], str]) -> Axi
 
 def category_axis(title: str, names: Sequence[str], most_ticks: int = 6) -> Axis:
     """Each name has the band around its position."""
-    ticks = list(enumerate(names))[:: math.ceil(len(names) / most_ticks)]
+    ticks = list(enumerate(tell_apart(names, 10)))[:: math.ceil(len(names) / most_ticks)]
     return Axis(title, -0.5, len(names) - 0.5, ticks)
+
+
+def _thinned(ticks: list[tuple[float, str]]) -> list[tuple[float, str]]:
+    """Long numbers get room in place of being cut, since their last digits are those that vary."""
+    return ticks[:: 1 + max(len(text) for _, text in ticks) // 8]
 
 
 def _tick_text(value: float, step: float) -> str:
     for suffix, unit in (("M", 1e6), ("k", 1e3)):
         if value and unit <= step and abs(value) < 1e9:
             return f"{value / unit:g}{suffix}"
-    return f"{value:.7g}" if abs(value) < 1e6 else number(value, 3)
+    digits = 1 + math.floor(math.log10(max(abs(value), step)) - math.log10(step) + 1)
+    return f"{value:.{max(digits, 7 if abs(value) < 1e6 else 3)}g}"
 
 
 def _span(values: Floats) -> tuple[float, float]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from service.console.charts.axes import Axis, Frame, number_axis
 from service.console.charts.plane import Plane, has_plane
-from service.console.formats import cell, number
+from service.console.formats import amount, tell_apart
 from solver.arrays import Floats, Ints, Matrix
 from svmd_core.inspection.projection import projection
 from svmd_core.inspection.sample import Sample, affordable_rows
@@ -91,8 +91,9 @@ def _groups(pipeline: Pipeline, bands: Floats | None) -> list[str]:
     if pipeline.target.task == "one_class":
         return ["Outlier", "Inlier"]
     if bands is None:
-        return [cell(label) for label in pipeline.target.classes]
-    borders = [number(border, 3) for border in bands.tolist()]
+        return tell_apart(pipeline.target.classes, 16)
+    spread = 10 * float(np.ptp(bands))
+    borders = [amount(border, spread) for border in bands.tolist()]
     return [f"under {borders[0]}", *(f"from {border}" for border in borders)]
 
 

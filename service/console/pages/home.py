@@ -2,13 +2,10 @@
 
 from fastapi import Request, Response
 
+from service.console.listings import DatasetsQuery, JobsQuery, list_datasets, list_jobs
 from service.console.rendering import redirect, render
 from service.console.routing import new_router
-from service.datasets.store import list_datasets
 from service.errors import ServiceCode
-from service.jobs.schemas import JobsQuery
-from service.jobs.store import list_jobs
-from service.schemas import PageQuery
 from service.web.dependencies import AppDatabase
 from svmd_core.errors import ProblemError
 
@@ -20,8 +17,8 @@ _RECENT = 4
 @router.get("/")
 def home(request: Request, database: AppDatabase) -> Response:
     with database.read() as connection:
-        datasets = list_datasets(connection, PageQuery(limit=_RECENT)).items
-        jobs = list_jobs(connection, JobsQuery(limit=_RECENT)).items
+        datasets = list_datasets(connection, DatasetsQuery(), _RECENT).items
+        jobs = list_jobs(connection, JobsQuery(), _RECENT).items
     return render(request, "home", datasets=datasets, jobs=jobs)
 
 

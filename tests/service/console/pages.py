@@ -1,5 +1,7 @@
 """Reading the console's pages without a browser."""
 
+import re
+from concurrent.futures import ThreadPoolExecutor
 from html.parser import HTMLParser
 
 import numpy as np
@@ -11,19 +13,55 @@ class Page(HTMLParser):
     """A reply's elements, as (tag, attributes), and its text with single spaces."""
 
     def __init__(self, response, status=200):
-        assert response.status_code == status, response.text
-        assert response.headers["content-type"].startswith("text/html")
+        assert response.headers.get("content-type", "").startswith("text/html"), response
         assert "default-src 'none'" in response.headers["content-security-policy"]
         super().__init__()
-        self.elements, self.pieces = [], []
+        self.url, self.elements, self.pieces = response.url, [], []
+        self.forms, self._control = [], None
         self.feed(response.text)
         self.text = " ".join("".join(self.pieces).split())
+        assert response.status_code == status, self.text
 
     def handle_starttag(self, tag, attrs):
-        self.elements.append((tag, dict(attrs)))
+        self.elements.append((tag, attributes := dict(attrs)))
+        name = attributes.get("name")
+        if tag == "form":
+            self.forms.append((attributes.get("action", ""), {}))
+        elif tag in ("select", "textarea"):
+            self._control = tag, name
+        elif tag == "option":
+            fields, own = self.forms[-1][1], self._control[1]
+            if "selected" in attributes or own not in fields:
+                fields[own] = attributes["value"]
+        elif tag == "input" and attributes.get("type") == "checkbox":
+            if "checked" in attributes:
+                self.forms[-1][1][name] = attributes.get("value", "on")
+        elif tag == "input" and attributes.get("type") != "file":
+            self.forms[-1][1][name] = attributes.get("value")
+
+    def handle_endtag(self, tag):
+        if tag in ("select", "textarea"):
+            self._control = None
+        elif tag in ("td", "th", "dt", "dd"):
+            self.pieces.append(" ")
 
     def handle_data(self, data):
         self.pieces.append(data)
+        if self._control and self._control[0] == "textarea":
+            self.forms[-1][1][self._control[1]] = data
+
+    def form(self, ending=""):
+        """What a browser would send from the last form whose address ends so."""
+        return [fields for action, fields in self.forms if action.endswith(ending)][-1]
+
+    @property
+    def links(self):
+        return [link["href"] for link in self.all("a")]
+
+    def step(self, rel):
+        """The address of the "next" or "prev" page, if there is one."""
+        found = [link["href"] for link in self.all("a") if link.get("rel") == rel]
+        return self.url.join(found[0]) if found else None
 
     def all(self, tag, class_=None):
         return [
@@ -49,6 +87,22 @@ def page_of(version):
 def moved_to(response):
     assert response.status_code == 303, response.text
     return response.headers["location"]
+
+
+def upload(api, name, content, **options):
+    """Through the console's form. Returns the address of the dataset's page."""
+    return moved_to(api.post("/console/upload", data=options, files={"file": (name, content)}))
+
+
+def job_of(api, response):
+    """The job that a form has started, once it has ended."""
+    return api.job(re.search(r"job_\w+", moved_to(response))[0], wait=100)
+
+
+def at_once(send):
+    """The replies to both clicks of a double click."""
+    with ThreadPoolExecutor(2) as pool:
+        return [each.result() for each in [pool.submit(send), pool.submit(send)]]
 
 
 def clouds(n_rows=60, n_classes=2, width=2):

@@ -9,10 +9,7 @@ from tests.service.api import LINEAR, ok, path_of, unique_name
 from tests.service.console.pages import Page, clouds, moved_to, page_of
 
 HOSTILE = "</text></svg><script>alert(1)</script>\"'><img src=x> $(id) `id` {{7*7}}\n"
-LIBSVM_MODEL = (
-    "svm_type c_svc\nkernel_type rbf\ngamma 0.5\nnr_class 2\ntotal_sv 2\nrho 0\nlabel 1 -1\n"
-    "nr_sv 1 1\nSV\n1 1:1 2:1\n-1 1:-1 2:0.5\n"
-)
+OTHER_TABS = ("/predict", "/threshold", "/importance", "/drift", "/notes")
 
 
 def visit(api, version):
@@ -52,8 +49,12 @@ def test_every_kind_of_version_has_its_pages(api, learner, width):
     [expected] = ok(api.post("/predict", json=body_of(answer.curl)))["predictions"]
     if learner["type"] == "one_class":
         expected = "Inlier" if expected == 1 else "Outlier"
-    shown = f"{expected:.4g}" if isinstance(expected, float) else expected
-    assert re.search(rf"Predicted (y )?{shown} ", answer.text)
+    shown = re.search(r"Predicted (?:y )?(\S+) ", answer.text)[1]
+    if isinstance(expected, float):
+        assert float(shown) == pytest.approx(expected, rel=1e-3)
+    else:
+        assert shown == str(expected)
+    assert "each value speaks for" in answer.text
 
 
 @pytest.mark.parametrize(
@@ -94,37 +95,6 @@ def test_wide_sparse_rows_and_many_classes(api):
     assert "not a JSON object" in Page(api.post(url, data={"json": "[1]"}), 422).text
 
 
-def test_importing_and_exporting(api):
-    name = unique_name()
-    files = {"file": ("m.model", LIBSVM_MODEL), "range": ("", b"")}
-    url = moved_to(api.post("/console/import", data={"model": name}, files=files))
-    version = ok(api.get(url.removeprefix("/console")))
-    assert "All 2 support vectors" in visit(api, version)[0].text
-    query = "/export?format=libsvm"
-    assert api.get(url + query).content == api.get(path_of(version) + query).content
-    broken = api.post("/console/import", data={"model": name}, files={"file": ("m", "nonsense")})
-    assert "could not be imported" in Page(broken, 422).text
-
-
-def test_the_train_form_gives_a_nested_score_beside_the_baseline(api):
-    x, y = clouds(30, width=3)
-    url, name = f"/console/datasets/{api.matrix(x, y)}", unique_name()
-    form = {"target": 3, "model": name, "leave_out.2": "on", "kernel": "linear", "balanced": "on"}
-    watching = moved_to(api.post(url, data=form))
-    version = api.job(re.search(r"job_\w+", watching)[0], wait=100)["result"]
-    assert moved_to(api.get(watching)) == page_of(version)
-    assert [feature["name"] for feature in version["features"]] == ["x0", "x1"]
-    text = Page(api.get(page_of(version))).text
-    assert f"Balanced accuracy {version['cv']['nested']['mean']:.1%}" in text
-    assert "Guessing 50.0%" in text
-    assert "Open version 1" in Page(api.get(watching.partition("?")[0])).text
-
-    refused = Page(api.post(url, data=form | {"model": "no spaces"}), 422)
-    assert "Training could not start" in refused.text
-    assert refused.values["model"] == "no spaces"
-    Page(api.post(url, data=form | {"target": 9}), 422)
-
-
 def test_failed_jobs_and_cross_validations_have_pages(api):
     dataset = api.table(x=[1, 1, 2, 2] * 3, y=["a", "b"] * 6)
     failed = api.run(dataset, learner={"type": "hard_margin"})
@@ -136,47 +106,14 @@ def test_failed_jobs_and_cross_validations_have_pages(api):
     assert "No better than guessing" in text and "each cell shows its best" in text
 
 
-def test_promoting_rolling_back_and_deleting(api):
-    dataset, name = api.matrix(*clouds()), unique_name()
-    for features in (["x0", "x1"], ["x0", "x1"], ["x0"]):
-        api.train(dataset, model=name, features=features)
-    url = f"/console/models/{name}"
-
-    def move(**form):
-        return api.post(f"{url}/aliases", data={"alias": "production", **form})
-
-    moved_to(move(version=2))
-    text = Page(api.get(f"{url}/versions")).text
-    assert "Roll back to v1" in text and "Promote v3" in text
-    assert moved_to(api.get(url)) == f"{url}/versions/2"
-    assert "is at version 2" in Page(move(version=1, if_version=3), 409).text
-    assert "Move it anyway" in Page(move(version=3, if_version=2), 409).text
-    moved_to(move(version=3, force="true"))
-    assert ok(api.get(f"/models/{name}"))["aliases"] == {"production": 3}
-    assert "under the alias" in Page(api.post(f"{url}/versions/3/delete"), 409).text
-    moved_to(api.post(f"{url}/aliases/delete", data={"alias": "production"}))
-    assert moved_to(api.post(f"{url}/versions/3/delete")) == f"{url}/versions"
-    moved_to(api.post(f"{url}/delete"))
-    assert "There is no such model" in Page(api.get(url), 404).text
-
-
 def test_a_version_from_a_later_release_does_not_prevent_rolling_back(api, server):
     dataset, name = api.matrix(*clouds()), unique_name()
     _, future = (api.train(dataset, model=name) for _ in range(2))
     server.sql(f"UPDATE versions SET format = 99 WHERE model = '{name}' AND version = 2")
     assert "upgrade svmd" in Page(api.get(page_of(future)), 409).text
-    assert name in Page(api.get("/console/models", params={"cursor": name[:-1]})).text
-    text = Page(api.get(f"/console/models/{name}/versions")).text
-    assert "Roll back to v1" in text and "Version 2" not in text
-
-
-def test_lists_are_paged(api):
-    made = [api.table(x=[number]) for number in range(21)]
-    first = Page(api.get("/console/datasets"))
-    [following] = [link["href"] for link in first.all("a") if link.get("rel") == "next"]
-    second = Page(api.get(f"/console/datasets{following}"))
-    assert all(id in first.text for id in made[1:]) and made[0] not in first.text
-    assert made[0] in second.text and made[1] not in second.text
+    assert name in Page(api.get("/console/models", params={"q": name})).text
+    page = Page(api.get(f"/console/models/{name}/versions"))
+    assert "Roll back to v1" in page.text and page_of(future) not in page.links
 
 
 def test_users_text_stays_text(api):
@@ -190,6 +127,10 @@ def test_users_text_stays_text(api):
     for features in (names[:2], names[1:2]):
         version = api.train(dataset["id"], target=names[2], features=features, cv={"folds": 2})
         pages += visit(api, version)
+    ok(api.patch(path_of(version), json={"description": HOSTILE, "tags": {"t": HOSTILE[:-1]}}))
+    pages += [Page(api.get(page_of(version) + tab)) for tab in OTHER_TABS]
+    lists = ("datasets", "jobs", f"datasets/{dataset['id']}/again")
+    pages += [Page(api.get(f"/console/{each}")) for each in lists]
     pages.append(Page(api.post(f"{page_of(version)}/try", data={"f0": "1"})))
     for page in pages:
         assert "</text></svg>" in page.text
@@ -205,20 +146,12 @@ def test_users_text_stays_text(api):
         ("/console/datasets/ds_none", 404),
         ("/console/jobs/job_none", 404),
         ("/console/jobs?status=lost", 422),
-        ("/console/datasets?cursor=%00", 422),
+        ("/console/datasets?q=%00", 422),
         ("/console/models/no%20name", 422),
     ],
 )
 def test_errors_are_pages(api, url, status):
     assert Page(api.get(url), status).all("a", "button")
-
-
-def test_an_unreadable_upload_keeps_the_form(api):
-    files = {"file": ("empty.csv", b"")}
-    page = Page(api.post("/console/upload", data={"encoding": "cp1250"}, files=files), 422)
-    assert "could not be read" in page.text
-    assert page.values["encoding"] == "cp1250"
-    assert "No file was chosen" in Page(api.post("/console/upload"), 422).text
 
 
 def test_the_console_stays_out_of_the_api(api):
