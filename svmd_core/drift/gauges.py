@@ -31,6 +31,8 @@ class Gauge(ABC, Generic[Encoder]):
     """Turns what an encoder has read into columns of numbers, each about one feature."""
 
     WIDEST: ClassVar[int] = _MOST_NUMBERS
+    cells_per_call: ClassVar[int] = 100
+    """What measuring a batch costs however few rows it has."""
 
     encoder: Encoder
     chosen: Ints
@@ -54,7 +56,7 @@ class Gauge(ABC, Generic[Encoder]):
 
     def cost(self, measured: Floats) -> int:
         """Of measuring and counting these rows, in cells."""
-        return measured.size
+        return self.cells_per_call + measured.size
 
     def histogram(self, edges: Floats) -> Histogram:
         return Quantiles(edges)
@@ -129,6 +131,8 @@ class CategoryGauge(Gauge[OneHotEncoder]):
 class CalendarGauge(Gauge[CalendarEncoder]):
     """The parts of a date that the model uses. Without `trend`, later dates alone are no drift."""
 
+    cells_per_call = 1500
+
     @property
     def width(self) -> int:
         return len(self.encoder.parts) + self.encoder.trend
@@ -153,6 +157,8 @@ class CalendarGauge(Gauge[CalendarEncoder]):
 
 class VectorGauge(Gauge[VectorEncoder | PrecomputedEncoder]):
     """A vector's length, and then its numbers."""
+
+    cells_per_call = 2000
 
     @classmethod
     def choose(cls, encoder: VectorEncoder | PrecomputedEncoder, values: VectorRows) -> Ints:
@@ -183,6 +189,8 @@ class VectorGauge(Gauge[VectorEncoder | PrecomputedEncoder]):
 class SparseGauge(Gauge[SparseEncoder]):
     """The indices that most rows have."""
 
+    cells_per_call = 1500
+
     @classmethod
     def choose(cls, encoder: SparseEncoder, values: Sparse) -> Ints:
         n_stored = np.bincount(values.indices, minlength=encoder.width)[: len(encoder.features)]
@@ -211,6 +219,8 @@ class SparseGauge(Gauge[SparseEncoder]):
 class TextGauge(Gauge[TextEncoder]):
     """A text's length, and then whether it has each of the commonest terms."""
 
+    cells_per_call = 8000
+
     @classmethod
     def choose(cls, encoder: TextEncoder, values: Texts) -> Ints:
         words = _least(encoder.idf[: encoder.n_words], _MOST_TERMS)
@@ -232,7 +242,7 @@ class TextGauge(Gauge[TextEncoder]):
         return np.column_stack((lengths, present)).astype(np.float64, copy=False)
 
     def cost(self, measured: Floats) -> int:
-        return measured.size + _CELLS_PER_CHARACTER * int(np.nansum(measured[:, 0]))
+        return super().cost(measured) + _CELLS_PER_CHARACTER * int(np.nansum(measured[:, 0]))
 
     @cached_property
     def n_rivals(self) -> Ints:

@@ -17,7 +17,7 @@ BURST_CELLS = 2**21
 """What a tally counts before it begins to sample."""
 
 _CELLS_PER_DOUBLING = 2**17
-_CELLS_PER_CALL, _CELLS_PER_GAUGE, _CELLS_TO_SAMPLE = 200, 100, 1000
+_CELLS_PER_CALL, _CELLS_TO_SAMPLE = 300, 1000
 _PENDING_CELLS = 2**17
 """Counting has a cost for each call, so small batches wait for each other."""
 
@@ -59,7 +59,7 @@ class Tally:
             cost += _CELLS_TO_SAMPLE
         measured = self.summary.measure(inputs, np.empty(0) if predicted is None else predicted)
         for gauge, own in zip(self.summary.gauges, measured, strict=False):
-            cost += _CELLS_PER_GAUGE + gauge.cost(own)
+            cost += gauge.cost(own)
         with self._lock:
             self._pending[weight].append(measured)
             self._n_pending_cells += cost
