@@ -34,9 +34,12 @@ def serve(
     host: Annotated[
         str | None, typer.Option(envvar="SVMD_HOST", help="127.0.0.1 unless one is given.")
     ] = None,
-    # The settings read SVMD_PORT, since Kubernetes may put a URL there.
+    # Text for the settings to read, since Kubernetes may put a URL into the variable.
     port: Annotated[
-        int | None, typer.Option(help="SVMD_PORT or 8000 unless given; 0 takes a free one.")
+        str | None,
+        typer.Option(
+            metavar="NUMBER", envvar="SVMD_PORT", help="8000 unless given; 0 takes a free one."
+        ),
     ] = None,
     database: DatabaseUrl = None,
     workers: Annotated[

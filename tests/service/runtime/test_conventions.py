@@ -4,12 +4,14 @@ import re
 
 import httpx
 import pytest
+from typer.testing import CliRunner
 
 import svmd
 from service.errors import StartupError
 from service.runtime.app import create_app
 from service.runtime.conventions import under_root_path
 from service.settings import Settings
+from svmd import cli
 from tests.nginx import Nginx
 from tests.service.api import bearer, ok, path_of, refused, unique_name
 
@@ -116,3 +118,8 @@ def test_a_prefix_is_a_plain_path(path):
 def test_the_port_variable_of_a_kubernetes_service_is_passed_over(monkeypatch):
     monkeypatch.setenv("SVMD_PORT", "tcp://10.96.0.7:80")
     assert (Settings().port, Settings(port=9000).port) == (8000, 9000)
+    ports = []
+    monkeypatch.setattr("service.runtime.server.serve", lambda given: ports.append(given.port))
+    for flags in ([], ["--port", "9000"]):
+        assert CliRunner().invoke(cli.app, ["serve", *flags]).exit_code == 0
+    assert ports == [8000, 9000]
