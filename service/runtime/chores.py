@@ -29,7 +29,8 @@ def keeping_house(database: Database, settings: Settings, queue: JobQueue) -> It
         stack.enter_context(repeating(queue.forget_ended, _SELDOM_SECONDS))
         stack.enter_context(repeating(partial(remove_old_files, database), _SELDOM_SECONDS))
         if days := settings.job_retention_days:
-            stack.enter_context(repeating(partial(remove_old_jobs, database, days), _OFTEN_SECONDS))
+            pause = min(max(days * 86_400, _OFTEN_SECONDS), _SELDOM_SECONDS)
+            stack.enter_context(repeating(partial(remove_old_jobs, database, days), pause))
         renew = partial(outbox.drop_if_abandoned, database)
         if settings.webhook_url:
             # Imported here, so that other servers do not load an HTTP client.
