@@ -64,9 +64,9 @@ def dataset(found: Dataset) -> None:
 
 def jobs(found: Sequence[Job]) -> None:
     print_table(
-        ["id", "kind", "model", "dataset", "target", "status", "created"],
+        ["id", "kind", "model", "status", "created", "target", "dataset"],
         [
-            [j.id, j.kind, j.model, j.dataset_name, j.target, _status(j), j.created_at]
+            [j.id, j.kind, j.model, _status(j), j.created_at, j.target, j.dataset_name]
             for j in found
         ],
     )

@@ -54,8 +54,8 @@ def test_predict_pages_with_the_production_version(
     shell, svmd, client, penguins, penguins_csv, name
 ):
     client.train(penguins, model=name, target="species", learner={"probability": True})
-    client.train(penguins, model=name, target="sex")
     client.models.set_alias(name, "production", 1)
+    client.train(penguins, model=name, target="sex")
     [expected] = client.predict_dataset(name, penguins, outputs=["probability"])
     header, *lines = penguins_csv.read_text().splitlines()
     numbered = [f"id,{header}", *(f"{n:04},{line}" for n, line in enumerate(lines))]

@@ -60,7 +60,7 @@ def test_pages_are_joined_in_order(client, birds, frame):
 def test_a_moved_alias_does_not_reach_later_pages(client, proxy, proxied, birds, sign, frame, name):
     for model in (birds, sign):
         client.models.import_(name, client.models.export(model))
-    client.models.set_alias(name, "production", 1)
+    client.models.set_alias(name, "production", 1, force=True)
 
     def move():
         client.models.set_alias(name, "production", 2, force=True)

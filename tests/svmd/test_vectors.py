@@ -123,7 +123,7 @@ def test_tensors(api, mixed, kernel):
 def test_an_alias_does_not_move_to_another_width(client, name):
     for width in (4, 3):
         client.train(client.datasets.create({"x": X[:, :width], "y": Y}), model=name, target="y")
-    client.models.set_alias(name, "production", 1)
+    client.models.set_alias(name, "production", 1, force=True)
     with pytest.raises(package.APIError, match="features, such as 'x'"):
         client.models.set_alias(name, "production", 2)
 

@@ -61,7 +61,7 @@ def test_a_change_is_seen_at_once_where_it_was_made_and_soon_elsewhere(here, the
     assert ok(answer(there, name))["version"] == 1
     train_saying(there, name, "v2")
     seen(2)
-    ok(there.put(f"/models/{name}/aliases/production", json={"version": 1}))
+    ok(there.put(f"/models/{name}/aliases/production", json={"version": 1, "force": True}))
     ok(there.delete(f"/models/{name}/versions/2"), 204)
     refused(answer(there, name, version=2), 404, "version_not_found")
     seen(1)
@@ -72,7 +72,7 @@ def test_no_request_fails_while_versions_come_and_go(here, there):
     name, done = unique_name(), Event()
     for number in range(1, 7):
         train_saying(there, name, f"v{number}")
-    ok(there.put(f"/models/{name}/aliases/production", json={"version": 1}))
+    ok(there.put(f"/models/{name}/aliases/production", json={"version": 1, "force": True}))
 
     def keep_asking():
         replies = []
@@ -84,7 +84,12 @@ def test_no_request_fails_while_versions_come_and_go(here, there):
         askers = [pool.submit(keep_asking) for _ in range(3)]
         try:
             for number in range(2, 7):
-                ok(there.put(f"/models/{name}/aliases/production", json={"version": number}))
+                ok(
+                    there.put(
+                        f"/models/{name}/aliases/production",
+                        json={"version": number, "force": True},
+                    )
+                )
                 ok(there.delete(f"/models/{name}/versions/{number - 1}"), 204)
                 time.sleep(0.15)
         finally:
