@@ -23,7 +23,7 @@ unix_socket_dir =
 auth_type = trust
 auth_file = users.txt
 pool_mode = transaction
-default_pool_size = 4
+default_pool_size = 2
 server_round_robin = 1
 """
 

@@ -122,14 +122,17 @@ def take_turn(connection: sa.Connection, purpose: str) -> None:
 def taking_long_turn(database: Database, purpose: str) -> Iterator[None]:
     """`take_turn` on PostgreSQL, for work that takes several transactions of its own.
 
-    It polls: `CREATE INDEX CONCURRENTLY` would wait for a statement that is waiting for the lock.
+    It polls, since a waiting statement would keep a pooler's connection from the holder, and
+    `CREATE INDEX CONCURRENTLY` would wait for it in turn.
     """
-    with database.write() as connection:
-        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '10min'")
-        attempt = f"SELECT pg_try_advisory_xact_lock({_lock_key(purpose)})"
-        while not connection.exec_driver_sql(attempt).scalar():
-            time.sleep(0.05)
-        yield
+    attempt = f"SELECT pg_try_advisory_xact_lock({_lock_key(purpose)})"
+    while True:
+        with database.write() as connection:
+            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '10min'")
+            if connection.exec_driver_sql(attempt).scalar():
+                yield
+                return
+        time.sleep(0.05)
 
 
 def shared_clock(connection: sa.Connection) -> datetime | sa.ColumnElement[datetime]:
