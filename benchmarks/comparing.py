@@ -27,14 +27,14 @@ def _classifiers(
 ) -> Iterator[ScoredRows]:
     """Two that see one signal, the second through half as much noise."""
     target = Target("classification", "y", (0, 1), positive=1)
-    truth = 1.0 * (rng.random(_POPULATION) < share)
+    truth = (rng.random(_POPULATION) < share).astype(float)
     signal = separation * (truth - 0.5) + rng.normal(size=_POPULATION)
     signal += np.log(share / (1 - share)) / separation / 2
     for scale in (noise, noise / 2):
         decision = signal + scale * rng.normal(size=_POPULATION)
         chance = expit(separation * decision)
         forecast = Forecast.of(np.c_[1 - chance, chance], np.arange(2), truth)
-        yield ScoredRows(target, Outcome(truth, 1.0 * (decision > 0), decision, forecast))
+        yield ScoredRows(target, Outcome(truth, (decision > 0).astype(float), decision, forecast))
 
 
 def _ten_classes(rng: np.random.Generator) -> Iterator[ScoredRows]:
@@ -44,7 +44,7 @@ def _ten_classes(rng: np.random.Generator) -> Iterator[ScoredRows]:
     signal = 3 * np.eye(10)[truth] + rng.normal(size=(_POPULATION, 10))
     for scale in (0.8, 0.4):
         predicted = 1.0 * (signal + scale * rng.normal(size=signal.shape)).argmax(axis=1)
-        yield ScoredRows(target, Outcome(1.0 * truth, predicted, predicted))
+        yield ScoredRows(target, Outcome(truth.astype(float), predicted, predicted))
 
 
 def _regressors(rng: np.random.Generator) -> Iterator[ScoredRows]:

@@ -23,7 +23,8 @@ def _key_id(request: Request, database: AppDatabase, settings: AppSettings) -> s
     if digest == digest_of(settings.admin_key):
         return ADMIN_KEY_ID
     with database.read() as connection:
-        return connection.scalar(sa.select(api_keys.c.id).filter_by(digest=digest))
+        found: str | None = connection.scalar(sa.select(api_keys.c.id).filter_by(digest=digest))
+    return found
 
 
 CallerKey: TypeAlias = Annotated[str | None, Depends(_key_id)]

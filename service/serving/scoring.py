@@ -70,8 +70,8 @@ def compare_versions(
             for number in dict.fromkeys(found.versions)
             if _shares_rows(connection, get_version(connection, name, number), request, sha256)
         ]
-    fields = dict(found) | {"warnings": warnings + found.warnings}
-    return Comparison(model=name, dataset=request.dataset, **fields)
+    found = found.model_copy(update={"warnings": warnings + found.warnings})
+    return Comparison(model=name, dataset=request.dataset, **dict(found))
 
 
 def _shares_rows(

@@ -18,6 +18,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from solver.arrays import Floats
+from svmd_core.cancellation import stop_if_cancelled
 from svmd_core.selection.metrics.interface import Metric
 from svmd_core.selection.metrics.outcome import ScoredRows
 from svmd_core.selection.verdict import spread
@@ -48,6 +49,7 @@ def paired_difference(
     blocks = np.random.default_rng(0).permutation(n_rows) % n_blocks
     differences = []
     for block in range(n_blocks):
+        stop_if_cancelled()
         rest = np.flatnonzero(blocks != block)
         a, b = (metric.score(replace(s, outcome=s.outcome.take(rest))) for s in (first, second))
         if a is None or b is None:

@@ -16,9 +16,11 @@ FOR_PREDICTORS = {"POST /predict", "GET /metrics", "GET /models/{name}/versions/
 FOR_ADMINS = {
     "PUT /models/{name}/aliases/{alias}",
     "DELETE /models/{name}/aliases/{alias}",
+    "POST /models/{name}/aliases/{alias}/rollback",
     "DELETE /models/{name}",
     "DELETE /models/{name}/versions/{version}",
     "DELETE /datasets/{id}",
+    "DELETE /jobs/{id}",
     "POST /keys",
     "GET /keys",
     "DELETE /keys/{id}",
