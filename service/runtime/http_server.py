@@ -9,7 +9,6 @@ from typing import cast
 import uvicorn
 from fastapi import FastAPI
 
-import solver
 from service.errors import StartupError
 from service.jobs.submission import Jobs
 from service.runtime.app import create_app
@@ -43,7 +42,6 @@ def serve_http(
     settings: Settings, listener: socket.socket, stopping: Event, *, announce: bool
 ) -> None:
     """Answer requests until SIGTERM, SIGINT or `stopping`, then finish those in flight."""
-    solver.warm_up()
     configure_tracing()
     sys.setswitchinterval(_SWITCH_SECONDS)
     try:

@@ -2,6 +2,8 @@
 
 import gc
 import os
+import subprocess
+import sys
 from contextlib import ExitStack, closing
 from functools import partial
 from tempfile import TemporaryDirectory
@@ -87,4 +89,6 @@ def _compile_once() -> None:
     """Fill Numba's cache before several processes would each compile the same code."""
     if not solver.is_compiled():
         print("Compiling the solver for this machine; this happens once.", flush=True)
-        solver.warm_up()
+        # In a child, because the compiler's memory is never given back.
+        if subprocess.call([sys.executable, "-P", "-c", "import solver; solver.warm_up()"]):
+            raise StartupError("The solver could not be compiled; the lines above say why.")

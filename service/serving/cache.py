@@ -5,7 +5,7 @@ import math
 import time
 from collections import OrderedDict
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from threading import Lock
 from weakref import WeakValueDictionary
 
@@ -19,6 +19,7 @@ from service.serving.mirror import Mirror
 from service.storage.blobs import read_blob
 from service.storage.database import Database, DatabaseUnavailableError
 from service.telemetry.metrics import MODEL_LOADS
+from solver import warm_up_prediction
 from svmd_core.errors import ProblemError
 from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.pipeline.storage_format import load_pipeline
@@ -63,6 +64,12 @@ def load_version(connection: sa.Connection, name: str, number: int) -> LoadedVer
     connection.rollback()
     pipeline = load_pipeline(data)
     return LoadedVersion(name, number, pipeline, pipeline.lay_out(), blob_id)
+
+
+@cache
+def _load_compiled_loops() -> None:
+    """With the first version and on its thread, or a prediction would do it on the event loop."""
+    warm_up_prediction()
 
 
 class ModelCache:
@@ -145,6 +152,7 @@ class ModelCache:
             with self._database.read() as connection:
                 loaded = load_version(connection, name, number)
             MODEL_LOADS.inc()
+            _load_compiled_loops()
             with self._lock:
                 held = sum(entry.n_bytes for entry in self._entries.values())
                 while self._entries and held + loaded.n_bytes > self._capacity:
