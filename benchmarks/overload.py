@@ -19,29 +19,45 @@ from benchmarks import servers
 from benchmarks.arguments import parser_for
 from benchmarks.load import Call, Result
 from benchmarks.nuisances import N_CLASSES, N_FEATURES, Outcomes, pester
+from service.settings import Settings
 
 _CAP_BYTES = 2 * 10**9
 _SAMPLE_SECONDS = 0.05
 
 
 def idle(folder: Path, arguments: argparse.Namespace) -> None:
-    """`svmd serve` at its defaults. Earlier releases ignore the last setting."""
-    checkout = {"checkout": arguments.checkout.resolve()} if arguments.checkout else {}
-    with servers.svmd(folder, workers=2, idle_process_seconds=300, **checkout) as server:
-        while (folder / "server.log").read_text().count("Worker ready") < 2:
-            time.sleep(0.1)
-        processes = [server.process, *server.process.children(recursive=True)]
-        sizes = [process.memory_full_info() for process in processes]
+    """`svmd serve` at its defaults, but for a shorter wait until idle processes end."""
     print("| Idle | Processes | Anonymous, MB | Proportional (PSS), MB | Resident (RSS), MB |")
     print("|---|--:|--:|--:|--:|")
-    for title, some in (("The API process", sizes[:1]), ("The server", sizes)):
-        sums = np.sum([(size.rss - size.shared, size.pss, size.rss) for size in some], axis=0)
-        print(f"| {title} | {len(some)} | {' | '.join(f'{n / 1e6:.0f}' for n in sums)} |")
+    checkout: dict[str, Any] = (
+        {"checkout": arguments.checkout.resolve()} if arguments.checkout else {}
+    )
+    with servers.svmd(folder, workers=2, idle_process_seconds=1, **checkout) as server:
+        while (folder / "server.log").read_text().count("Worker ready") < 2:
+            time.sleep(0.1)
+        _print_memory("just started", server.process)
+        x = np.random.default_rng(0).normal(size=(200, N_FEATURES))
+        _submit(server.client, _dataset(server.client, x, x[:, 0] > 0), "m", wait=600)
+        Call(server.client, "/predict", {"model": "m", "rows": x[:1].tolist()}).once()
+        time.sleep(4)
+        _print_memory("after a job and a prediction", server.process)
     print()
 
 
+def _print_memory(when: str, api: psutil.Process) -> None:
+    sizes = [process.memory_full_info() for process in (api, *api.children(recursive=True))]
+    for title, some in (("The API process", sizes[:1]), ("The server", sizes)):
+        sums = np.sum([(size.rss - size.shared, size.pss, size.rss) for size in some], axis=0)
+        print(f"| {title}, {when} | {len(some)} | {' | '.join(f'{n / 1e6:.0f}' for n in sums)} |")
+
+
 def crowded(folder: Path, arguments: argparse.Namespace) -> None:
-    with servers.svmd(folder, workers=1) as server:
+    # The limits that a server picks for itself in a container of the cap's size.
+    fitted = Settings().within(_CAP_BYTES, runs_jobs=False)
+    limits: dict[str, Any] = fitted.model_dump(
+        include={"max_in_flight_bytes", "max_read_memory_bytes"}
+    )
+    with servers.svmd(folder, workers=1, **limits) as server:
         client, rng = server.client, np.random.default_rng(0)
         x = rng.normal(size=(8000, N_FEATURES))
         overlapping = _dataset(client, x, x[:, 0] * x[:, 1] + rng.normal(size=len(x)) / 2 > 0)

@@ -23,7 +23,7 @@ HUNG_UP = "hung_up"
 
 _Awaited: TypeAlias = Literal["request", "headers", "body", "reading"]
 
-_SMALL_BYTES = 2**14
+_CONTINUE = STATUS_LINE[100] + b"\r\n"
 _MOST_HEAD_BYTES = 2**20
 _PROGRESS_BYTES = 2**12
 """A body or a reply that moves less than this is stalled, so a trickle keeps nothing open."""
@@ -31,7 +31,7 @@ _PROGRESS_BYTES = 2**12
 
 class Connection(DecliningUpgrades):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        self._gathering = _Gathering(transport, self.loop)
+        self._gathering = _Gathering(transport)
         super().connection_made(cast(asyncio.Transport, self._gathering))
         self._hung_up = Event()
         self.app_state = {HUNG_UP: self._hung_up}
@@ -56,6 +56,7 @@ class Connection(DecliningUpgrades):
 
     def on_response_complete(self) -> None:
         """As uvicorn's, without the timer for an idle connection."""
+        self._gathering.end_reply()
         if self.pipeline:
             super().on_response_complete()
         else:
@@ -110,11 +111,12 @@ class Connection(DecliningUpgrades):
 
 
 class _Gathering:
-    """A transport that holds small writes back until the event loop's next turn."""
+    """A transport that holds a reply's head back until the first piece of its body."""
 
-    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
-        self._transport, self._loop = transport, loop
-        self._held: list[bytes] = []
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport, self.is_closing = transport, transport.is_closing
+        self._head = b""
+        self._is_between_replies = True
         self._n_written = 0
 
     def __getattr__(self, name: str) -> Any:
@@ -124,25 +126,23 @@ class _Gathering:
     def n_sent(self) -> int:
         return self._n_written - self._transport.get_write_buffer_size()
 
-    def write(self, data: bytes) -> None:
-        if len(data) > _SMALL_BYTES:
-            self._flush()
-            self._pass_on(data)
+    def write(self, data: bytes | memoryview) -> None:
+        if self._is_between_replies and data != _CONTINUE:
+            self._head, self._is_between_replies = bytes(data), False
             return
-        if not self._held:
-            self._loop.call_soon(self._flush)
-        self._held.append(data)
+        head, self._head = self._head, b""
+        self._pass_on(head + data if head else data)
+
+    def end_reply(self) -> None:
+        if self._head:
+            self.write(b"")
+        self._is_between_replies = True
 
     def close(self) -> None:
-        self._flush()
+        self.end_reply()
         self._transport.close()
 
-    def _flush(self) -> None:
-        held, self._held = self._held, []
-        if held:
-            self._pass_on(b"".join(held))
-
-    def _pass_on(self, data: bytes) -> None:
-        if not self._transport.is_closing():
+    def _pass_on(self, data: bytes | memoryview) -> None:
+        if not self.is_closing():
             self._n_written += len(data)
             self._transport.write(data)

@@ -130,8 +130,18 @@ class Dispatcher:
             raise ReplyTooLargeError.of(error.n_rows, error.width, limit) from None
 
 
+class _PlainResponse(Response):
+    """Starlette's own constructor spends time on cases that do not arise here."""
+
+    def __init__(self, reply: Rendered) -> None:
+        self.status_code, self.background, self.body = 200, None, reply.body
+        self.raw_headers = [(b"content-length", b"%d" % len(reply.body))]
+        for name, value in reply.headers.items():
+            self.raw_headers.append((name.lower().encode(), value.encode("latin-1")))
+
+
 def respond(request: Request, reply: Rendered, from_file: Response | None = None) -> Response:
-    response = from_file or Response(reply.body, headers=reply.headers)
+    response = from_file or _PlainResponse(reply)
     if from_file or len(reply.body) > PIECE_BYTES:
         response = paced(request, response, may_refuse=True)
     count_predicted(reply.model, reply.n_rows)

@@ -25,6 +25,11 @@ def read_request(body: bytes, settings: Settings, scope: Scope) -> PredictReques
     return request
 
 
+def question_of(request: PredictRequest) -> Question:
+    options = request.options_for(request.outputs)
+    return Question(request.keep, request.outputs, request.threshold, options)
+
+
 def predict(
     settings: Settings,
     database: Database,
@@ -33,8 +38,7 @@ def predict(
     as_csv: bool,
 ) -> Rendered:
     """The database is read only for a request that names a dataset."""
-    pipeline, options = loaded.pipeline, request.options_for(request.outputs)
-    question = Question(request.keep, request.outputs, request.threshold, options)
+    pipeline, question = loaded.pipeline, question_of(request)
     if request.dataset is None:
         rows, start = request.rows or [], request.first_row
         with numbering_rows(range(start, start + len(rows))):

@@ -7,7 +7,7 @@ from service.schemas import EXAMPLE_DATASET_ID
 from service.serving import file_route
 from service.serving.cache import ModelCache
 from service.serving.dispatch import Dispatcher, respond
-from service.serving.predict import predict, predict_whole, read_request
+from service.serving.predict import predict, predict_whole, question_of, read_request
 from service.serving.replies import wants_csv
 from service.serving.schemas import Prediction, PredictRequest
 from service.settings import Settings
@@ -16,6 +16,7 @@ from service.web.bodies import size_of
 from service.web.dependencies import provided
 from service.web.openapi import FILE_BODY
 from service.web.requests import BoundedRequest
+from svmd_core.pipeline.computing import require_reply_room
 from svmd_core.pipeline.outputs import OUTPUTS
 
 router = new_router("prediction")
@@ -68,4 +69,7 @@ async def answer_prediction(request: BoundedRequest) -> Response:
                 loaded, len(asked.rows), len(body), predict, *arguments, may_be_slow=is_slow
             ):
                 return respond(request, reply)
+            # Here, so that the refusal does not wait behind other bulk calls.
+            wanted, n_kept = question_of(asked).wanted, len(asked.keep or ())
+            require_reply_room(loaded.pipeline, len(asked.rows), wanted, n_kept, settings)
     return await dispatcher.in_bulk(request, size_of(body), predict_whole, body, scope, as_csv)

@@ -14,15 +14,6 @@ from service.web.bodies import LargeBody, whole
 from svmd_core.pipeline.row_warnings import row_warnings
 
 
-def read_any_call(
-    body: bytes, stated_length: str | None, loaded: LoadedVersion, settings: Settings
-) -> Call:
-    json_length = json_length_of(body, stated_length)
-    if json_length or stated_length is None:
-        return read_call(body, json_length, settings)
-    return read_raw_call(body, loaded.pipeline.schema, settings)
-
-
 def answer_call(settings: Settings, loaded: LoadedVersion, call: Call) -> Rendered:
     pipeline = loaded.pipeline
     pipeline.require_room(call.n_rows, settings)
@@ -42,6 +33,11 @@ def answer_whole(
     reference: str | None,
 ) -> Rendered:
     """All the steps in one, for a bulk call."""
-    loaded = versions(name, reference)
-    call = read_any_call(whole(body), stated_length, loaded, settings)
+    content = whole(body)
+    json_length = json_length_of(content, stated_length)
+    if json_length or stated_length is None:
+        call, loaded = read_call(content, json_length, settings), versions(name, reference)
+    else:
+        loaded = versions(name, reference)
+        call = read_raw_call(content, loaded.pipeline.schema, settings)
     return answer_call(settings, loaded, call)

@@ -11,11 +11,12 @@ from service.serving.dependencies import AppCache, AppMirror
 from service.serving.dispatch import Dispatcher, respond
 from service.serving.mirror import Mirror
 from service.settings import Settings
-from service.v2.infer import answer_call, answer_whole, read_any_call
+from service.v2.infer import answer_call, answer_whole
 from service.v2.inputs import describe_inputs
-from service.v2.messages import JSON_LENGTH_HEADER, parsing_cost
+from service.v2.messages import JSON_LENGTH_HEADER, json_length_of, parsing_cost, read_call
 from service.v2.openapi import describe_infer
-from service.v2.outputs import describe_outputs
+from service.v2.outputs import choose_outputs, describe_outputs
+from service.v2.raw import read_raw_call
 from service.v2.schemas import (
     InferError,
     ModelMetadata,
@@ -104,15 +105,21 @@ async def infer(request: BoundedRequest) -> Response:
     body, stated_length = await request.content(), request.header(_JSON_LENGTH)
     name, reference = path["name"], path.get("version")
     if isinstance(body, bytes):
-        loaded = await provided(request, ModelCache).fetch(name, reference)
-        settings, n_bytes = provided(request, Settings), len(body)
-        call = await dispatcher.parsed(
-            request, n_bytes, read_any_call, body, stated_length, loaded, settings
-        )
+        settings, cache = provided(request, Settings), provided(request, ModelCache)
+        n_bytes, json_length = len(body), json_length_of(body, stated_length)
+        if json_length or stated_length is None:
+            call = await dispatcher.parsed(request, n_bytes, read_call, body, json_length, settings)
+            loaded = await cache.fetch(name, reference)
+        else:
+            loaded = await cache.fetch(name, reference)
+            schema = loaded.pipeline.schema
+            call = await dispatcher.parsed(request, n_bytes, read_raw_call, body, schema, settings)
         if reply := await dispatcher.if_brief(
             loaded, call.n_rows, n_bytes, answer_call, loaded, call
         ):
             return respond(request, reply)
+        # Here, so that a refusal does not wait behind other bulk calls.
+        choose_outputs(loaded.pipeline, call, settings)
     cost = parsing_cost(size_of(body), stated_length)
     return await dispatcher.in_bulk(
         request, cost, answer_whole, body, stated_length, name, reference

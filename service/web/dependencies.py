@@ -13,12 +13,13 @@ T = TypeVar("T")
 
 
 def provide(app: FastAPI, objects: Iterable[object]) -> None:
-    app.state.provided = {type(each): each for each in objects}
+    # Not `app.state`, whose attributes are found only after a failed look-up, at every request.
+    vars(app)["provided"] = {type(each): each for each in objects}
 
 
 def provided(holder: Request | FastAPI, kind: type[T]) -> T:
-    app = holder if isinstance(holder, FastAPI) else holder.app
-    found: T = app.state.provided[kind]
+    app = holder if isinstance(holder, FastAPI) else holder.scope["app"]
+    found: T = vars(app)["provided"][kind]
     return found
 
 

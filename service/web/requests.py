@@ -61,10 +61,9 @@ class BoundedRequest(Request):
     async def content(self) -> bytes | LargeBody:
         """The body, uncompressed if it is small enough to be parsed beside other calls."""
         sent = await self._receive_whole()
-        coding = (self.header("content-encoding") or "").lower()
         # Other values are passed over, since clients put a charset there.
-        if coding in _COMPRESSIONS:
-            return await self._inflated(sent, coding)
+        if (coding := self.header("content-encoding")) and coding.lower() in _COMPRESSIONS:
+            return await self._inflated(sent, coding.lower())
         return sent if isinstance(sent, bytes) else LargeBody(sent, None, self._n_received)
 
     async def json_content(self) -> bytes | LargeBody:
@@ -82,7 +81,7 @@ class BoundedRequest(Request):
         content = await self.json_content()
         if isinstance(content, LargeBody):
             await provided(self, Offloader).run(content.n_bytes, require_valid, content, shape)
-            content = await run_sync(content.read)
+            content = await self._in_memory(content)
         self._body = content
         self._document = parse_json(content, max_depth) if content else None
 
@@ -106,13 +105,15 @@ class BoundedRequest(Request):
     def _expect_body(self) -> None:
         """Only what has arrived is counted, so that announcing a body takes nothing from others."""
         announced = int(self.header("content-length") or 0)
-        self._require_room(announced)
+        if announced > self._limit:
+            self._require_room(announced)
         if announced > SMALL_BYTES:
             holding_of(self).require_room(announced)
 
     def _count(self, chunk: bytes) -> None:
         self._n_received += len(chunk)
-        self._require_room(self._n_received)
+        if self._n_received > self._limit:
+            self._require_room(self._n_received)
         if self._n_received > SMALL_BYTES:
             holding_of(self).take(len(chunk))
 
@@ -131,10 +132,13 @@ class BoundedRequest(Request):
         self._require_room(n_bytes)
         if n_bytes > _MOST_BYTES_MEASURED:
             n_bytes = min(self._limit, self._n_received * _BEST_DEFLATE_RATIO)
-        if n_bytes > SMALL_BYTES:
-            holding_of(self).take(n_bytes)
         body = LargeBody(sent, coding, n_bytes)
-        return body if n_bytes > IN_MEMORY_BYTES else await run_sync(body.read)
+        return body if n_bytes > IN_MEMORY_BYTES else await self._in_memory(body)
+
+    async def _in_memory(self, body: LargeBody) -> bytes:
+        if body.coding and body.n_bytes > SMALL_BYTES:
+            holding_of(self).take(body.n_bytes)
+        return await run_sync(body.read)
 
 
 def append(file: IO[bytes], chunks: list[bytes]) -> None:

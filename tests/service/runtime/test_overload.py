@@ -87,11 +87,12 @@ def test_floods_of_faults_and_of_spaces_take_little_of_the_apis_memory(tight):
         refused(send("/jobs", **job, features=features), 422, "invalid_request", "`features[0]`")
     refused(send("/jobs", **job, features=["x"] * 200_000), 422, "unknown_dataset")
 
-    spaces = gzip.compress(b" " * 100 * MIB)
-    with ThreadPoolExecutor(4) as pool:
-        replies = pool.map(lambda _: tight.post("/predict", content=spaces, headers=GZIP), range(4))
-        assert {reply.json()["code"] for reply in replies} == {"invalid_json", "server_busy"}
-    assert grown() < 90 * MIB
+    spaces = gzip.compress(b" " * 60 * MIB, 1)
+    with ThreadPoolExecutor(3) as pool:
+        replies = pool.map(lambda _: tight.post("/predict", content=spaces, headers=GZIP), range(3))
+        assert {reply.json()["code"] for reply in replies} == {"invalid_json"}
+    assert len(tight.process.children()) == 1, "they should have been inflated in turn"
+    assert grown() < 60 * MIB
 
 
 def test_a_reply_is_limited_and_a_large_one_is_the_same_by_every_lane(tight):

@@ -56,7 +56,7 @@ async def writes_of_one_reply(protocol, body):
 
 @pytest.mark.parametrize(
     ("protocol", "n_bytes", "n_writes"),
-    [(HttpToolsProtocol, 10, 2), (Connection, 10, 1), (Connection, 10**5, 2)],
+    [(HttpToolsProtocol, 10, 2), (Connection, 10, 1), (Connection, 0, 1)],
 )
 def test_a_small_reply_leaves_in_one_write_which_uvicorn_alone_does_not_do(
     protocol, n_bytes, n_writes
