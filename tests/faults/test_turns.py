@@ -2,11 +2,17 @@
 
 import pytest
 
+from tests.cgroups import fake_proc
+from tests.faults.cluster import WorkerNode
 from tests.faults.jobs import ENDLESS, audit, await_training, cancel, noise, start_training
 from tests.service.api import eventually, ok
 
 pytestmark = pytest.mark.slow
 
+LIMIT = 2**31
+IN_A_CONTAINER = (
+    "import pathlib, service.cgroups as c; c.find_memory.__defaults__ = (pathlib.Path('{}'),); "
+)
 SET_ASIDE = ("queued", 0, "Waiting for a free worker")
 
 
@@ -16,8 +22,12 @@ def state(api, job_id):
 
 
 @pytest.mark.parametrize("backend", ["postgresql"])
-def test_jobs_take_turns_beside_a_long_one(cluster):
-    api = cluster.start(workers=1, job_turn_seconds=2)
+def test_jobs_take_turns_beside_a_long_one(cluster, tmp_path, monkeypatch):
+    # The worker finds a container's limit in files that the test writes.
+    files = {"memory.max": LIMIT, "memory.current": 0, "memory.stat": "anon 0"}
+    proc, cgroup = fake_proc(tmp_path, 2, "memory", "/", files), tmp_path / "cgroup"
+    monkeypatch.setattr(WorkerNode, "code", IN_A_CONTAINER.format(proc) + WorkerNode.code)
+    api = cluster.start(workers=1, job_turn_seconds=2, job_max_attempts=2)
     (worker,), dataset, small = cluster.workers, noise(api, 5000), noise(api, 20)
 
     first = start_training(api, dataset)
@@ -32,12 +42,16 @@ def test_jobs_take_turns_beside_a_long_one(cluster):
 
     # The restarted worker takes the second job before the first is known to have lost its own.
     worker.kill()
-    worker.launch()
+    worker.launch().await_ready()
     await_training(api, first, attempt=2)
     eventually(lambda: state(api, second) == SET_ASIDE)
     assert state(api, first) == ("running", 2, "Training")
 
-    cancel(api, first)
+    # When the container is nearly full, the largest process goes before the kernel kills them all.
+    (cgroup / "cgroup.procs").write_text(f"{worker.process.pid}\n{worker.solver.pid}")
+    (cgroup / "next").write_text(str(LIMIT - 1))
+    (cgroup / "next").replace(cgroup / "memory.current")
+    assert f"nearly used up its {LIMIT} bytes" in api.job(first, wait=60)["error"]["detail"]
     await_training(api, second)
     cancel(api, second)
     audit(cluster, api)
