@@ -15,6 +15,7 @@ from service.runtime.migration import migrate
 from service.settings import Settings
 from service.storage.blobs import read_blob
 from service.storage.database import Database
+from service.storage.removal import removing
 from service.storage.tables import datasets
 from svmd_core.budget import Budget
 from svmd_core.errors import ProblemError
@@ -53,7 +54,7 @@ def test_a_released_dataset_is_rewritten_once_and_loses_nothing(database):
 
 def test_a_dataset_that_is_deleted_while_it_is_open_is_unknown(database):
     table = open_table(database, id := new_dataset(database))
-    with database.write() as connection:
+    with removing(database) as connection:
         delete_dataset(connection, id, DatasetUse(lambda *_: []))
     with pytest.raises(ProblemError, match=f"There is no dataset '{id}'"):
         table.records()
