@@ -72,9 +72,9 @@ class Watchdog:
 
     def _answers(self) -> bool:
         """A refusal, such as of too many connections, is an answer too."""
-        params = self._params | {"connect_timeout": _PROBE_SECONDS, "autocommit": True}
+        own: dict[str, Any] = {"connect_timeout": _PROBE_SECONDS, "autocommit": True}
         try:
-            with _WatchedConnection.connect(**params) as connection:
+            with _WatchedConnection.connect(**self._params | own) as connection:
                 # A pooler accepts the connection by itself, so only a query reaches the server.
                 connection.check_silence = _limit_probe
                 connection.execute("SELECT 1")
