@@ -70,6 +70,20 @@ def test_it_gives_the_recorded_replies(reading, topic):
     assert not reading[topic], "\n".join(reading[topic])
 
 
+def test_its_datasets_and_jobs_can_be_searched_and_its_aliases_have_a_history(opened, reading):
+    _, http, _ = opened
+
+    def items(path, **query):
+        return http.get(path, params=query).raise_for_status().json()["items"]
+
+    named = next(each for each in items("/datasets") if each["name"])
+    assert named in items("/datasets", q=named["name"].upper())
+    job = next(each for each in items("/jobs") if each["target"] == "species")
+    assert job in items("/jobs", q="SPECIES")
+    first = items("/models/ovo/aliases/staging/history")[-1]
+    assert (first["version"], first["previous_version"], first["key"]) == (2, None, None)
+
+
 def test_its_queued_jobs_run(working):
     assert not working["queued"], "\n".join(working["queued"])
 
