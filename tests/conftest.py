@@ -111,11 +111,11 @@ def pytest_make_parametrize_id(val, argname):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    # Whether a disk can be mounted is up to the machine, not to what was installed.
+    # Whether a disk or a network can be made is up to the machine, not to what was installed.
     if (
         report.skipped
         and item.config.getoption("no_skips")
-        and "small_disk" not in item.fixturenames
+        and not {"small_disk", "private_network"} & {*item.fixturenames}
     ):
         report.outcome, report.longrepr = "failed", report.longrepr[2]
     return report

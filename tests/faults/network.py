@@ -11,8 +11,7 @@ HUB = f"{SUBNET}.1"
 
 
 def can_make_namespaces():
-    make = ["unshare", "--net", "ip", "link", "add", "name", "one", "type", "veth"]
-    return subprocess.run(make, capture_output=True).returncode == 0
+    return subprocess.run(["unshare", "--net", "true"], capture_output=True).returncode == 0
 
 
 class Namespace:

@@ -27,7 +27,7 @@ KILLS_PER_API_KILL, KILLS_PER_CUT, KILLS_PER_RESTART = 20, 8, 70
 
 
 @pytest.fixture
-def network(backend):
+def private_network(backend):
     if backend == "sqlite":
         yield None
         return
@@ -38,20 +38,21 @@ def network(backend):
 
 
 @pytest.fixture
-def postgres(network):
+def postgres(private_network):
     """One that this test alone may stop."""
-    own = PostgresOnHub(network)
+    own = PostgresOnHub(private_network)
     try:
         yield own.start()
     finally:
         own.remove()
 
 
-def test_no_job_is_lost_duplicated_or_stuck(network, cluster, backend, request, capsys):
+def test_no_job_is_lost_duplicated_or_stuck(private_network, cluster, backend, request, capsys):
     n_jobs, n_kills, n_workers, seed, stale_seconds = (
         request.config.getoption(f"chaos_{name}")
         for name in ("jobs", "kills", "workers", "seed", "stale_seconds")
     )
+    network = private_network
     postgres = network and request.getfixturevalue("postgres")
     # With attempts to spare, every job must succeed.
     cluster.settings |= {"job_stale_seconds": stale_seconds, "job_max_attempts": 10 * n_kills}
