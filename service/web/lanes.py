@@ -4,6 +4,7 @@ import asyncio
 import contextvars
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar, TypeVarTuple
 
 from service.errors import ServiceCode
@@ -33,7 +34,7 @@ class Lane:
                 "shortly, or send fewer at once.",
             )
         self._n_calls += 1
-        submitted = self._threads.submit(contextvars.copy_context().run, work, *args)
+        submitted = self._threads.submit(contextvars.copy_context().run, partial(work, *args))
         outcome = asyncio.wrap_future(submitted)
         try:
             while not outcome.done():
