@@ -138,12 +138,22 @@ class OneHotEncoder(ColumnEncoder[Ints]):
             raise gap_refused(int(gaps.argmax()), self.features[0])
 
     def encode_in_graph(self, graph: Graph) -> Tensor:
-        """A category must be spelt as in `categories`, since ONNX has no Unicode folding."""
+        """ONNX has no Unicode folding, so it finds only `categories` and Python's spellings."""
         cells = graph.column(self.features[0].name)
-        spellings = np.array([column.category or "" for column in self.columns()], object)
+        own = [column.category or "" for column in self.columns()]
         is_gap = cells.op("Equal", np.array(["", *sorted(self._marks)], object)).cast().max() > 0
-        block = is_gap.choose(np.array([""], object), cells).op("Equal", spellings).cast()
-        return is_gap.choose(np.nan, block) if self.required else block
+        cells = is_gap.choose(np.array([""], object), cells)
+        found = cells.op("Equal", np.array(own, object))
+        if (printed := list(map(self._as_printed, own))) != own:
+            found = found.op("Or", cells.op("Equal", np.array(printed, object)))
+        return is_gap.choose(np.nan, found.cast()) if self.required else found.cast()
+
+    def _as_printed(self, category: str) -> str:
+        """`str` of a boolean or a float, as in "True" and "2.0", if `read` takes it for this."""
+        printed = category.title() if category in ("true", "false") else f"{category}.0"
+        position = self._index.find(printed)
+        is_same = position is not None and self._categories[position] == category
+        return printed if is_same else category
 
     @property
     def width(self) -> int:

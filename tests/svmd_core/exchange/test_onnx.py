@@ -94,6 +94,13 @@ def test_every_encoder(name):
         assert_onnx_agrees(mixed(preprocess={"encode": {column: name}}), ROWS)
 
 
+def test_a_category_is_found_as_python_prints_it():
+    table = table_of_columns(kind=["true", "2", "3", "3.0", "x"] * 4, y=list("abcde") * 4)
+    rows = [{"kind": kind} for kind in ("True", "2.0", "3", "3.0", "x.0", ".0", None)]
+    found = assert_onnx_agrees(trained(table, target="y"), rows)
+    assert found["prediction"][:4].tolist() == list("abcd")
+
+
 def test_the_calendar_holds_around_leap_days_and_in_other_centuries():
     calendar = {"type": "calendar", "parts": ["hour", "weekday", "month"], "trend": False}
     starts = [
