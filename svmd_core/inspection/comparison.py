@@ -108,7 +108,11 @@ def _on_one_target(first: Contender, second: Contender, table: Table) -> Sequenc
         # A one-class target is nothing but the column's name and how its labels are read.
         own = each.pipeline.target
         target = known[0] if own.task == "one_class" else replace(own, name=known[0].name)
-        return replace(each, pipeline=replace(each.pipeline, target=target))
+        # Otherwise the target would be warned of as a column that training never saw.
+        schema = each.pipeline.schema
+        schema = replace(schema, other_columns=schema.other_columns | {target.name or LIBSVM_LABEL})
+        encoder = replace(each.pipeline.encoder, schema=schema)
+        return replace(each, pipeline=replace(each.pipeline, encoder=encoder, target=target))
 
     return renamed(first), renamed(second)
 

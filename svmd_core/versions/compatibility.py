@@ -2,6 +2,7 @@
 
 from svmd_core.errors import listed, quoted
 from svmd_core.schemas import Label
+from svmd_core.tables.table import LIBSVM_LABEL
 from svmd_core.versions.description import VersionContent
 
 
@@ -23,7 +24,7 @@ def _change_of_inputs(old: VersionContent, new: VersionContent) -> str | None:
 
 
 def _change_of_answers(old: VersionContent, new: VersionContent) -> str | None:
-    both_named = old.target is not None and new.target is not None
+    both_named = _knows_its_target(old) and _knows_its_target(new)
     if both_named and old.target != new.target:
         return f"target ({quoted(new.target)}, not {quoted(old.target)})"
     added, lost = _only_in(new.classes, old.classes), _only_in(old.classes, new.classes)
@@ -35,6 +36,12 @@ def _change_of_answers(old: VersionContent, new: VersionContent) -> str | None:
     if old.positive != new.positive and (both_named or old.task != "one_class"):
         return f"`positive` ({quoted(new.positive)}, not {quoted(old.positive)})"
     return None
+
+
+def _knows_its_target(version: VersionContent) -> bool:
+    """A model from LIBSVM or scikit-learn has no name for it, and so is given a default."""
+    is_default = version.training is None and version.target == LIBSVM_LABEL
+    return version.target is not None and not is_default
 
 
 def _only_in(labels: list[Label] | None, others: list[Label] | None) -> list[Label]:

@@ -32,12 +32,14 @@ from svmd._from_sklearn.conversion import svmd_file
 from svmd._tables import table_of
 from svmd_core import errors
 from svmd_core.exchange.formats import import_model
+from svmd_core.inspection.comparison import Contender, compare
 from svmd_core.inspection.diagnostics import diagnose
 from svmd_core.inspection.diagnostics_report import DiagnosticsQuery
 from svmd_core.inspection.parameters import describe_parameters
 from svmd_core.pipeline.prediction import Question, predict_rows
+from svmd_core.versions.compatibility import breaking_change
 from tests.svmd_core.onnx_runs import assert_onnx_agrees, export_onnx, run_onnx, session_of
-from tests.svmd_core.tables import LIMITS, numbered
+from tests.svmd_core.tables import LIMITS, numbered, table_of_columns, trained
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:.*probability.*:FutureWarning"),
@@ -255,6 +257,16 @@ def test_tables_with_gaps_and_unseen_categories(model):
     assert new.pipeline.schema.other_columns == {"id", "answer"}
     rows = as_records(new, NEW_FRAME)
     assert_onnx_agrees(new, [row | {"floor": row["floor"] and f"{row['floor']:g}"} for row in rows])
+
+
+def test_a_target_that_was_never_named_does_not_stand_in_a_successors_way():
+    fitted, table = svm.SVC().fit(X[:, :1], TWO), table_of_columns(c1=X[:, 0], answer=TWO)
+    old, new = imported(fitted), trained(table, target="answer", positive="yes")
+    found = compare(Contender(1, old.pipeline), Contender(2, new.pipeline), table, None, LIMITS)
+    assert found.scores[0] == pytest.approx(fitted.score(X[:, :1], TWO))
+    assert found.warnings == []
+    assert breaking_change(old.content, new.content) is None
+    assert "target" in breaking_change(imported(fitted, target="other").content, new.content)
 
 
 def test_a_linear_model_of_a_table_is_explained_in_the_original_units():
