@@ -173,7 +173,11 @@ class Models:
     def export(
         self, model: str, version: int | str = "latest", *, format: str = "svmd"
     ) -> ModelFile:
-        """Download a version in the format `svmd`, which loses nothing, `onnx` or `libsvm`."""
+        """Download a version in the format `svmd`, which loses nothing, `onnx` or `libsvm`.
+
+        `libsvm` may be a model file alone, which has no column names and fills no gaps.
+        `libsvm_zip` is always a zip, and so imports again with the same answers.
+        """
         path = route("models", model, "versions", version, "export")
         response = self._connection.send("GET", path, query={"format": format})
         headers = Message()

@@ -19,7 +19,11 @@ def export(
     remote: Remote,
     version: Reference = "latest",
     format: Annotated[
-        str, typer.Option(help="svmd, which carries everything to another server; onnx; or libsvm.")
+        str,
+        typer.Option(
+            help="svmd, which carries everything to another server; onnx; libsvm; or libsvm_zip, "
+            "which is always a zip, and so imports again with the same answers."
+        ),
     ] = "svmd",
     output: Annotated[
         str | None,
