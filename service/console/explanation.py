@@ -30,6 +30,8 @@ class Explanation:
     towards: str
     """What a positive amount speaks for."""
     away: str
+    typical: float
+    """What the reference row gets: a regression's value, or else its lead over the cut."""
     contributions: list[Contribution]
     """The largest, by falling size."""
     n_others: int
@@ -46,9 +48,11 @@ def explain(answers: Answers, row: Record) -> Explanation:
     names, reference = pipeline.schema.names, found.fields["reference"]
     absent = 0 if pipeline.schema.sparse else None
     terms = found.fields["terms"][0][machine] if "terms" in found.fields else []
+    decision = found.fields["explanation"]["reference_decision"][machine]
     return Explanation(
         towards,
         away,
+        pipeline.target.center + factor * (decision - (pipeline.threshold or 0)),
         [
             Contribution(name, row.get(name, absent), reference.get(name, absent), amounts[at])
             for at in order[:_MOST_FEATURES].tolist()

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from itertools import takewhile
 from typing import Any
@@ -67,6 +67,11 @@ def cell(value: Value | None) -> str:
     return "" if value is None else str(value)
 
 
+def number_columns(rows: Iterable[Mapping[str, Value | None]]) -> set[str]:
+    """Those that are set flush right."""
+    return {name for row in rows for name, value in row.items() if type(value) in (int, float)}
+
+
 def setting(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{name} {setting(each)}" for name, each in value.items())
@@ -77,6 +82,8 @@ def chosen(value: Any) -> str:
     """The value of a choice of `auto`."""
     if isinstance(value, list):
         return ", ".join(map(chosen, value)) or "None"
+    if isinstance(value, dict) and value.keys() == {"type"}:
+        return chosen(value["type"])
     if isinstance(value, str):
         return {**KERNELS, **LEARNERS, **METRICS}.get(value, value)
     return "None" if value is None else setting(value)
@@ -154,6 +161,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
         score,
         count,
         cell,
+        number_columns,
         setting,
         chosen,
         settings,

@@ -21,16 +21,21 @@ async def chosen_file(
     database: Database, form: FormData, field: str
 ) -> AsyncIterator[ReceivedFile | None]:
     """On disk until the block ends. If the input was left blank, the file that the form kept."""
-    file, kept_id = form.get(field), form.get(f"kept_{field}")
-    if isinstance(file, UploadFile) and file.filename:
+    if file := new_file(form, field):
         async with spooled(file) as received:
             yield received
-    elif isinstance(kept_id, str) and kept_id:
+    elif isinstance(kept_id := form.get(f"kept_{field}"), str) and kept_id:
         with NamedTemporaryFile(prefix="svmd-upload-") as spool:
             kept = await run_sync(copy_file, database, kept_id, Path(spool.name))
             yield ReceivedFile(Path(spool.name), kept.name)
     else:
         yield None
+
+
+def new_file(form: FormData, field: str) -> UploadFile | None:
+    """A browser sends a part without a name for an input that was left blank."""
+    file = form.get(field)
+    return file if isinstance(file, UploadFile) and file.filename else None
 
 
 def read_options(fields: Mapping[str, str]) -> dict[str, str]:

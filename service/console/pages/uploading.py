@@ -18,7 +18,7 @@ from service.console.listings import is_trained_on
 from service.console.once import form_key, made_by
 from service.console.rendering import redirect, render
 from service.console.routing import REFUSALS, Fields, Form, new_router, refusal
-from service.console.uploads import chosen_file, keep_upload, read_options, required
+from service.console.uploads import chosen_file, keep_upload, new_file, read_options, required
 from service.datasets import store
 from service.datasets.ingestion import ingest, ingestion_cost
 from service.datasets.routes import AppDatasetUse
@@ -91,13 +91,16 @@ async def read_again(
         types = _picked_types(earlier, fields)
         if "replace" in fields:
             scopes.require(key_scope(request), "admin", "Deleting a dataset")
-        if "go" not in fields:
+        pairs = ",".join(f"{name}:{type_}" for name, type_ in types.items())
+        query = read_options(fields) | ({"types": pairs} if pairs else {})
+        is_paging, is_new = "go" in fields, new_file(form, "file") is not None
+        if is_new or not is_paging:
             async with chosen_file(database, form, "file") as file:
-                pairs = ",".join(f"{name}:{type_}" for name, type_ in types.items())
-                query = read_options(fields) | ({"types": pairs} if pairs else {})
-                dataset = await _store(offloader, required(file), query, key)
-            await run_sync(_succeed, request, earlier, dataset, in_use, "replace" in fields)
-            return _opened(dataset)
+                kept = await keep_upload(database, file) if is_new else kept
+                if not is_paging:
+                    dataset = await _store(offloader, required(file), query, key)
+                    await run_sync(_succeed, request, earlier, dataset, in_use, "replace" in fields)
+                    return _opened(dataset)
     except REFUSALS as error:
         # The first of two clicks may have deleted the earlier reading, and its file with it.
         if made := await run_sync(_made_by, database, key):

@@ -83,6 +83,11 @@ function keepDraft(form) {
   addEventListener("pageshow", (event) => event.persisted && location.replace(form.action + location.search));
 }
 
+function hideForOtherNames(note) {
+  const input = note.closest("form").elements.model;
+  input?.addEventListener("input", () => (note.hidden = input.value !== note.dataset.name));
+}
+
 function pressOnEnter(card) {
   card.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || !event.target.matches("input")) return;
@@ -111,6 +116,14 @@ async function watchJob(card) {
       await new Promise((resume) => setTimeout(resume, 2000));
     }
   }
+}
+
+// Back then asks for the form anew and fills it in, and never for the row to be sent again.
+function rememberRow(form) {
+  for (const [name, value] of history.state ?? []) form.elements[name].value = value;
+  const remember = () => history.replaceState([...new FormData(form)], "", location.href);
+  form.addEventListener("change", remember);
+  remember();
 }
 
 function followRow(form) {
@@ -142,7 +155,7 @@ function followRow(form) {
       : control.value !== control.defaultValue;
 
   form.addEventListener("input", changed);
-  // After Back, the browser fills in what was typed later than this page was made.
+  // After Back, the form holds what was typed later than this page was made.
   addEventListener("pageshow", () =>
     setTimeout(() => [...form.querySelectorAll("input, select, textarea")].some(isEdited) && changed()),
   );
@@ -202,8 +215,10 @@ function showReference(node) {
 document.querySelectorAll("[data-upload]").forEach(uploadByDropping);
 document.querySelectorAll("[name=once]").forEach(renewOnReturn);
 document.querySelectorAll("[data-draft]").forEach(keepDraft);
+document.querySelectorAll("[data-name]").forEach(hideForOtherNames);
 document.querySelectorAll("[data-enter]").forEach(pressOnEnter);
 document.querySelectorAll("[data-watch]").forEach(watchJob);
+document.querySelectorAll("[data-curl]").forEach(rememberRow);
 document.querySelectorAll("[data-curl]").forEach(followRow);
 document.querySelectorAll("[data-cuts]").forEach(moveThreshold);
 document.querySelectorAll("[data-openapi]").forEach(showReference);

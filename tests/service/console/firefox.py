@@ -2,7 +2,7 @@
 
 import shutil
 import subprocess
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import httpx
 import pytest
@@ -50,7 +50,7 @@ class Firefox:
         return self
 
     def __exit__(self, *error):
-        with self._http, suppress(httpx.TransportError):
+        with closing(self._http), suppress(httpx.TransportError):
             self._http.delete(self._session)
         self._process.terminate()
         self._process.wait(30)

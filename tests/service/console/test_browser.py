@@ -5,6 +5,8 @@ import os
 import re
 import shutil
 import subprocess
+from base64 import b64decode, b64encode
+from hashlib import sha256
 
 import numpy as np
 import pytest
@@ -12,7 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import ROOT
 from tests.nginx import Nginx
-from tests.service.api import Api, ok
+from tests.service.api import Api, eventually, ok
 from tests.service.console.firefox import ENTER, RIGHT, Firefox
 from tests.service.console.pages import clouds, page_of
 
@@ -36,11 +38,18 @@ expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="module")
-def chromium():
+def chromium(proxy):
     if (program := shutil.which("chromium")) is None:
         pytest.skip("Chromium is not installed")
-    # Chromium caches nothing from a host whose certificate it was merely told to overlook.
-    options = {"executable_path": program, "args": ["--ignore-certificate-errors"]}
+    # Chromium caches nothing from a host whose certificate it merely overlooks, so trust its key.
+    pem = subprocess.check_output(
+        ["openssl", "x509", "-pubkey", "-noout", "-in", proxy.certificate]
+    )
+    digest = b64encode(sha256(b64decode(b"".join(pem.splitlines()[1:-1]))).digest()).decode()
+    options = {
+        "executable_path": program,
+        "args": [f"--ignore-certificate-errors-spki-list={digest}"],
+    }
     with sync_playwright() as playwright, playwright.chromium.launch(**options) as browser:
         yield browser
 
@@ -135,7 +144,11 @@ def test_from_a_dropped_file_to_a_curl_line(open_page, keyed, proxy):
         button(page, "Predict").click()
         expect(page.locator(".figure")).to_have_text(species)
     page.go_back()
-    expect(page.locator(".figure")).to_have_text("Adelie")
+    expect(page.get_by_text("The answer appears here")).to_be_visible()
+    expect(page.get_by_label("bill_length_mm")).to_have_value("55")
+    button(page, "Predict").click()
+    expect(page.locator(".figure")).to_be_visible()
+    page.wait_for_load_state()
     page.get_by_label("bill_length_mm").fill("56")
     button(page, "Copy").click()
     expect(button(page, "Copied")).to_be_visible()
@@ -186,6 +199,12 @@ def test_everything_works_without_the_script(open_page, keyed):
     expect(page.locator(".figure")).to_be_visible()
     assert len(ok(keyed.get("/models/plain/versions/1"))["features"]) == 1
 
+    tab(page, "Try it")
+    button(page, "Predict").click()
+    expect(page.get_by_label("Prediction")).to_be_visible()
+    tab(page, "Threshold")
+    page.go_back()
+    expect(page.get_by_label("Prediction")).to_be_visible()
     tab(page, "Threshold")
     button(page, "Store as a new version").click()
     tab(page, "Versions")
@@ -212,7 +231,7 @@ def test_no_page_is_wider_than_a_phone_or_links_past_the_prefix(open_page, keyed
         addresses = page.evaluate(
             "[...document.links, ...document.forms].map(n => n.href ?? n.action)"
         )
-        assert all(each.startswith(f"{proxy.url}/") for each in addresses), url
+        assert [each for each in addresses if not each.startswith(f"{proxy.url}/")] == []
 
 
 def test_the_api_reference_works_offline_and_without_a_key(open_page):
@@ -249,7 +268,8 @@ def test_in_firefox(keyed, proxy, tmp_path):
             fox.type("//*[@name='f0']", value + ENTER)
             fox.find(f"//*[@class='figure' and .='{kind}']")
         fox.back()
-        fox.find("//*[@class='figure' and .='low']")
+        fox.find("//main[not(.//*[@class='figure' and .='high'])]//*[@name='f0']")
+        eventually(lambda: fox.run("document.querySelector('[name=f0]').value") == "9")
 
         fox.click("//a[.='Threshold']")
         fox.type("//*[@type='range']", RIGHT)

@@ -86,6 +86,8 @@ def test_try_it_sends_an_unseen_category_and_explains_the_answer(api, version):
     assert reply["predictions"] == ["no"] and "speaks for no or for yes" in page.text
     shown = re.search(r" a-1, typically \S+ (\S+) ", page.text)[1]
     assert float(shown) == pytest.approx(-reply["contributions"][0][0][0], rel=0.01)
+    start = re.search(r"Where every row starts (\S+) ", page.text)[1]
+    assert float(start) == pytest.approx(-reply["explanation"]["reference_decision"][0], rel=0.01)
 
     refused = Page(api.post(url, data=form | {"f1": "two"}), 422)
     assert "The row, column 'b'" in refused.text

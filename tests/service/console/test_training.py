@@ -1,8 +1,14 @@
+import io
+
 import pytest
 
 from service.console.drafts import Draft
 from service.console.train_form import train_spec
+from service.console.wording import ENCODERS
+from svmd_core.choices.settling import apply_rules
 from svmd_core.errors import ProblemError
+from svmd_core.readers.options import FileOptions
+from svmd_core.readers.reading import read_file
 from tests.service.api import Api, ok, unique_name
 from tests.service.console.pages import Page, at_once, clouds, job_of, moved_to, page_of, upload
 from tests.svmd_core.tables import LIMITS, mixed_table, table_of
@@ -37,6 +43,24 @@ def test_each_option_sets_its_field():
         "cells": {"max_rows": 2000},
     }
     assert spec_of(mixed_table(), target="none")["learner"] == {"type": "one_class"}
+
+
+@pytest.mark.parametrize(
+    ("type_", "encoder"), [(type_, encoder) for type_, own in ENCODERS.items() for encoder in own]
+)
+def test_every_encoder_on_offer_makes_a_feature(type_, encoder):
+    rows = (f"{n % 4},no. {n % 3}0,{n % 3}0,2025-01-{n + 1:02},{n % 2}" for n in range(12))
+    table = read_file(
+        io.BytesIO("\n".join(["number,category,digits,datetime,y", *rows]).encode()),
+        FileOptions(types="digits:category"),
+        LIMITS,
+    ).table
+    name = "digits" if (type_, encoder) == ("category", "number") else type_
+    form = {"model": "m", "target": "4", f"encode.{table.names.index(name)}": encoder}
+    draft, plan = apply_rules(train_spec("ds", table, Draft.of(form), LIMITS), table, LIMITS)
+    assert (
+        draft.request.preprocess.encode[name].type == encoder and name in plan.encoder.schema.names
+    )
 
 
 @pytest.mark.parametrize("n_rows", [12, 28])

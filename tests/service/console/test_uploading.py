@@ -68,6 +68,8 @@ def test_a_kept_file_goes_with_its_dataset_or_after_a_day(api, server):
     ids = [url.rpartition("/")[2] for url in (old, deleted)]
     server.sql(f"UPDATE console_files SET created_at = '2020-01-01' WHERE id = '{ids[0]}'")
     assert "does not have this one" in Page(api.get(f"{old}/again")).text
+    paged = api.post(f"{old}/again", data={"go": "page=1"}, files={"file": ("new.csv", ZIPS)})
+    assert "new.csv This file is kept" in Page(paged).text
     moved_to(api.post(f"{deleted}/delete"))
     with closing(Database(server.settings["database_url"])) as database:
         remove_old_files(database)
