@@ -4,7 +4,9 @@ Each lease of a job is its own workflow. Handing a job on is then an enqueue in 
 that updates its row, which DBOS's resume cannot join. Only ids are passed, as JSON.
 """
 
+import logging
 import math
+import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -164,6 +166,7 @@ def consuming(database: Database, run: Callable[[Lease], None]) -> Iterator[None
     def run_job(job_id: str, number: int) -> None:
         run_lease(job_id, number)
 
+    threading.excepthook = _log_end_of_thread
     DBOS.launch()
     # Only DBOS's client has an option for this. Its retries pause for up to 90 s after an outage,
     # and keep a stopping worker alive during one; the next poll and the reaper do their work.
@@ -173,6 +176,13 @@ def consuming(database: Database, run: Callable[[Lease], None]) -> Iterator[None
     finally:
         # Let DBOS record a workflow that is just ending. Any wait takes it a whole second.
         DBOS.destroy(workflow_completion_timeout_sec=5 if time.monotonic() < quiet_from else 0)
+
+
+def _log_end_of_thread(ended: threading.ExceptHookArgs) -> None:
+    """An outage in mid-dequeue ends DBOS's polling thread, which it restarts within a second."""
+    is_polling = ended.thread is not None and ended.thread.name.startswith("queue-worker-")
+    logger = logging.getLogger("dbos" if is_polling else __name__)
+    logger.warning("A thread has ended with an error", exc_info=ended.exc_value)
 
 
 def _priority(connection: sa.Connection, lease: Lease) -> int:

@@ -20,7 +20,9 @@ from tests.service.api import eventually, ok
 SEARCH = {"cv": {"folds": 5, "grid": {"C": [1, 8], "gamma": [0.3, 1]}}}
 CELLS = {"learner": {"C": 10, "kernel": {"gamma": 1}, "cells": {"max_rows": 500}}}
 MIX = ["search", "cells", "lasting", *["small"] * 17]
-"""Most jobs are small, to spare the CPU. The others take most of the time, and so of the harm."""
+"""Most jobs are small, to spare the CPU."""
+TARGETS = ["search", None, "cells", None, None]
+"""The kind of job that each blow in turn waits for, or an assistant; None is any."""
 STUCK_SECONDS = 120
 """Jobs are stuck once none has ended for this long."""
 
@@ -162,17 +164,20 @@ class Chaos:
 
     def _freeze_a_job(self, harm):
         """Stop a worker's solver at a random moment of a job, so that the harm finds it running."""
-        deadline = time.monotonic() + STUCK_SECONDS
+        deadline = time.monotonic() + 2 * STUCK_SECONDS
+        target = TARGETS[len(self.hits) % len(TARGETS)]
         unfinished = "SELECT 1 FROM jobs WHERE status IN ('queued', 'running') LIMIT 1"
         while time.monotonic() < deadline:
             if not self.cluster.sql(unfinished):
-                self._submit([self.random.choice(MIX[:3])])
+                self._submit([target or "lasting"])
             time.sleep(self.random.uniform(0, 0.1))
             worker = self.random.choice(self.cluster.workers)
             is_cut_off = worker in self._cuts and self._cuts[worker].is_alive()
             if is_cut_off or not (starts := self._starts[worker].read()):
                 continue
             job_id, lease = starts[-1]["job_id"], starts[-1]["lease"]
+            if target and self.accepted.get(job_id, target) != target:
+                continue
             if starts[-1]["pid"] != worker.process.pid or self._status(job_id, lease) != "running":
                 continue
             with suppress(psutil.NoSuchProcess):
