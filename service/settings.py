@@ -56,7 +56,9 @@ class Settings(BaseSettings, Limits):
 
         A process that runs no jobs knows nothing of the workers' memory, so it keeps their limit.
         """
-        most = {"max_read_memory_bytes": memory // 2, "max_in_flight_bytes": memory // 4}
+        most = {"max_read_memory_bytes": memory // 2}
+        for of_each_api_process in ("max_in_flight_bytes", "model_cache_bytes"):
+            most[of_each_api_process] = memory // 4 // self.http_workers
         if runs_jobs:
             most["job_max_memory_bytes"] = memory * 4 // 5
         unset = most.keys() - self.model_fields_set

@@ -13,8 +13,10 @@ from service.web.lanes import Lane
 from service.web.offloading import ReaderLane
 from solver import available_cpus
 from svmd_core.cancellation import stop_if_cancelled
+from svmd_core.limits import MIB
 
 _CPUS_PER_PREDICTING_READER = 4
+_BUDGET_PER_PREDICTING_READER = 256 * MIB
 _MEMORY_PER_INPUT_BYTE = 4
 """About what reading takes, so large inputs overlap only while they sum to this part of the
 budget."""
@@ -23,7 +25,10 @@ budget."""
 class ReaderPool:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        n_predicting = math.ceil(available_cpus() / _CPUS_PER_PREDICTING_READER)
+        n_predicting = min(
+            math.ceil(available_cpus() / _CPUS_PER_PREDICTING_READER),
+            math.ceil(settings.max_in_flight_bytes / _BUDGET_PER_PREDICTING_READER),
+        )
         self._lanes: dict[ReaderLane, Lane] = {
             "small": Lane("small inputs", 1),
             "large": Lane("large inputs", 2),

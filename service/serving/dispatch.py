@@ -52,7 +52,10 @@ class Dispatcher:
         width = max(2, available_cpus())
         self._brief = Lane("predictions", width, most_waiting=1024)
         self._slow = Lane("explanations and files", width, most_waiting=256)
-        self._bulk = Lane("bulk predictions", width)
+        # A container may see all its host's CPUs, and have the memory for only a few such calls.
+        most_parsed_bytes = _PARSED_BYTES_PER_BYTE * MOST_JSON_BYTES_IN_PROCESS
+        n_fitting = max(2, settings.max_in_flight_bytes // most_parsed_bytes)
+        self._bulk = Lane("bulk predictions", min(width, n_fitting))
         self._n_bulk, self._crowded_until = 0, -math.inf
 
     async def parsed(

@@ -74,6 +74,8 @@ def test_default_limits_fit_the_memory_and_given_ones_stay():
     assert limits(5 * GIB) == (4, 2.5)
     assert limits(5 * GIB, runs_jobs=False) == (16, 2.5)
     assert limits(5 * GIB, job_max_memory_bytes=16 * GIB) == (16, 2.5)
+    shared = Settings(http_workers=2).within(2 * GIB, runs_jobs=False)
+    assert shared.max_in_flight_bytes == shared.model_cache_bytes == 256 * MIB
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems have only the host name")

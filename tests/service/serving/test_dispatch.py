@@ -31,6 +31,24 @@ def test_only_few_small_rows_run_on_the_event_loop(n_rows, n_bytes, thread):
     assert name.startswith(thread) if thread else name is None
 
 
+def test_bulk_calls_overlap_only_as_far_as_memory_allows_on_a_host_of_many_cpus(monkeypatch):
+    monkeypatch.setattr("service.serving.dispatch.available_cpus", lambda: 64)
+    offloader = SimpleNamespace(settings=Settings(max_in_flight_bytes=2**28), database=None)
+    dispatcher, threads = Dispatcher(SimpleNamespace(get=None), None, offloader), set()
+    three_at_once = threading.Barrier(3, timeout=60)
+
+    def work(*_):
+        threads.add(threading.current_thread())
+        three_at_once.wait()
+        return SimpleNamespace(body=b"", headers={}, model="m", n_rows=0)
+
+    async def crowd():
+        await asyncio.gather(*(dispatcher.in_bulk(None, 2**23, work) for _ in range(30)))
+
+    asyncio.run(crowd())
+    assert len(threads) == 3
+
+
 def test_a_full_lane_refuses_and_a_caller_that_hangs_up_makes_room():
     lane, may_end, hung_up, done = Lane("calls", 1, 1), threading.Event(), threading.Event(), []
 
