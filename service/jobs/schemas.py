@@ -53,7 +53,7 @@ class Job(Reply):
     erased_at: Omitted[datetime] = Field(
         default=None,
         description="When `result`, `warnings` and the error's details were erased, because "
-        "their dataset or version was deleted.",
+        "their dataset or version was deleted. A cross-validation keeps its scores.",
     )
 
 

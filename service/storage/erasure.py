@@ -1,7 +1,8 @@
 """What jobs hold of a deleted dataset or version goes in the transaction that deletes it.
 
 Requests, results, warnings and errors all quote columns, labels and cells. An erased job keeps
-its ids, times, status and error code. Other tables follow a deletion by their foreign keys.
+its ids, times, status and error code, and a cross-validation its scores, since `svmd crossval FILE`
+deletes its own upload. Other tables follow a deletion by their foreign keys.
 """
 
 from collections.abc import Iterable
@@ -23,6 +24,8 @@ _Job: TypeAlias = sa.Row[*tuple[Any, ...]]
 
 _ERASABLE = sa.select(jobs.c.id).where(jobs.c.finished_at.is_not(None), jobs.c.erased_at.is_(None))
 _ERASED_DETAIL = "The details were erased when the job's dataset or model was deleted."
+_SCORES = {"metric", "metrics", "baseline", "p_value", "permutation_scores", "verdict"}
+_CANDIDATE_SCORES = {"mean", "std", "scores", "status", "n_rows"}
 
 
 def erase_jobs_of_dataset(connection: sa.Connection, dataset_id: str) -> None:
@@ -58,18 +61,41 @@ def erase_if_version_is_gone(connection: sa.Connection, job: _Job) -> None:
 
 def erase_jobs(connection: sa.Connection, job_ids: Iterable[str]) -> None:
     for job_id in job_ids:
-        error = connection.scalar(sa.select(jobs.c.error).filter_by(id=job_id))
+        ending = sa.select(jobs.c.kind, jobs.c.result, jobs.c.error).filter_by(id=job_id)
+        if (job := connection.execute(ending).first()) is None:
+            continue
         emptied = jobs.update().values(
             spec={},
-            result=None,
+            result=_scores_of(job.result) if job.result and job.kind == "crossval" else None,
             warnings=[],
-            error=error and {"code": error["code"], "detail": _ERASED_DETAIL},
+            error=job.error and {"code": job.error["code"], "detail": _ERASED_DETAIL},
             erased_at=now(),
         )
         connection.execute(emptied.filter_by(id=job_id))
         connection.execute(held_out_predictions.delete().filter_by(job_id=job_id))
         connection.execute(job_annotations.delete().filter_by(id=job_id))
         release_keys(connection, job_id)
+
+
+def _scores_of(cv: dict[str, Any]) -> dict[str, Any]:
+    """What is kept is listed, so that a new field is erased until it is known to quote nothing."""
+
+    def params(given: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in given.items() if name != "class_weight"}
+
+    def candidate(full: dict[str, Any]) -> dict[str, Any]:
+        return _only(_CANDIDATE_SCORES, full) | {"params": params(full["params"])}
+
+    kept = _only(_SCORES, cv)
+    kept |= {"best": candidate(cv["best"]), "candidates": list(map(candidate, cv["candidates"]))}
+    if nested := cv.get("nested"):
+        chosen = list(map(params, nested["params"]))
+        kept["nested"] = _only(_CANDIDATE_SCORES, nested) | {"params": chosen}
+    return kept
+
+
+def _only(names: set[str], fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if name in names}
 
 
 def _product_exists(connection: sa.Connection, job_id: str) -> bool:

@@ -97,7 +97,7 @@ def job(found: Job) -> None:
             "created": found.created_at,
             "started": found.started_at,
             "finished": found.finished_at,
-            "result": found.erased_at and "erased, since its dataset or version was deleted",
+            "erased": found.erased_at and "what it held of a deleted dataset or version",
         }
     )
     match found.result:

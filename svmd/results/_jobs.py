@@ -42,7 +42,7 @@ class Job(Result):
     started_at: datetime | None
     finished_at: datetime | None
     erased_at: datetime | None = None
-    """When the result and warnings were erased, because their dataset or version was deleted."""
+    """When its dataset or version was deleted. Only a cross-validation's scores outlast that."""
 
     @property
     def ended(self) -> bool:

@@ -103,7 +103,6 @@ class _Unjudged(Reply):
     metric: MetricName
     best: _FoldScores
     candidates: list[Any]
-    classes: list[Label] | None = None
     nested: _FoldScores | None = None
     baseline: float
 
@@ -117,7 +116,8 @@ class _Unjudged(Reply):
             n_candidates=1 if self.nested else max(1, len(self.candidates)),
             doubt="one score cannot rule out luck" if len(held_out.scores) == 1 else None,
         )
-        return decide(evidence, "classification" if self.classes else "regression")
+        is_regression = evidence.metric.reads == "value"
+        return decide(evidence, "regression" if is_regression else "classification")
 
 
 def measure(target: Target, *outcomes: Outcome) -> Metrics:

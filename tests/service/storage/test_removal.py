@@ -20,6 +20,7 @@ from service.jobs.removal import delete_job, remove_old_jobs
 from service.runtime.migration import migrate
 from service.storage.blobs import read_blob, write_blob
 from service.storage.database import Database
+from service.storage.erasure import erase_jobs_of_dataset
 from service.storage.removal import discard, reclaim, removing
 from service.storage.tables import jobs, metadata, now
 from svmd_core.errors import ProblemError
@@ -84,7 +85,8 @@ def test_a_dataset_takes_with_it_all_that_jobs_and_evaluations_hold_of_it(api, u
     named = api.upload(f"{x},{y}\n-1,{other.word}a\n1,{secret.word}\n", name=secret.word)
     api.evaluate(api.train(other.id, features=[x], **other.spec), named["id"])
     ok(api.delete(f"/datasets/{named['id']}"), 204)
-    body = secret.spec | {"dataset": secret.id}
+    grid = {"C": [1, 2], "class_weight": [{f"{secret.word}a": 2}]}
+    body = secret.spec | {"dataset": secret.id, "cv": {"folds": 2, "grid": grid, "outer_folds": 2}}
     key = {"Idempotency-Key": f"{secret.word}j"}
     scored = ok(api.post("/crossval?wait=100", json=body, headers=key))
     weighted = {"type": "nu_svc", "nu": 0.99, "class_weight": {f"{secret.word}a": 50}}
@@ -97,9 +99,13 @@ def test_a_dataset_takes_with_it_all_that_jobs_and_evaluations_hold_of_it(api, u
     eventually(lambda: not holds(url, secret.word))
     scored_now, failed_now = api.job(scored["id"]), api.job(failed["id"])
     assert scored_now.pop("erased_at") > scored["finished_at"]
-    assert scored_now == scored | dict.fromkeys(["result", "target", "dataset_name"]) | {
-        "warnings": []
-    }
+    left, whole = scored_now.pop("result"), scored.pop("result")
+    assert scored_now == scored | {"target": None, "dataset_name": None, "warnings": []}
+    for name in ("metric", "metrics", "baseline", "verdict"):
+        assert left[name] == whole[name]
+    assert left["best"] == whole["best"] | {"params": {"C": whole["best"]["params"]["C"]}}
+    assert left["nested"]["scores"] == whole["nested"]["scores"]
+    assert len(left["candidates"]) == 2
     assert failed_now["error"]["code"] == failed["error"]["code"]
     refused(api.get(f"/jobs/{scored['id']}/predictions"), 409, "no_predictions", "deleted")
     assert api.job(untouched["id"]) == untouched and holds(url, other.word)
@@ -285,3 +291,20 @@ def test_a_releases_sqlite_file_sheds_what_was_deleted_and_can_shrink(tmp_path, 
             discard(connection, "doomed")
         reclaim(database)
         assert disk_bytes(database) < before - 2.9 * MIB
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=str)
+def test_a_releases_cross_validations_keep_their_scores_and_verdicts(tmp_path, release):
+    release.restore(url := f"sqlite:///{tmp_path}/svmd.db")
+    migrate(url)
+    with closing(Database(url)) as database, database.write() as connection:
+        scored = jobs.select().filter_by(kind="crossval", status="succeeded")
+        before = [store.get_job(connection, job.id) for job in connection.execute(scored).all()]
+        assert {job.result.classes is None for job in before} == {True, False}
+        for job in before:
+            erase_jobs_of_dataset(connection, job.dataset)
+            left, whole = store.get_job(connection, job.id).result, job.result
+            assert left.classes is None and left.verdict == whole.verdict
+            assert [each.scores for each in left.candidates] == [
+                each.scores for each in whole.candidates
+            ]
