@@ -2,7 +2,8 @@
 
 Nobody knows how long a job will take, so it is tried. A worker whose job goes on for long runs a
 waiting job beside it, for one *turn*. If that is not enough, the job is set aside until a worker
-is free. Free workers take jobs in the order of their submission, so long ones cannot starve.
+is free. Free workers take jobs in the order of their submission, and a job on its turn inherits
+the worker only if no earlier one is set aside, so long ones cannot starve.
 """
 
 from datetime import timedelta
@@ -31,6 +32,12 @@ def next_in_turn(connection: sa.Connection, own_turns: float) -> Lease | None:
         query = query.where(~is_new)
     row = connection.execute(query.order_by(is_new, jobs.c.id).limit(1)).first()
     return None if row is None else Lease(row.id, row.lease)
+
+
+def has_overtaken(connection: sa.Connection, lease: Lease) -> bool:
+    """Whether an earlier job has been set aside, and waits for a worker to become free."""
+    earlier = sa.exists().where(jobs.c.status == "queued", jobs.c.is_long, jobs.c.id < lease.job_id)
+    return bool(connection.scalar(sa.select(earlier)))
 
 
 def first_gives_way(first: Lease, second: Lease, head_start: float, stale_seconds: float) -> bool:

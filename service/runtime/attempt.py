@@ -22,6 +22,8 @@ class Attempt:
         span: AttemptSpan,
     ) -> None:
         self.lease, self.solver, self.span = lease, solver, span
+        self.is_on_turn = False
+        """Whether it began beside another job, and has no claim to the worker yet."""
         self.latest = Update(state="busy", message="Starting")
         self._time_left = TimeLeft(time_limit)
         self.assigned_at = time.monotonic()

@@ -181,7 +181,14 @@ class Worker:
                 self._release(first if gives_way else second)
             case [only]:
                 with suppress(DatabaseUnavailableError):
-                    self._start_beside(only.seconds / turn)
+                    if only.is_on_turn:
+                        with self._database.read() as connection:
+                            only.is_on_turn = turns.has_overtaken(connection, only.lease)
+                    if not only.is_on_turn:
+                        self._start_beside(only.seconds / turn)
+                    elif only.seconds > turn:
+                        self._set_aside(only)
+                        self._release(only)
                 if time.monotonic() - self._freed_at > turn:
                     self._end_free_solver()
 
@@ -195,6 +202,7 @@ class Worker:
             lease = transitions.claim_out_of_order(connection, waiting, self._host)
         if lease:
             self._start(lease, time_limit)
+            self._attempts[-1].is_on_turn = True
             self._queue.withdraw(waiting)
 
     def _is_crowded(self) -> bool:

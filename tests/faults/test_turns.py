@@ -53,5 +53,17 @@ def test_jobs_take_turns_beside_a_long_one(cluster, tmp_path, monkeypatch):
     (cgroup / "next").replace(cgroup / "memory.current")
     assert f"nearly used up its {LIMIT} bytes" in api.job(first, wait=60)["error"]["detail"]
     await_training(api, second)
+    (cgroup / "next").write_text("0")
+    (cgroup / "next").replace(cgroup / "memory.current")
+
+    # A job whose neighbour ends during its turn does not keep the worker from an earlier one.
+    third = ok(api.submit(dataset, **ENDLESS), 202)["id"]
+    eventually(lambda: state(api, third) == SET_ASIDE)
+    fourth = ok(api.submit(dataset, **ENDLESS), 202)["id"]
+    eventually(lambda: api.job(fourth)["status"] == "running")
     cancel(api, second)
+    await_training(api, third)
+    assert state(api, fourth) == SET_ASIDE
+    cancel(api, fourth)
+    cancel(api, third)
     audit(cluster, api)
