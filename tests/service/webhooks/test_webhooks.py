@@ -26,7 +26,7 @@ def new_secret():
     return f"whsec_{base64.b64encode(os.urandom(32)).decode()}"
 
 
-SECRET = new_secret()
+SECRET = "whsec_" + "A1b2" * 8
 
 
 class Receiver(ThreadingHTTPServer):
