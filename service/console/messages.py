@@ -6,7 +6,7 @@ from typing import Protocol
 
 from markupsafe import Markup
 
-from service.console.wording import ANSWERS, LABELS, TYPES, UNLABELLED
+from service.console.wording import ANSWERS, LABELS, METRICS, READ_CHOICES, TYPES, UNLABELLED
 
 _PHRASES = {
     "`exclude` it": "tick “Leave out” for it",
@@ -20,10 +20,13 @@ _PHRASES = {
     'search with `cv.grid` "auto"': "train from the console, which searches for settings",
     "`learner.probability` true": f"“{LABELS['learner.probability']}”",
     "or pass `force`: true": "or move it anyway",
-    "pass decimal=. or decimal=, to settle it": f"set “{LABELS['decimal']}”",
-    "to be shown where, or delimiter=, to confirm": "to confirm",
-    "pass format=csv": f"set “{LABELS['format']}” to delimited text",
-    "or quote=none": f"or set “{LABELS['quote']}” to nothing",
+    "pass date_order=dmy, mdy or ymd": f"set “{LABELS['date_order']}”",
+    **{
+        f"{verb}{option}={value}": f"{'set ' if verb else ''}“{LABELS[option]}” to “{words}”"
+        for option, choices in READ_CHOICES.items()
+        for value, words in choices.items()
+        for verb in ("pass ", "")
+    },
     "The call needs": "A type was picked for",
     "use format=svmd": "export it for another svmd server",
     "; pass `keep` to match answers to rows": "",
@@ -37,6 +40,7 @@ _PHRASES = {
         for name, words in ANSWERS.items()
     },
 }
+_ALSO_WORDS = {"accuracy", "precision", "recall"}
 _PARTS = re.compile(
     "|".join(
         (
@@ -44,6 +48,7 @@ _PARTS = re.compile(
             r"""(?<!\w)(?P<value>'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?!\w)""",
             rf"(?:pass |upload (?:text cells )?with )?types=.*?:(?P<type>{'|'.join(TYPES)})\b",
             rf"(?P<phrase>{'|'.join(map(re.escape, _PHRASES))})",
+            rf"\b(?P<metric>{'|'.join(METRICS.keys() - _ALSO_WORDS)})\b",
             r"(?P<route>; GET /.*(?=\.$))",
             r"(?P<verb>pass )?`(?P<field>[^`]+)`",
             r"(?:^Row|(?<=in )row|(?<=against )row|(?<=\()row) (?P<row>\d{1,12})",
@@ -82,6 +87,8 @@ def _reworded(match: re.Match[str], name_row: Callable[[int], str] | None) -> st
         return f"read it again with the type “{TYPES[match['type']]}”"
     if match["phrase"]:
         return _PHRASES[match["phrase"]]
+    if match["metric"]:
+        return METRICS[match["metric"]]
     if match["route"]:
         return ""
     if (field := match["field"]) in LABELS:

@@ -50,6 +50,10 @@ def train_spec(dataset: str, table: Table, draft: Draft, limits: Limits) -> Trai
         for role in ("time_column", "group_column")
         if role in fields
     }
+    if len(folds) > 1:
+        raise ProblemError(
+            Code.INVALID_REQUEST, "`time_column` and `group_column` do not go together; choose one."
+        )
     unused = {target and target.name, folds.get("group_column")}
     columns = {
         at: column.name for at, column in enumerate(table.columns) if column.name not in unused

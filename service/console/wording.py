@@ -98,6 +98,16 @@ MARKS = {",": "Comma", ";": "Semicolon", "\t": "Tab", " ": "Space", "|": "Bar", 
 QUOTES = {'"': "Double quotes", "'": "Single quotes", "none": "Nothing; quotes are text"}
 ESCAPES = {"\\": "A backslash", "none": "Doubling it"}
 DATE_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+READ_CHOICES = {
+    "format": FORMATS,
+    "header": {"true": "Column names", "false": "Data"},
+    "delimiter": {",": "Commas", ";": "Semicolons", "tab": "Tabs", "space": "Spaces", "|": "Bars"},
+    "quote": QUOTES,
+    "escape": ESCAPES,
+    "decimal": {".": "Point, as in 3.5", ",": "Comma, as in 3,5"},
+    "date_order": DATE_ORDERS,
+}
+"""The menus under “How to read it”."""
 
 WARNINGS: dict[str, str] = {
     "short_rows": "Some lines had too few cells",

@@ -81,6 +81,11 @@ def test_numbers():
         ("It has '`sheet` in row 3' in row 3.", "It has '`sheet` in row 3' in line 5."),
         ("Row 0 is the file's; a cell's `x`.", "Line 2 is the file's; a cell's x."),
         ("There is no dataset 'a'; GET /datasets lists the ids.", "There is no dataset 'a'."),
+        (
+            "If not, pass decimal=, or quote=none; use f1_macro.",
+            "If not, set “Decimal mark” to “Comma, as in 3,5” or “Text is enclosed in” to "
+            "“Nothing; quotes are text”; use Macro F1.",
+        ),
         ("Or pass types=<b>:number.", "Or read it again with the type “Number”."),
     ],
 )

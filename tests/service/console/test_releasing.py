@@ -36,7 +36,7 @@ def move(api, name, page, version, alias="production", **more):
 def test_a_move_asks_about_compatibility_and_never_undoes_anothers(api, name):
     before = versions(api, name)
     asked = Page(move(api, name, before, 1), 409)
-    assert "in features, such as 'x0'" in asked.text and "`" not in asked.text
+    assert "in features, such as 'x0'" in asked.text and "or move it anyway" in asked.text
     assert ok(api.get(f"/models/{name}"))["aliases"] == {}
 
     ok(api.put(f"/models/{name}/aliases/production", json={"version": 3}))

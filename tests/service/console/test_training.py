@@ -138,7 +138,7 @@ def test_a_refusal_is_in_the_forms_words_and_keeps_it(api):
     for form, words in (
         ({"target": "2", "model": "no spaces"}, "“Model name” takes up to 64 letters"),
         ({"target": "1", "model": "m"}, "set “Column to predict” to “Nothing: find unusual rows”"),
-        ({"target": "2", "model": "m", "positive": "c"}, "“The class to find” names 'c'"),
+        ({"target": "2", "model": unique_name(), "positive": "c"}, "“The class to find” names 'c'"),
         ({"target": "2", "model": "m", "percent": "lots"}, "“Its goal, in percent” is not valid"),
     ):
         page = Page(api.post(url, data=form), 422)
