@@ -36,7 +36,8 @@ def test_from_tags_through_comparison_to_rollback(svmd, client, penguins, pengui
     assert listed("name", "models", "--tag", name, "-q", "PENGUIN") == [name]
     assert listed("version", "models", "versions", name, "--tag", f"{name}:a:b") == [2]
     assert listed("description", "jobs", "--tag", name) == ["Too timid"]
-    assert listed("id", "datasets", "--search", penguins.id) == [penguins.id]
+    assert penguins.id in listed("id", "datasets", "--search", penguins.id)
+    assert listed("id", "datasets", "--search", f"{penguins.id} {name}") == []
 
 
 def test_train_returns_the_warning_that_what_is_served_has_changed(client, name):

@@ -18,6 +18,11 @@ def subclasses(base):
     return {each for child in base.__subclasses__() for each in (child, *subclasses(child))}
 
 
+def floods(n):
+    keys = {str(number): [] for number in range(n)}
+    return [1.5] * n, [{"?": 1}] * n, keys, {"C": [[]] * n}, [[[]] * n]
+
+
 def n_errors(model, given):
     try:
         model.model_validate(given)
@@ -30,13 +35,13 @@ def test_no_field_of_any_request_or_description_has_an_error_for_each_item():
     importlib.import_module("service.runtime.app")
     models = [each for base in (Body, QueryOptions, Reply) for each in subclasses(base)]
     assert len(models) > 50
-    floods = ([1.5] * MANY, [{"?": 1}] * MANY, NUMBERED, {"C": [[]] * MANY}, [[[]] * MANY])
+    pairs = list(zip(floods(MANY), floods(MANY + 100), strict=True))
     for model in models:
         if model.__name__ == "FileQuery":  # Its lists hold only text, and come from a URL.
             continue
         for name in model.model_fields:
-            for flood in floods:
-                assert n_errors(model, {name: flood}) < MANY / 2, (model, name)
+            for flood, larger in pairs:
+                assert n_errors(model, {name: larger}) == n_errors(model, {name: flood}), model
 
 
 def test_the_first_fault_is_still_the_one_named():

@@ -66,8 +66,8 @@ def announced(database):
 def test_processes_that_store_at_once_lose_nothing_and_announce_once(database, loaded):
     def serve(seed):
         traffic = Traffic()
-        for _ in range(3):
-            send(traffic, loaded, 50, moved=[3], seed=seed)
+        for turn in range(3):
+            send(traffic, loaded, 50, moved=[3], seed=[seed, turn, 1])
             traffic.store(database, check_all=True)
 
     with ThreadPoolExecutor(4) as pool:

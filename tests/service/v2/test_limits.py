@@ -26,6 +26,6 @@ def test_a_limit_holds_to_the_unit(name, needed):
         call = read_call(body, len(body), settings)
         return answer_call(settings, LoadedVersion("m", 1, pipeline, 0), call)
 
-    assert answer(needed).status_code == 200
+    assert answer(needed).n_rows == 5
     with pytest.raises(ProblemError, match=rf"(limit of|limit is|1 to) {needed - 1}\b"):
         answer(needed - 1)
