@@ -159,13 +159,15 @@ class Models:
         model: str,
         dataset: Dataset | str,
         *,
-        version: int | str = "latest",
+        version: int | str | None = None,
         held_out: bool = False,
     ) -> NewReference:
         """Measure a version's drift against these rows from now on. An imported one has no others.
 
         Say `held_out` if training saw none of them: drift of the predictions then shows sooner.
+        By default the version is the one that answers, as in `drift`.
         """
+        version = version or self.answering(model)
         path = route("models", model, "versions", version, "drift", "reference")
         body = {"dataset": dataset_id(dataset), "held_out": held_out}
         return self._connection.fetch(NewReference, "PUT", path, body=body)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from svmd._models import text_columns
-from svmd.cli.models import ModelName, Reference
+from svmd.cli.models import ModelName
 from svmd.cli.remote import Remote
 from svmd.cli.sources import Data, ReadOptions, dataset_from
 from svmd.cli.terminal import print_fields, print_paragraph, print_table, progress_bar, warn
@@ -15,6 +15,9 @@ from svmd.results import Dataset, Drift, NewReference
 
 DRIFT_STATUS = 3
 _MOST_STEADY = 10
+Answering = Annotated[
+    str | None, typer.Option(help="By default the one that answers: production, else latest.")
+]
 
 
 def drift(
@@ -25,9 +28,7 @@ def drift(
         str | None,
         typer.Argument(metavar="[DATA]", help="A file or a dataset's id. By default the traffic."),
     ] = None,
-    version: Annotated[
-        str | None, typer.Option(help="By default the one that answers: production, else latest.")
-    ] = None,
+    version: Answering = None,
     hours: Annotated[int | None, typer.Option(help="Of traffic to look back on (24).")] = None,
     check: Annotated[
         bool, typer.Option("--check", help=f"Exit with {DRIFT_STATUS} if anything has drifted.")
@@ -53,7 +54,7 @@ def reference(
     data: Data,
     reading: ReadOptions,
     remote: Remote,
-    version: Reference = "latest",
+    version: Answering = None,
     held_out: Annotated[
         bool, typer.Option("--held-out", help="Training saw none of these rows.")
     ] = False,
