@@ -20,6 +20,7 @@ from numba.misc.appdirs import user_cache_dir
 _PACKAGE = Path(__file__).parent
 _CONTENTS = "contents.txt"
 """Lists the folder's files once every loop is in it."""
+_unsaved: list[OSError] = []
 
 
 def _fingerprint() -> str:
@@ -61,7 +62,7 @@ def is_compiled() -> bool:
 
 
 def mark_compiled() -> None:
-    if not is_compiled():
+    if not (_unsaved or is_compiled()):
         with contextlib.suppress(OSError):
             draft = FOLDER / f"{os.getpid()}.tmp"
             draft.write_text("\n".join(path.name for path in FOLDER.glob("*.nb[ic]")))
@@ -88,6 +89,8 @@ class CodeCache(caching.FunctionCache):
     _impl_class = _Files
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        # On a read-only or full disk the code still runs, and the next process compiles it again.
-        with contextlib.suppress(OSError):
+        try:
             super().save_overload(sig, data)
+        except OSError as error:
+            # On a read-only or full disk the code still runs, and the next process compiles again.
+            _unsaved.append(error)
