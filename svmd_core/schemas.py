@@ -68,7 +68,7 @@ class _FailingFast(BaseModel):
         return schema
 
 
-def with_few_keys(data: Any) -> Any:
+def _with_few_keys(data: Any) -> Any:
     """For a model that refuses unknown fields, each of which would be an error of its own."""
     if isinstance(data, dict) and len(data) > _MOST_KEYS:
         return dict(islice(data.items(), _MOST_KEYS))
@@ -85,7 +85,7 @@ class Body(_FailingFast):
     def _drop_nulls(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        data = with_few_keys(data)
+        data = _with_few_keys(data)
         return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
 
 
@@ -95,6 +95,17 @@ class QueryOptions(_FailingFast):
 
 class Reply(_FailingFast):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class ClosedReply(Reply):
+    """Refuses unknown fields, so that a union can tell it from its other members."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _few_unknown_fields(cls, data: Any) -> Any:
+        return _with_few_keys(data)
 
 
 def one_of(names: Iterable[str]) -> GetPydanticSchema:

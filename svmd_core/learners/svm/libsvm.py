@@ -2,30 +2,23 @@
 
 from typing import Any, Literal, TypeAlias
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import Field
 
 import solver
 from svmd_core.damage import are_codes, are_numbers, require_intact
 from svmd_core.learners.kernels import KernelSpec
 from svmd_core.learners.tasks import Task
-from svmd_core.schemas import Label, Omitted, Reply, with_few_keys
+from svmd_core.schemas import ClosedReply, Label, Omitted, Reply
 
 LibsvmType: TypeAlias = Literal["c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr"]
 
 
-class LibsvmLearner(Reply):
+class LibsvmLearner(ClosedReply):
     """All that a LIBSVM model file tells of its learner: it records no C, nu, epsilon or tol."""
-
-    model_config = ConfigDict(extra="forbid")
 
     type: LibsvmType
     kernel: KernelSpec
     probability: bool
-
-    @model_validator(mode="before")
-    @classmethod
-    def _few_unknown_fields(cls, data: Any) -> Any:
-        return with_few_keys(data)
 
     @property
     def task(self) -> Task:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import ConfigDict, Field
+from pydantic import Field
 from scipy.special import expit
 
 import solver
@@ -22,15 +22,13 @@ from svmd_core.learners.model import LibsvmForm, not_exportable
 from svmd_core.learners.svm.libsvm import LibsvmType
 from svmd_core.learners.svm.model import SvmModel
 from svmd_core.learners.tasks import Task
-from svmd_core.schemas import Label, Omitted, Reply
+from svmd_core.schemas import ClosedReply, Label, Omitted, Reply
 
 _LEAST_PAIRWISE = 1e-7
 
 
-class SklearnLearner(Reply):
+class SklearnLearner(ClosedReply):
     """An estimator's arguments, as far as svmd's learners have them too."""
-
-    model_config = ConfigDict(extra="forbid")
 
     type: Literal[LibsvmType, "linear_svc", "linear_svr"]
     estimator: str = Field(max_length=100, description="The name of its class.")
