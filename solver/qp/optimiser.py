@@ -151,8 +151,7 @@ class Optimiser:
         shelf: Shelf | None = None,
         boldly: bool = False,
     ) -> bool:
-        """Run rounds on the active variables, in place, until their violation is too small to
-        go on with. False if stuck."""
+        """Run rounds on the active variables, in place, until an audit is due. False if stuck."""
         rounds, first = _StallCounter(), state.violation
         self._descent_tiles = for_one_descent(self._tiles)
         state = self._start_quickly(beta, k_beta, state, tol)
@@ -234,7 +233,8 @@ class Optimiser:
         """Solve one working set in `beta`. Returns the rows that moved, and by how much."""
         while True:
             subproblem = self._select(beta, k_beta, state)
-            solved = self._solve(subproblem, max(0.8 * tol, goal * state.violation))
+            whole = len(subproblem.variables) == len(state.active)
+            solved = self._solve(subproblem, max(0.8 * tol, goal * state.violation), whole)
             moved = np.flatnonzero(solved != subproblem.beta)
             rows, change = subproblem.rows[moved], solved[moved] - subproblem.beta[moved]
             error = self._tiles.rounding(rows, change, self._precision)
@@ -281,8 +281,11 @@ class Optimiser:
         self._last_set = chosen.variables
         return chosen
 
-    def _solve(self, subproblem: WorkingSet, tol: float) -> Floats:
-        """The subproblem's β after SMO, and after Newton steps too if SMO is too slow."""
+    def _solve(self, subproblem: WorkingSet, tol: float, whole: bool) -> Floats:
+        """The subproblem's β after SMO, and after Newton steps too if SMO is too slow.
+
+        It is `whole` if it holds every active variable.
+        """
         block: Reals = self._descent_tiles.block(subproblem.rows, self._precision)
         beta = subproblem.beta.copy()
         max_steps = _SMO_STEPS_PER_VARIABLE * padded(len(beta))
@@ -297,7 +300,7 @@ class Optimiser:
         n_free = np.count_nonzero((subproblem.lower < beta) & (beta < subproblem.upper))
         # That is mostly for variables that enter or leave, so it is less once few of them do.
         were_free = (subproblem.lower < subproblem.beta) & (subproblem.beta < subproblem.upper)
-        settled = abs(n_free - np.count_nonzero(were_free)) <= n_free / 400
+        settled = whole and abs(n_free - np.count_nonzero(were_free)) <= n_free / 400
         if self._slow_steps >= (self._rank_share * n_free) ** 2 / (10 if settled else 2):
             if self._precision is np.float32:
                 block = self._tiles.block(subproblem.rows, np.float64)
