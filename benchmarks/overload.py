@@ -83,8 +83,8 @@ def crowded(folder: Path, arguments: argparse.Namespace) -> None:
         job = client.get(f"/jobs/{hopeless}").raise_for_status().json()
         log = (folder / "server.log").read_text()
     _report(quiet, busy, outcomes)
-    stop = ((job.get("result") or {}).get("training") or {}).get("stop")
-    print(f"\nThe job with C = 1e100: {job['status']}" + (f", {stop}." if stop else "."))
+    warnings = [warning["code"] for warning in (job.get("result") or {}).get("warnings", [])]
+    print(f"\nThe job with C = 1e100: {job['status']}, with the warnings {warnings}.")
     print(f"Peak memory: the API process {peaks[0] / 1e6:.0f} MB, with its readers ", end="")
     print(f"{peaks[1] / 1e6:.0f} MB. Tracebacks in the log: {log.count('Traceback')}.")
 
