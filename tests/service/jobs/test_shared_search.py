@@ -3,6 +3,7 @@
 import signal
 
 import numpy as np
+import pytest
 
 from tests.service.api import eventually, ok
 
@@ -28,6 +29,7 @@ def start(api, dataset, **spec):
     return ok(api.post("/crossval", json={"dataset": dataset} | LONG | spec), 202)["id"]
 
 
+@pytest.mark.slow
 def test_sharing_resuming_and_cancelling(start_server, connect):
     server = start_server(workers=2, search_share_seconds=0.2, job_stale_seconds=2)
     api = connect(server)
