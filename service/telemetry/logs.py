@@ -29,12 +29,18 @@ def configure_logging(settings: Settings) -> None:
     # Given a handler, DBOS adds none of its own.
     queue_logger = logging.getLogger("dbos")
     queue_logger.handlers, queue_logger.propagate = [handler], False
-    queue_logger.filters = [NoRepeats()]
+    queue_logger.filters = [is_not_withdrawal, NoRepeats()]
 
 
 def fields(**values: object) -> dict[str, Any]:
     """For a log call's `extra`."""
     return {"fields": values}
+
+
+def is_not_withdrawal(record: logging.LogRecord) -> bool:
+    """DBOS logs an error if a stale lease is withdrawn just as a worker takes it. It is none."""
+    error = record.exc_info[1] if record.exc_info else None
+    return type(error).__name__ != "DBOSAwaitedWorkflowCancelledError"
 
 
 class NoRepeats(logging.Filter):

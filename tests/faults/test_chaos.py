@@ -109,7 +109,9 @@ def test_no_job_is_lost_duplicated_or_stuck(private_network, cluster, backend, r
     assert not any(damage.values())
 
     kills = Counter(hit.job_id for hit in chaos.hits if hit.harm in VICTIMS)
-    assert [job for job in jobs.values() if job["attempts"] <= kills[job["id"]]] == []
+    # Starts, not attempts: a solver that is killed while it warms up costs the job no attempt.
+    starts = Counter(start["job_id"] for start in chaos.all_starts())
+    assert [each for each in kills.keys() & jobs if starts[each] <= kills[each]] == []
     for kind in ("small", "search", "cells"):
         made = [jobs[i]["result"] for i, own in chaos.accepted.items() if own == kind]
         assert len({(v["n_support"], str(v["learner"])) for v in made}) == 1, kind
