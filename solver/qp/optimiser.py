@@ -301,7 +301,9 @@ class Optimiser:
         # That is mostly for variables that enter or leave, so it is less once few of them do.
         were_free = (subproblem.lower < subproblem.beta) & (subproblem.beta < subproblem.upper)
         settled = whole and abs(n_free - np.count_nonzero(were_free)) <= n_free / 400
-        if self._slow_steps >= (self._rank_share * n_free) ** 2 / (10 if settled else 2):
+        # A small program may have a short time limit, which a Newton call would overrun.
+        early = settled and self._settings is _LARGE_ROUNDS
+        if self._slow_steps >= (self._rank_share * n_free) ** 2 / (10 if early else 2):
             if self._precision is np.float32:
                 block = self._tiles.block(subproblem.rows, np.float64)
             steps_left = min(self._watch.steps_left(self.steps), max_steps)
