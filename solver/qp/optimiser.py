@@ -12,6 +12,7 @@ import math
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -198,12 +199,14 @@ class Optimiser:
         It falls only once most variables are at a bound, so ordinarily very many. But where
         rounding error would exceed `tol` at the bounds, waiting for them leads nowhere.
         """
-        program = self.program
-        if idle > _LEAST_PATIENCE:
-            limits = program.per_row(program.upper - program.lower)
-            if tol < self._tiles.rounding(program.rows, limits, np.float64) < math.inf:
-                return _LEAST_PATIENCE + 4 * n_active // self._settings.set_size
+        if idle > _LEAST_PATIENCE and tol < self._rounding_at_bounds < math.inf:
+            return _LEAST_PATIENCE + 4 * n_active // self._settings.set_size
         return 1000 + n_active
+
+    @cached_property
+    def _rounding_at_bounds(self) -> float:
+        limits = self.program.per_row(self.program.upper - self.program.lower)
+        return self._tiles.rounding(self.program.rows, limits, np.float64)
 
     def _start_quickly(self, beta: Floats, k_beta: Floats, state: Survey, tol: float) -> Survey:
         """Take the first rounds without Python, if they are small."""
