@@ -86,6 +86,8 @@ def table_of(data: Any, columns: Iterable[object] | None) -> Table:
         raise SvmdError(
             f"A {type(data).__name__} has no rows; give a file, dicts, lists, an array or a frame."
         )
+    if _are_texts(table.rows):
+        table = Table([[text] for text in table.rows])
     if columns is None:
         return table
     if table.columns is not None:
@@ -202,6 +204,19 @@ def _in_python(values: Any) -> Any:
 def _is_missing(cell: object) -> bool:
     markers = ("pandas", "NA"), ("pandas", "NaT"), ("numpy.ma", "masked")
     return any(cell is _loaded(*marker) for marker in markers)
+
+
+def _are_texts(rows: Sequence[Any]) -> bool:
+    """Whether each row is one bare text or a gap, as scikit-learn's vectorisers take them."""
+    return (
+        isinstance(rows, list)
+        and all(isinstance(row, str) or _is_gap(row) for row in rows)
+        and any(isinstance(row, str) for row in rows)
+    )
+
+
+def _is_gap(cell: object) -> bool:
+    return cell is None or (isinstance(cell, float) and math.isnan(cell)) or _is_missing(cell)
 
 
 def _is_vector(value: object) -> bool:

@@ -93,8 +93,9 @@ def test_types_and_gaps_survive(client, data):
         (pd.DataFrame({"n": [1], "t": ["a"]}).iloc[0], [{"n": 1, "t": "a"}]),
         (({"n": n} for n in range(2)), [{"n": 0}, {"n": 1}]),
         ([[np.array(1.5)]], [{"c1": 1.5}]),
+        (pd.Series([None, "a b"]), [{"c1": None}, {"c1": "a b"}]),
     ],
-    ids=["array", "records", "numbered", "bins", "one row", "series", "generator", "no axes"],
+    ids=["array", "records", "numbered", "bins", "row", "series", "generator", "no axes", "texts"],
 )
 def test_columns_get_their_names(client, data, rows):
     assert list(client.datasets.rows(client.datasets.upload(data))) == rows

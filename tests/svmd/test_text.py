@@ -41,6 +41,7 @@ def test_every_way_of_predicting_agrees(client, http, version, tmp_path, name):
     served = client.predict("tickets", ROWS, version=1, outputs=["decision"])
     assert served.predictions[:2] == ["delivery", "login"]
     assert [warning.code for warning in served.warnings] == ["all_missing"]
+    assert client.predict("tickets", NEW, version=1, outputs=["decision"]) == served
 
     assert http.get("/v2/models/tickets").json()["inputs"][0]["datatype"] == "BYTES"
     tensor = {"name": "text", "datatype": "BYTES", "shape": [4], "data": NEW}
