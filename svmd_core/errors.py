@@ -85,6 +85,20 @@ class RowError(ProblemError):
         self.detail = f"Row {self.row}{self._rest}"
 
 
+class ExportError(ProblemError):
+    """A format cannot hold a model."""
+
+    without_training: str
+    """The message for a model that was trained elsewhere, where svmd's options do not apply."""
+
+
+def not_exportable(reason: str, remedy: str, *, is_training: bool = True) -> ExportError:
+    """`is_training` says that the remedy is to train again in svmd."""
+    error = ExportError(Code.NOT_EXPORTABLE, f"{reason}; use format=svmd, or {remedy}.")
+    error.without_training = f"{reason}; use format=svmd." if is_training else error.detail
+    return error
+
+
 @contextmanager
 def numbering_rows(numbers: "Sequence[int] | Ints") -> Iterator[None]:
     """For work on some of the caller's rows: an error in row i names row `numbers[i]` instead."""

@@ -13,17 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solver.arrays import Floats, Matrix, Sparse
-from svmd_core.errors import Code, ProblemError
+from svmd_core.errors import not_exportable
 
 _MOST_CELLS = 250_000_000
 """An ONNX file is one protobuf message, which cannot pass 2 GiB."""
 
 Operand: TypeAlias = "Tensor | float | Sequence[int] | NDArray[Any] | Sparse"
 """A number is a float64 constant, and a list is of indices or axes."""
-
-
-def not_in_onnx(reason: str, remedy: str) -> ProblemError:
-    return ProblemError(Code.NOT_EXPORTABLE, f"{reason}; use format=svmd, or {remedy}.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,9 +159,10 @@ class Graph:
         """Refuses a matrix that the file has no room for, before any memory is taken."""
         if self._n_cells + np.prod(matrix.shape) > self._most_cells:
             adjustable = self._most_cells < _MOST_CELLS
-            raise not_in_onnx(
+            raise not_exportable(
                 f"With its matrices dense, the file would hold over {self._most_cells} numbers",
                 "raise SVMD_MAX_DENSE_CELLS" if adjustable else "train a smaller model",
+                is_training=not adjustable,
             )
         return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 

@@ -12,8 +12,8 @@ from solver.arrays import Bools, Floats, Ints, Matrix, Sparse, csr_array
 from svmd_core.archive import Archive
 from svmd_core.encoding.scaling import Scale, Scaler
 from svmd_core.encoding.schema import Feature
-from svmd_core.errors import quoted
-from svmd_core.graph import Graph, Tensor, not_in_onnx
+from svmd_core.errors import not_exportable, quoted
+from svmd_core.graph import Graph, Tensor
 from svmd_core.limits import Limits
 from svmd_core.notices import Notice
 from svmd_core.schemas import Body, Label, Reply, Value
@@ -115,7 +115,7 @@ class ColumnEncoder(ABC, Generic[Values]):
 
     def encode_in_graph(self, graph: Graph) -> Tensor:
         """`read` and `encode` for ONNX. A gap is NaN, or in a category the empty string."""
-        raise not_in_onnx(
+        raise not_exportable(
             f"ONNX cannot hold the `{self.type}` encoder of {quoted(self.features[0].name)}",
             "train without it",
         )

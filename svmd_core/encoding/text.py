@@ -23,8 +23,8 @@ from svmd_core.encoding.pattern_tokens import PatternTokens
 from svmd_core.encoding.scaling import Scale
 from svmd_core.encoding.schema import Feature
 from svmd_core.encoding.term_counts import MOST_TERMS, Corpus, Counts, Lengths, TermIndex
-from svmd_core.errors import Code, ProblemError, RowError, quoted
-from svmd_core.graph import Graph, Tensor, not_in_onnx
+from svmd_core.errors import Code, ProblemError, RowError, not_exportable, quoted
+from svmd_core.graph import Graph, Tensor
 from svmd_core.notices import Notice
 from svmd_core.schemas import Label, Omitted
 from svmd_core.tables.cells import UNKNOWN_MARK, convert
@@ -214,7 +214,7 @@ class TextEncoder(ColumnEncoder[Texts]):
         return csr_array((tf_idf, columns, starts), shape=(n_rows, self.width))
 
     def encode_in_graph(self, graph: Graph) -> Tensor:
-        raise not_in_onnx(
+        raise not_exportable(
             f"ONNX cannot split the text in {quoted(self._name)} into the same terms, since it "
             "has no Unicode normalisation and lower-cases by the host's locale",
             "train without that column",

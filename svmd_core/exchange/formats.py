@@ -6,7 +6,7 @@ from functools import partial
 from typing import Annotated, TypeAlias
 
 from svmd_core.containers import gunzipped, is_zip, read_zip
-from svmd_core.errors import Code, ProblemError
+from svmd_core.errors import Code, ExportError, ProblemError
 from svmd_core.exchange.consistency import check_version
 from svmd_core.exchange.exported import BINARY, ZIP, ExportedFile
 from svmd_core.exchange.libsvm.bundle import pack_libsvm, read_libsvm_zip
@@ -57,7 +57,12 @@ _ONNX_START = re.compile(rb"\x08[\x01-\x7f][\x12\x3a]")
 
 def export_model(version: Version, stored: bytes, format: str, limits: Limits) -> ExportedFile:
     """`stored` is the version's pipeline in its storage format."""
-    return EXPORTERS[format](f"{version.model}-{version.version}", version, stored, limits)
+    try:
+        return EXPORTERS[format](f"{version.model}-{version.version}", version, stored, limits)
+    except ExportError as error:
+        if version.training is None:
+            error.detail = error.without_training
+        raise
 
 
 def import_model(file: bytes, range_file: bytes | None, limits: Limits) -> NewVersion:

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 from svmd_core.encoding.schema import Feature
-from svmd_core.errors import listed, quoted
-from svmd_core.graph import Graph, LoopBody, Node, Tensor, not_in_onnx
+from svmd_core.errors import listed, not_exportable, quoted
+from svmd_core.graph import Graph, LoopBody, Node, Tensor
 from svmd_core.limits import Limits
 from svmd_core.pipeline.pipeline import Pipeline
 from svmd_core.schemas import Label
@@ -30,7 +30,7 @@ def write_onnx_file(version: Version, pipeline: Pipeline, limits: Limits) -> byt
     graph, target = Graph(limits.max_dense_cells), pipeline.target
     outputs = _outputs(graph, pipeline)
     if taken := [name for name in outputs if name in pipeline.schema.positions]:
-        raise not_in_onnx(
+        raise not_exportable(
             f"ONNX cannot give the feature {quoted(taken[0])} the name of an output",
             "train with the column renamed",
         )
@@ -90,7 +90,7 @@ def _label_array(classes: Sequence[Label]) -> NDArray[Any]:
     array = np.array(classes, object if isinstance(classes[0], str) else None)
     is_text = all(isinstance(label, str) for label in classes)
     if not (is_text or (array.dtype.kind in "biuf" and array.tolist() == list(classes))):
-        raise not_in_onnx(
+        raise not_exportable(
             f"No one type of ONNX holds the classes {listed(classes)}",
             "train with the target as a category",
         )

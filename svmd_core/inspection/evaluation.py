@@ -20,7 +20,7 @@ from svmd_core.selection.metrics.outcome import Forecast, Outcome, ScoredRows, c
 from svmd_core.selection.results import Metrics, measure
 from svmd_core.selection.verdict import Verdict
 from svmd_core.tables.cells import convert
-from svmd_core.tables.table import Column, Table
+from svmd_core.tables.table import LIBSVM_LABEL, Column, Table
 
 
 class Scores(Reply):
@@ -148,6 +148,14 @@ def _target_column(target: Target, table: Table) -> Column | None:
     column = None if target.name is None else table.find(target.name)
     if target.task == "one_class":
         return None if column is None or column.missing.all() else column
+    if column is None and target.name == LIBSVM_LABEL and table.sparse is None:
+        raise ProblemError(
+            Code.INVALID_TARGET,
+            f"The dataset has no column {quoted(target.name)}, which is the version's target; give "
+            "its labels that name or, if the model is from scikit-learn, import it again and name "
+            "its target.",
+            column=target.name,
+        )
     if column is not None and target.task == "regression":
         column = convert(column, "number")
     if column is None or column.missing.all():

@@ -10,8 +10,8 @@ from pydantic import Field, PositiveFloat, TypeAdapter, model_validator
 
 import solver
 from solver.arrays import Floats, Matrix, Sparse
-from svmd_core.errors import Code, ProblemError
-from svmd_core.graph import Tensor, not_in_onnx
+from svmd_core.errors import Code, ProblemError, not_exportable
+from svmd_core.graph import Tensor
 from svmd_core.learners.graph_distances import gaussian_distances
 from svmd_core.schemas import Body, Omitted, by_type, type_of
 
@@ -48,7 +48,7 @@ class Kernel(Body):
 
     def sums_in_graph(self, x: Tensor, vectors: Matrix, coefficients: Sparse) -> Tensor:
         """Σ coefficients·k(vectors, x) of each machine, for ONNX: (rows, machines)."""
-        raise not_in_onnx(f"ONNX cannot hold the {self.type} kernel", "train with another")
+        raise not_exportable(f"ONNX cannot hold the {self.type} kernel", "train with another")
 
 
 class LinearKernel(Kernel):

@@ -15,7 +15,7 @@ from solver.cells.prediction import CellPredictor
 from solver.shapley.gaussian import is_sum_of_gaussians
 from svmd_core.archive import Archive
 from svmd_core.budget import Budget
-from svmd_core.errors import Code, ProblemError, RowError
+from svmd_core.errors import Code, ProblemError, RowError, not_exportable
 from svmd_core.graph import Tensor
 from svmd_core.learners import graph_rules
 from svmd_core.learners.analysis import Analysis, DescribedLearner, History
@@ -211,7 +211,3 @@ def no_distance(reason: str) -> ProblemError:
         Code.INVALID_REQUEST,
         f"This version has no `distance`, because {reason}; ask for `decision` instead.",
     )
-
-
-def not_exportable(reason: str, remedy: str) -> ProblemError:
-    return ProblemError(Code.NOT_EXPORTABLE, f"{reason}; use format=svmd, or {remedy}.")

@@ -9,7 +9,8 @@ from typing import ClassVar, Generic, Self, TypeVar
 from solver.arrays import Floats, Ints, Matrix
 from svmd_core.archive import Archive
 from svmd_core.budget import Budget
-from svmd_core.graph import Tensor, not_in_onnx
+from svmd_core.errors import not_exportable
+from svmd_core.graph import Tensor
 from svmd_core.learners.data import TrainingData
 from svmd_core.limits import Limits
 from svmd_core.notices import Notice
@@ -49,7 +50,7 @@ class Transform(ABC, Generic[Options]):
 
     def apply_in_graph(self, x: Tensor) -> Tensor:
         """`apply` for ONNX."""
-        raise not_in_onnx(f"ONNX cannot hold the step `{self.type}`", "train without it")
+        raise not_exportable(f"ONNX cannot hold the step `{self.type}`", "train without it")
 
     @property
     @abstractmethod

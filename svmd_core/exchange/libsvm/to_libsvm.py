@@ -11,12 +11,11 @@ import solver
 from solver.arrays import Floats, Ints, Sparse, csr_array
 from solver.libsvm_rules import pairs_in_order
 from svmd_core.encoding.scaling import Scaler
-from svmd_core.errors import listed
+from svmd_core.errors import listed, not_exportable
 from svmd_core.exchange.libsvm.lines import LARGEST_INT
 from svmd_core.exchange.libsvm.model_file import ModelFile
 from svmd_core.exchange.libsvm.range_file import Affine
 from svmd_core.learners.kernels import describe_kernel
-from svmd_core.learners.model import not_exportable
 from svmd_core.learners.svm.libsvm import LibsvmType
 from svmd_core.limits import Limits
 from svmd_core.pipeline.pipeline import Pipeline
@@ -198,6 +197,7 @@ def _coefficients_by_class(
         raise not_exportable(
             f"The file would list more than {limits.max_dense_cells} coefficients",
             "raise SVMD_MAX_DENSE_CELLS",
+            is_training=False,
         )
     coefficients = np.zeros((len(distinct), n_classes - 1))
     np.add.at(coefficients, (lines, np.concatenate(columns)), np.concatenate(values))

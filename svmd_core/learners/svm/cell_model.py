@@ -14,12 +14,13 @@ from solver.cells.prediction import CellPredictor, Cells, n_outputs
 from solver.cells.tree import Tree
 from svmd_core.archive import Archive, pack_matrix, unpack_sparse
 from svmd_core.damage import are_floats, are_positions, require_intact
+from svmd_core.errors import not_exportable
 from svmd_core.graph import Tensor
 from svmd_core.learners.analysis import Analysis, DescribedLearner, History
 from svmd_core.learners.graph_rules import probabilities
 from svmd_core.learners.kernels import describe_kernel
 from svmd_core.learners.machine_checks import check_machines, check_vectors
-from svmd_core.learners.model import LibsvmForm, no_distance, not_exportable
+from svmd_core.learners.model import LibsvmForm, no_distance
 from svmd_core.learners.stored_machines import dump_machines, load_machines
 from svmd_core.learners.svm.cell_graph import cells_in_graph
 from svmd_core.learners.svm.model import SvmModel

@@ -10,10 +10,11 @@ from solver.arrays import Floats, Ints
 from solver.theory.mercer import is_semidefinite
 from svmd_core.archive import Archive
 from svmd_core.damage import require_intact
+from svmd_core.errors import not_exportable
 from svmd_core.learners.analysis import Analysis, DescribedLearner, History
 from svmd_core.learners.kernels import describe_kernel
 from svmd_core.learners.machine_checks import check_machines
-from svmd_core.learners.model import FittedModel, LibsvmForm, no_distance, not_exportable
+from svmd_core.learners.model import FittedModel, LibsvmForm, no_distance
 from svmd_core.learners.outcomes import solver_errors_as_problems
 from svmd_core.learners.stored_machines import dump_machines, load_machines
 from svmd_core.learners.svm.analysis import SvmAnalysis

@@ -13,12 +13,13 @@ from solver.arrays import Floats, Ints
 from solver.libsvm_rules import iterate_coupling
 from svmd_core.archive import Archive
 from svmd_core.damage import require_intact
+from svmd_core.errors import not_exportable
 from svmd_core.graph import Tensor
 from svmd_core.learners import graph_rules
 from svmd_core.learners.analysis import Analysis, DescribedLearner, History, MachineFigures
 from svmd_core.learners.class_scores import class_scores
 from svmd_core.learners.kernels import KernelSpec
-from svmd_core.learners.model import LibsvmForm, not_exportable
+from svmd_core.learners.model import LibsvmForm
 from svmd_core.learners.svm.libsvm import LibsvmType
 from svmd_core.learners.svm.model import SvmModel
 from svmd_core.learners.tasks import Task
@@ -106,6 +107,7 @@ class SklearnModel(SvmModel):
             raise not_exportable(
                 f"LIBSVM gives other labels than scikit-learn does with `{option}`",
                 "import an estimator without it",
+                is_training=False,
             )
         return super().as_libsvm(learner)
 
@@ -145,7 +147,9 @@ class WeightsModel(SvmModel):
 
     def as_libsvm(self, learner: DescribedLearner) -> LibsvmForm:
         raise not_exportable(
-            "LIBSVM needs support vectors, and the version has only w", "format=onnx"
+            "LIBSVM needs support vectors, and the version has only w",
+            "format=onnx",
+            is_training=False,
         )
 
     def check(self, learner: DescribedLearner, n_classes: int, width: int) -> None:

@@ -31,12 +31,14 @@ from svmd import ProblemError, SvmdError
 from svmd._from_sklearn.conversion import svmd_file
 from svmd._tables import table_of
 from svmd_core import errors
-from svmd_core.exchange.formats import import_model
+from svmd_core.exchange.formats import export_model, import_model
 from svmd_core.inspection.comparison import Contender, compare
 from svmd_core.inspection.diagnostics import diagnose
 from svmd_core.inspection.diagnostics_report import DiagnosticsQuery
+from svmd_core.inspection.evaluation import evaluate
 from svmd_core.inspection.parameters import describe_parameters
 from svmd_core.pipeline.prediction import Question, predict_rows
+from svmd_core.pipeline.storage_format import dump_pipeline
 from svmd_core.versions.compatibility import breaking_change
 from tests.svmd_core.onnx_runs import assert_onnx_agrees, export_onnx, run_onnx, session_of
 from tests.svmd_core.tables import LIMITS, numbered, table_of_columns, trained
@@ -267,6 +269,31 @@ def test_a_target_that_was_never_named_does_not_stand_in_a_successors_way():
     assert found.warnings == []
     assert breaking_change(old.content, new.content) is None
     assert "target" in breaking_change(imported(fitted, target="other").content, new.content)
+
+
+def test_evaluating_without_a_named_target_says_what_to_do():
+    fitted = svm.SVC().fit(X[:, :1], TWO)
+    pipeline = imported(fitted).pipeline
+    with pytest.raises(errors.ProblemError, match=r"no column 'label'.*import it again"):
+        evaluate(pipeline, table_of_columns(c1=X[:, 0], answer=TWO), None, LIMITS)
+    found = evaluate(pipeline, table_of_columns(c1=X[:, 0], label=TWO), None, LIMITS)
+    assert found.metrics.accuracy == pytest.approx(fitted.score(X[:, :1], TWO))
+
+
+@pytest.mark.parametrize(
+    ("steps", "x", "format", "remedy"),
+    [
+        ([TfidfVectorizer(), svm.SVC()], TEXTS, "onnx", "use format=svmd."),
+        ([PCA(2), svm.SVC()], X, "libsvm", "use format=svmd."),
+        ([svm.LinearSVC()], X, "libsvm", "use format=svmd, or format=onnx."),
+    ],
+)
+def test_a_refused_export_does_not_advise_training_in_svmd(steps, x, format, remedy):
+    new = imported(make_pipeline(*steps).fit(x, TWO))
+    with pytest.raises(errors.ProblemError) as refusal:
+        export_model(numbered(new), dump_pipeline(new.pipeline), format, LIMITS)
+    assert refusal.value.code == "not_exportable"
+    assert refusal.value.detail.endswith(f"; {remedy}")
 
 
 def test_a_linear_model_of_a_table_is_explained_in_the_original_units():
