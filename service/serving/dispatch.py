@@ -15,6 +15,7 @@ from starlette.responses import Response
 
 from service.serving.apart import Versions, answer_apart
 from service.serving.cache import LoadedVersion, ModelCache
+from service.serving.convoy import Convoy
 from service.serving.mirror import Mirror
 from service.serving.replies import Rendered
 from service.settings import Settings
@@ -49,6 +50,7 @@ class Dispatcher:
             settings.model_copy(update={"max_reply_values": min(most, settings.max_reply_values)})
             for most in (_MOST_BRIEF_VALUES, _MOST_VALUES_IN_PROCESS)
         )
+        self._single_rows = Convoy(most=256)
         width = max(2, available_cpus())
         self._brief = Lane("predictions", width, most_waiting=1024)
         self._slow = Lane("explanations and files", width, most_waiting=256)
@@ -86,9 +88,11 @@ class Dispatcher:
         try:
             if may_be_slow:
                 return await self._slow.run(work, self._when_brief, *args)
-            if model_bytes <= _INLINE_MODEL_BYTES and n_bytes <= SMALL_BYTES:
-                return work(self._when_brief, *args)
-            return await self._brief.run(work, self._when_brief, *args)
+            if model_bytes > _INLINE_MODEL_BYTES or n_bytes > SMALL_BYTES:
+                return await self._brief.run(work, self._when_brief, *args)
+            if n_rows == 1:
+                return await self._single_rows.run(work, self._when_brief, *args)
+            return work(self._when_brief, *args)
         except ReplyTooLargeError as error:
             self._require_allowed(error)
             return None

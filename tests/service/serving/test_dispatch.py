@@ -9,6 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from service.serving.cache import ModelCache
+from service.serving.convoy import Convoy
 from service.serving.dispatch import Dispatcher
 from service.serving.mirror import Mirror
 from service.settings import Settings
@@ -29,6 +30,33 @@ def test_only_few_small_rows_run_on_the_event_loop(n_rows, n_bytes, thread):
         dispatcher.if_brief(loaded, n_rows, n_bytes, lambda _: threading.current_thread().name)
     )
     assert name.startswith(thread) if thread else name is None
+
+
+@pytest.mark.parametrize(
+    ("most", "order"),
+    [(3, "ra rb rc pa pb pc wa wb wc"), (2, "ra rb rc pc wc pa pb wa wb")],
+)
+def test_a_bounded_convoy_takes_each_step_together_and_an_error_stays_with_its_call(most, order):
+    convoy, steps = Convoy(most), []
+
+    def predict(name):
+        steps.append(f"p{name}")
+        return name.upper()
+
+    async def call(name):
+        steps.append(f"r{name}")
+        answer = await convoy.run(predict, name)
+        steps.append(f"w{name}")
+        return answer
+
+    async def crowd():
+        calls = convoy.run(int, "x"), convoy.run(int, "1")
+        error, number = await asyncio.gather(*calls, return_exceptions=True)
+        assert (type(error), number) == (ValueError, 1)
+        assert await asyncio.gather(*map(call, "abc")) == ["A", "B", "C"]
+
+    asyncio.run(crowd())
+    assert steps == order.split()
 
 
 def test_bulk_calls_overlap_only_as_far_as_memory_allows_on_a_host_of_many_cpus(monkeypatch):
