@@ -17,7 +17,10 @@ BURST_CELLS = 2**21
 """What a tally counts before it begins to sample."""
 
 _CELLS_PER_DOUBLING = 2**17
+"""Each doubling of w lends the allowance this much, and each halving pays it back."""
 _CELLS_PER_CALL, _CELLS_TO_SAMPLE = 300, 1000
+_CELLS_PER_COLD_CALL, _CELLS_PER_COLD_GAUGE = 600, 200
+"""Code that runs for only some calls has left the processor's caches, and takes thrice as long."""
 _PENDING_CELLS = 2**17
 """Counting has a cost for each call, so small batches wait for each other."""
 
@@ -57,6 +60,8 @@ class Tally:
         if rows is not None:
             inputs, predicted = inputs.take(rows), None if predicted is None else predicted[rows]
             cost += _CELLS_TO_SAMPLE
+        if weight > 1:
+            cost += _CELLS_PER_COLD_CALL + _CELLS_PER_COLD_GAUGE * len(self.summary.gauges)
         measured = self.summary.measure(inputs, np.empty(0) if predicted is None else predicted)
         for gauge, own in zip(self.summary.gauges, measured, strict=False):
             cost += gauge.cost(own)
@@ -89,10 +94,11 @@ class Tally:
         """Call this regularly, before `drain`."""
         with self._lock:
             self._allowance = min(BURST_CELLS, self._allowance + n_cells)
-            if not self._n_rows:
-                self._set_weight(1)
-            elif self._allowance > 4 * _CELLS_PER_DOUBLING:
-                self._set_weight(max(1, self._weight // 2))
+            while self._weight > 1 and self._allowance > 4 * _CELLS_PER_DOUBLING:
+                self._allowance -= _CELLS_PER_DOUBLING
+                self._set_weight(self._weight // 2)
+                if self._n_rows:  # While rows keep coming, one step at a time.
+                    break
 
     @property
     def is_at_rest(self) -> bool:

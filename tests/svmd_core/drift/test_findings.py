@@ -212,9 +212,28 @@ def test_a_flood_is_sampled_fairly_for_bounded_work(size, monkeypatch):
     assert n_rows == 400_000 == pytest.approx(summary.n_rows(totals), abs=3 * totals[-1] ** 0.5)
     assert 60 * sum(n_measured) < 1.5 * BURST_CELLS
     report = report_drift(summary, effective_counts(summary, totals), n_rows)
-    assert not report.drifted and 200 < report.n_counted < sum(n_measured)
+    assert not report.drifted and 150 < report.n_counted < sum(n_measured)
 
     tally.allow(BURST_CELLS)
     tally.add(inputs.take(np.arange(400)), None)
     assert summary.n_rows(effective_counts(summary, tally.drain()[1])) == 400
     assert tally.drain() is None and not tally.is_at_rest
+
+
+def test_floods_with_pauses_between_them_keep_to_the_allowance(monkeypatch):
+    pipeline = trained(numbers(0, 300, 60), target="y").pipeline
+    batch, tally = pipeline.encoder.read(numbers(1, 500, 60)), Tally(pipeline.summary, 500, seed=0)
+    measure, n_measured, n_rounds, each_second = Summary.measure, [], 20, 2**16
+
+    def watched(self, inputs, predicted):
+        n_measured.append(inputs.n_rows)
+        return measure(self, inputs, predicted)
+
+    monkeypatch.setattr(Summary, "measure", watched)
+    for _ in range(n_rounds):
+        for n_batches in (100, 0):
+            for _ in range(n_batches):
+                tally.add(batch, None)
+            tally.allow(each_second)
+            tally.drain()
+    assert 60 * sum(n_measured) < 1.5 * BURST_CELLS + 2 * n_rounds * each_second
