@@ -1,7 +1,6 @@
 """Errors. Each message is one sentence that gives the cause, the place and the remedy."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import TYPE_CHECKING, Any, Self, SupportsInt
@@ -99,15 +98,22 @@ def not_exportable(reason: str, remedy: str, *, is_training: bool = True) -> Exp
     return error
 
 
-@contextmanager
-def numbering_rows(numbers: "Sequence[int] | Ints") -> Iterator[None]:
-    """For work on some of the caller's rows: an error in row i names row `numbers[i]` instead."""
-    try:
-        yield
-    except RowError as error:
-        assert error.row is not None
-        error.renumber(numbers[error.row])
-        raise
+class numbering_rows:
+    """For work on some of the caller's rows: an error in row i names row `numbers[i]` instead.
+
+    Every prediction enters one, and a class takes a third of the time of `contextmanager`.
+    """
+
+    def __init__(self, numbers: "Sequence[int] | Ints") -> None:
+        self._numbers = numbers
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, RowError):
+            assert error.row is not None
+            error.renumber(self._numbers[error.row])
 
 
 def quoted(value: object) -> str:

@@ -139,12 +139,12 @@ def _column(name: str, type_: ColumnType, cells: Cells) -> Column:
 def _as_numbers(cells: Cells) -> Floats | None:
     """The cells in one step if all are finite numbers or missing; None if any needs parsing."""
     if isinstance(cells, list):
-        plain = set(map(type, cells)) <= NUMBER_TYPES
-    else:
-        plain = cells.dtype != np.bool_ and not np.isinf(cells).any()
+        return np.array(cells, np.float64) if NUMBER_TYPES.issuperset(map(type, cells)) else None
+    if cells.dtype == np.bool_ or np.isinf(cells).any():
+        return None
     # Random bytes may spell a signalling NaN, which NumPy would warn of.
     with np.errstate(invalid="ignore"):
-        return np.array(cells, dtype=np.float64) if plain else None
+        return np.array(cells, np.float64)
 
 
 def _as_flags(cells: Cells) -> Floats | None:

@@ -43,7 +43,7 @@ def read_call(body: bytes, json_length: int, settings: Settings) -> Call:
     if not isinstance(document, dict):
         raise _invalid("The body", "an object with `inputs`")
     call_id = document.get("id")
-    if not isinstance(call_id, str | None):
+    if not (call_id is None or isinstance(call_id, str)):
         raise _invalid("`id`", "a string")
     parameters = _parameters(document, "")
     threshold = parameters.get("threshold")
@@ -153,7 +153,7 @@ def _shape(shape: object, path: str, settings: Settings) -> list[int]:
 
 
 def _read_outputs(entries: object, binary: bool) -> dict[str, bool]:
-    if not isinstance(entries, list | None):
+    if not (entries is None or isinstance(entries, list)):
         raise _invalid("`outputs`", "an array of objects, each with a `name`")
     outputs = {}
     for position, entry in enumerate(entries or ()):
@@ -173,14 +173,14 @@ def _name(entry: object, path: str) -> str:
 
 def _parameters(owner: dict[str, Any], path: str) -> dict[str, Any]:
     parameters = owner.get("parameters")
-    if not isinstance(parameters, dict | None):
+    if not (parameters is None or isinstance(parameters, dict)):
         raise _invalid(f"`{path}parameters`", "an object")
     return parameters or {}
 
 
 def _flag(parameters: dict[str, Any], name: str, path: str, *, default: bool) -> bool:
     flag = parameters.get(name)
-    if not isinstance(flag, bool | None):
+    if not (flag is None or isinstance(flag, bool)):
         raise _invalid(f"`{path}parameters.{name}`", "true or false")
     return default if flag is None else flag
 

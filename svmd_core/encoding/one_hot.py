@@ -90,15 +90,15 @@ class OneHotEncoder(ColumnEncoder[Ints]):
         assert given is not None
         index = LabelIndex(self._categories, given.date_order) if given.date_order else self._index
         column = convert(given, "category")
-        # The last entry is for missing cells, whose code is -1.
-        codes = np.where(column.missing, -1, column.values).astype(np.int64)
+        # The categories are coded from 1, and `fmax` gives missing cells the code 0.
+        codes = np.fmax(column.values + 1.0, 0.0).astype(np.int64)
         positions, unknown = np.full(len(column.categories) + 1, MISSING), []
-        for code in np.unique(codes).tolist():
+        for code in np.bincount(codes).nonzero()[0].tolist():
             # To this model, the file's mark for a gap may be a category.
-            category = column.missing_marker if code < 0 else column.categories[code]
+            category = column.categories[code - 1] if code else column.missing_marker
             if category and (position := index.find(category)) is not None:
                 positions[code] = position
-            elif category and code >= 0 and category.strip() not in self._marks:
+            elif category and code and category.strip() not in self._marks:
                 positions[code] = _UNKNOWN
                 unknown.append(category)
         if unknown:

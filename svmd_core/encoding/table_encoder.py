@@ -168,7 +168,8 @@ class TableEncoder:
     def encode(self, inputs: Inputs) -> Matrix:
         """The matrix that a learner sees. Refuses a value whose scaling overflows."""
         x = self.encode_unchecked(inputs)
-        if np.isfinite(x if isinstance(x, np.ndarray) else x.data).all():
+        cells = x if isinstance(x, np.ndarray) else x.data
+        if np.count_nonzero(np.isfinite(cells)) == cells.size:  # For one row, quicker than `all`.
             return x
         entries = csr_array(x).tocoo()
         first = np.isfinite(entries.data).argmin()

@@ -1,6 +1,7 @@
 """A fitted model with all that prediction needs."""
 
 from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,7 @@ class Pipeline:
         """Of the rows that the model sees."""
         return self.transforms.width(self.encoder.width)
 
-    @property
+    @cached_property
     def dense_width(self) -> int:
         """The most cells that one row takes on its way to the model, whatever its values are."""
         return max(

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -14,6 +15,7 @@ from svmd_core.errors import Code, ProblemError, RowError, listed, quoted
 from svmd_core.readers.json_rows import require_width
 from svmd_core.schemas import Row
 from svmd_core.tables.cells import MISSING_MARKERS, NUMBER_TYPES, Notation, column_from_json
+from svmd_core.tables.dates import DateOrder
 from svmd_core.tables.names import require_distinct
 from svmd_core.tables.table import LIBSVM_LABEL, SparseFeatures, Table, sparse_index
 
@@ -126,16 +128,16 @@ def _table(schema: InputSchema, records: Sequence[Record]) -> Table:
             feature.name,
             [record[feature.name] for record in records],
             feature.type,
-            Notation(
-                date_order=feature.date_order,
-                markers=MISSING_MARKERS,
-                unit=feature.unit,
-                width=feature.width,
-            ),
+            _notation(feature.date_order, feature.unit, feature.width),
         )
         for feature in schema.features
     ]
     return Table(len(records), tuple(columns))
+
+
+@lru_cache(maxsize=256)
+def _notation(date_order: DateOrder | None, unit: str | None, width: int | None) -> Notation:
+    return Notation(date_order=date_order, markers=MISSING_MARKERS, unit=unit, width=width)
 
 
 def _sparse_table(records: Sequence[Record], indices: Iterable[str]) -> Table:
