@@ -166,11 +166,17 @@ def consuming(database: Database, run: Callable[[Lease], None]) -> Iterator[None
     def run_job(job_id: str, number: int) -> None:
         run_lease(job_id, number)
 
+    def poll_if_free(queue: Any, **options: Any) -> Any:
+        """DBOS would go on polling during a job, and take a twentieth of a core from it."""
+        return (queue, []) if quiet_from == math.inf else poll(queue, **options)
+
     threading.excepthook = _log_end_of_thread
     DBOS.launch()
     # Only DBOS's client has an option for this. Its retries pause for up to 90 s after an outage,
     # and keep a stopping worker alive during one; the next poll and the reaper do their work.
     dbos._sys_db._retry_connection_errors = False
+    poll = dbos._sys_db.poll_queue
+    vars(dbos._sys_db)["poll_queue"] = poll_if_free
     try:
         yield
     finally:
