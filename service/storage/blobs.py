@@ -7,7 +7,10 @@ import sqlalchemy as sa
 from service.storage.tables import blob_chunks, new_id
 
 _CHUNK_BYTES = 4 * 2**20
-_SOME_CHUNKS = sa.select(blob_chunks.c.position, blob_chunks.c.data).where(
+_CHUNKS = sa.select(blob_chunks.c.data, blob_chunks.c.position).execution_options(
+    binary_results=True
+)
+_SOME_CHUNKS = _CHUNKS.where(
     blob_chunks.c.blob_id == sa.bindparam("blob_id"),
     blob_chunks.c.position.in_(sa.bindparam("positions", expanding=True)),
 )
@@ -39,7 +42,7 @@ def put_chunks(connection: sa.Connection, blob_id: str, chunks: Mapping[int, byt
 
 
 def read_blob(connection: sa.Connection, blob_id: str) -> bytes:
-    chunks = sa.select(blob_chunks.c.data).where(blob_chunks.c.blob_id == blob_id)
+    chunks = _CHUNKS.where(blob_chunks.c.blob_id == blob_id)
     return b"".join(connection.scalars(chunks.order_by(blob_chunks.c.position)))
 
 

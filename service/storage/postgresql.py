@@ -3,6 +3,7 @@
 from typing import Any
 
 import sqlalchemy as sa
+from psycopg.pq import Format
 
 from service.storage.watchdog import Watchdog
 
@@ -40,6 +41,12 @@ def create_engine(
         if not connection.connection.autocommit:
             limit = f"SET LOCAL idle_in_transaction_session_timeout = '{idle_seconds}s'"
             connection.exec_driver_sql(limit)
+
+    @sa.event.listens_for(engine, "do_execute")
+    def choose_format(cursor: Any, _statement: object, _parameters: object, context: Any) -> None:
+        """As text, bytes come in hexadecimal, which both ends spend long on."""
+        if context is not None and context.execution_options.get("binary_results"):
+            cursor.format = Format.BINARY
 
     sa.event.listen(engine, "engine_disposed", lambda _engine: watchdog.stop())
     return engine
