@@ -5,6 +5,7 @@ keeps a few parts on offer, each with its own rows, so an assistant never reads 
 """
 
 import time
+import weakref
 from datetime import timedelta
 
 import sqlalchemy as sa
@@ -33,15 +34,16 @@ class FitExchange:
     def __init__(self, database: Database, lease: Lease, after: float) -> None:
         self._database, self._lease = database, lease
         self._due = time.monotonic() + after
-        self._schedule: Schedule | None = None
+        self._schedule: weakref.ref[Schedule] | None = None
+        """Weak, since its parts would keep the encoded rows until the job ends."""
         self._positions: dict[str, int] = {}
         """Of the parts that are in the database, by key."""
         self._stored: set[int] = set()
 
     def __call__(self, schedule: Schedule, budget: Budget) -> None:
         try:
-            if schedule is not self._schedule:
-                self._schedule, self._positions, self._stored = schedule, {}, set()
+            if self._schedule is None or schedule is not self._schedule():
+                self._schedule, self._positions, self._stored = weakref.ref(schedule), {}, set()
                 self._resume(schedule)
             elif time.monotonic() >= self._due:
                 self._trade(schedule, budget)

@@ -13,6 +13,7 @@ from svmd_core.damage import are_floats, require_intact
 from svmd_core.encoding.interface import ColumnEncoder, EncodedColumn, EncoderOptions
 from svmd_core.encoding.scaling import Scale, Scaler, fit_scaler, weighted_medians
 from svmd_core.encoding.schema import Feature
+from svmd_core.encoding.transposing import TILE_ROWS, side_by_side
 from svmd_core.errors import Code, RowError
 from svmd_core.graph import Graph, Tensor
 from svmd_core.notices import Notice
@@ -59,10 +60,8 @@ class NumberEncoder(ColumnEncoder[Floats]):
         return cls(features, fill=zeros, center=zeros, factor=zeros + 1)
 
     def read(self, table: Table, warnings: list[Notice]) -> Floats:
-        values = np.empty((table.n_rows, self.width))
-        for position, feature in enumerate(self.features):
-            values[:, position] = feature.column_in(table).values
-        return values
+        columns = (feature.column_in(table).values for feature in self.features)
+        return side_by_side(columns, (table.n_rows, self.width))
 
     def check_table(self, table: Table, warnings: list[Notice]) -> None:
         for feature in self.features:
@@ -80,7 +79,10 @@ class NumberEncoder(ColumnEncoder[Floats]):
         return replace(self, fill=fill, center=center, factor=factor)
 
     def encode(self, values: Floats) -> Floats:
-        block, gaps = values.copy(), np.isnan(values)
+        gaps = np.isnan(values)
+        if len(values) > TILE_ROWS and self.keeps_values and not gaps.any():
+            return np.ascontiguousarray(values)  # A copy would double a large fit's memory.
+        block = values.copy()
         if self.required and gaps.any():
             row, column = np.argwhere(gaps)[0]
             raise gap_refused(row, self.features[column])
@@ -88,6 +90,11 @@ class NumberEncoder(ColumnEncoder[Floats]):
         block -= self.center
         block *= self.factor
         return block
+
+    @property
+    def keeps_values(self) -> bool:
+        """Whether many rows without gaps are encoded as the very array that was read."""
+        return not self.center.any() and bool((self.factor == 1).all())
 
     def read_in_graph(self, graph: Graph) -> Tensor:
         return graph.join([graph.column(feature.name) for feature in self.features])

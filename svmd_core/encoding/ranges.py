@@ -67,10 +67,14 @@ class Box:
             parts = squares, amounts.indices, amounts.indptr
             return np.asarray(csr_array(parts, shape=amounts.shape).sum(axis=1))
         blocks = np.array_split(amounts, amounts.size // _BLOCK_CELLS + 1)
-        total = sum(np.nansum(block * self.factors, axis=0) for block in blocks)
-        n_given = sum(len(block) - np.isnan(block).sum(axis=0) for block in blocks)
-        mean = total / np.maximum(n_given, 1)
-        offsets = (np.where(np.isnan(each), 0, each * self.factors - mean) for each in blocks)
+        if any(np.isnan(block).any() for block in blocks):
+            total = sum(np.nansum(block * self.factors, axis=0) for block in blocks)
+            n_given = sum(len(block) - np.isnan(block).sum(axis=0) for block in blocks)
+            mean = total / np.maximum(n_given, 1)
+            offsets = (np.where(np.isnan(each), 0, each * self.factors - mean) for each in blocks)
+        else:
+            mean = sum(np.einsum("ij,j->j", b, self.factors) for b in blocks) / max(len(amounts), 1)
+            offsets = (each * self.factors - mean for each in blocks)
         return np.concatenate([np.einsum("ij,ij->i", each, each) for each in offsets])
 
 

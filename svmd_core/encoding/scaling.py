@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from solver.arrays import Floats, Matrix
+from svmd_core.encoding.transposing import TILE_ROWS, columns_of
 
 Scale: TypeAlias = Literal["standard", "minmax", "unit", "maxabs", "none"]
 
@@ -60,12 +61,22 @@ def weighted_median(values: Floats, weights: Floats) -> float:
 def weighted_medians(x: Floats, weights: Floats) -> Floats:
     """`weighted_median` of each column."""
     if np.ptp(weights) > 0 or weights[0] % 1:
-        return np.array([weighted_median(column, weights) for column in x.T])
-    # Equal whole weights need no running sums, so a wide table takes one call.
+        return np.array([weighted_median(column, weights) for column in columns_of(x)])
+    # Equal whole weights need no running sums, so a tall table needs no sorting.
+    if len(x) > TILE_ROWS:
+        return np.array([_median_in_place(column) for column in columns_of(x)])
     ordered, columns = np.sort(x, axis=0), np.arange(x.shape[1])
     counts = len(x) - np.isnan(x).sum(axis=0)
     medians = ordered[(counts - 1) // 2, columns] / 2 + ordered[counts // 2, columns] / 2
     return np.where(counts > 0, medians, 0.0)
+
+
+def _median_in_place(values: Floats) -> float:
+    if not (count := len(values) - np.count_nonzero(np.isnan(values))):
+        return 0.0
+    values.partition(middle := count // 2)
+    lower = values[middle] if count % 2 else values[:middle].max()
+    return float(lower / 2 + values[middle] / 2)
 
 
 def _moments(x: Matrix, shares: Floats, largest: Floats) -> tuple[Floats, Floats]:

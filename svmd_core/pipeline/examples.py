@@ -29,6 +29,10 @@ class Examples:
             self.inputs.take(which), self.y[which], self.weights[which], self.rows[which]
         )
 
+    def read_now(self) -> None:
+        """Inputs that were to be read at their first use then need their table no more."""
+        len(self.inputs.values)
+
     def encoded_by(self, encoder: TableEncoder, transforms: Chain) -> Matrix:
         with numbering_rows(self.rows):
             return transforms.apply(encoder.encode(self.inputs))

@@ -17,6 +17,7 @@ from svmd_core.tables.storage_format import MANIFEST, OVERVIEWS
 Items = TypeVar("Items")
 
 _SHORT = 256
+_BYTES_WORTH_RELEASING = 2**24
 _NO_DETAILS: dict[str, Any] = {}
 
 
@@ -84,6 +85,11 @@ class StoredRows:
 
     def take(self, rows: Ints) -> "StoredRows":
         return StoredRows(self.layout, rows if self.rows is None else self.rows[rows])
+
+    def release(self) -> None:
+        for held in (self._bands, self._vectors):
+            if sum(array.nbytes for array in held.values()) > _BYTES_WORTH_RELEASING:
+                held.clear()
 
     def values(self, position: int) -> Floats:
         values, details = self._stored(position), self.layout.details(position)

@@ -154,6 +154,9 @@ class StoredTable(Table):
     def sample_rows(self) -> Ints:
         return self.source.layout.sample if self.source.rows is None else np.arange(0)
 
+    def release(self) -> None:
+        self.source.release()
+
     def overviews(self) -> list[Overview]:
         """Of the first columns, over all the stored rows."""
         return self.source.layout.overviews()

@@ -209,6 +209,9 @@ class Table:
         """Random rows that cost less to `take` than others do. In memory there are none."""
         return np.arange(0)
 
+    def release(self) -> None:
+        """Free the values that can be read again. In memory there are none."""
+
     def piece_rows(self, added_width: int = 0) -> int:
         """The rows that make a few megabytes, if work adds so many cells to each."""
         width = self.n_cells // max(1, self.n_rows) + added_width + 1

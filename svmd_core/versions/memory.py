@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from solver.arrays import Ints, csr_array
+from svmd_core.encoding.number import NumberEncoder
 from svmd_core.encoding.table_encoder import TableEncoder
 from svmd_core.errors import ProblemError
 from svmd_core.learners.data import FitSize
@@ -90,6 +91,9 @@ class _Estimate:
         trust = max(0.0, float(1 - doubt / (entries.mean() or 1)))
         pairs = zip(encoder.encoders, inputs.values, strict=True)
         held = sum(each.bytes_held(own) for each, own in pairs)
+        match encoder.encoders:
+            case [NumberEncoder(keeps_values=True)]:
+                held = 0
         # All the rows may have so many more categories that their matrix is sparse.
         is_sparse = encoder.is_sparse_for(n_rows) or (
             not plan.encoder.sparse and plan.encoder.is_sparse_for(n_rows)

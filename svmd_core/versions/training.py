@@ -12,6 +12,7 @@ from svmd_core.pipeline.fitting import TrainedPipeline, fit_pipeline
 from svmd_core.pipeline.intervals import residuals_of
 from svmd_core.pipeline.plan import TrainingPlan, plan_training
 from svmd_core.pipeline.warm_start import WarmStart
+from svmd_core.selection.checks.leaks import warn_of_telling_feature
 from svmd_core.selection.checks.review import review
 from svmd_core.selection.cross_validation import CrossValidation, cross_validate
 from svmd_core.selection.parts import run_in_turn
@@ -98,6 +99,7 @@ def validate(
     result, warnings = _report(validation, checked.request)
     winner = checked.plan.with_params(result.best.params)
     warnings += review(winner, checked.table, validation, None)
+    warnings += warn_of_telling_feature(winner, checked.table)
     result = result.model_copy(update=dict(checked.settlement))
     return result, _unrefuted(checked.plan, result) + warnings, HeldOutPredictions.of(validation)
 
@@ -122,6 +124,10 @@ def train(
         own = replace(budget.share(0, n_folds, n_folds + 1), stop=split)
         validation = cross_validate(cv_plan, runner, own, checked.trials)
     final = replace(budget, start=split, message="Training")
+    telling = warn_of_telling_feature(plan, checked.table)
+    # Once the examples are read, the table's own copy of them would only raise the peak of memory.
+    plan.examples.read_now()
+    checked.table.release()
     final.begin_stage(True)
 
     def fit(params: Params) -> tuple[TrainingPlan, TrainedPipeline]:
@@ -138,7 +144,7 @@ def train(
         if plan.target.task == "regression":
             outcome = validation.out_of_fold().outcome
             pipeline = replace(pipeline, residuals=residuals_of(outcome.truth, outcome.predicted))
-    of_cv += review(winner, checked.table, validation, pipeline)
+    of_cv += review(winner, checked.table, validation, pipeline) + telling
     out_of_fold = validation.out_of_fold() if validation else None
     version = NewVersion.of(
         with_training_summary(pipeline, winner.examples, out_of_fold),

@@ -83,7 +83,9 @@ class _Part:
 
     def pack(self) -> bytes:
         problems = self.problems()
-        rows = np.unique(np.concatenate([problem.rows for problem in problems]))
+        rows = problems[0].rows
+        if len(problems) > 1:
+            rows = np.unique(np.concatenate([problem.rows for problem in problems]))
         renumbered = [replace(each, rows=np.searchsorted(rows, each.rows)) for each in problems]
         entries, arrays = _together([_dump_problem(each) for each in renumbered])
         x = self.x[rows]

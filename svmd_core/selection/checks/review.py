@@ -1,4 +1,4 @@
-"""All the checks that follow a cross-validation or a fit."""
+"""The checks of what a cross-validation or a fit has given."""
 
 from svmd_core.notices import Notice
 from svmd_core.pipeline.pipeline import Pipeline
@@ -21,4 +21,4 @@ def review(
         if not search.cv_plan.splitter.cv.splitting_columns():
             warnings += time_order.warn_of_time_order(plan, table, held_out)
         warnings += leaks.warn_of_repeated_rows(plan, table, search.folds[0])
-    return warnings + leaks.warn_of_telling_feature(plan, table)
+    return warnings

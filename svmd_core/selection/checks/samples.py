@@ -13,10 +13,14 @@ def across_targets(target: Target, y: Floats, size: int, at_random: float = 0.0)
         return np.arange(len(y))
     mixed = np.random.default_rng(0).permutation(len(y))
     n_random = round(at_random * size)
-    by_target = mixed[np.argsort(y[mixed], kind="stable")]
     if target.task == "classification":
-        turn = np.arange(len(y)) - np.searchsorted(y[by_target], y[by_target])
-        spread = by_target[turn < max(4, (size - n_random) // len(target.classes))]
+        # Small integers are sorted in one pass.
+        codes = y.astype(np.min_scalar_type(len(target.classes)))
+        by_target = mixed[np.argsort(codes[mixed], kind="stable")]
+        most = max(4, (size - n_random) // len(target.classes))
+        classes = np.split(by_target, np.bincount(codes).cumsum())
+        spread = np.concatenate([rows[:most] for rows in classes])
     else:
+        by_target = mixed[np.argsort(y[mixed], kind="stable")]
         spread = by_target[np.linspace(0, len(y) - 1, size - n_random).astype(np.int64)]
     return np.union1d(mixed[:n_random], spread)

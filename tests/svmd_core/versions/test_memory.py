@@ -11,6 +11,7 @@ from service.settings import Settings
 from svmd_core.budget import Budget
 from svmd_core.errors import ProblemError
 from svmd_core.selection.request import TrainingRequest
+from svmd_core.tables import stored_rows
 from svmd_core.tables.table import Column, SparseFeatures, Table
 from svmd_core.versions.memory import find_shortfall
 from svmd_core.versions.training import check_request, train, validate
@@ -53,6 +54,10 @@ CASES = {
     "vectors": (vectors, {}),
     "components": (lambda: numbers(NUMBERS), {"preprocess": {"pca": {"components": 2}}}),
     "cells": (lambda: numbers(NUMBERS), {"learner": {"cells": {"max_rows": 500}}}),
+    "unscaled": (
+        lambda: numbers(NUMBERS),
+        {"preprocess": {"scale": "none"}, "learner": {"cells": {"max_rows": 500}}},
+    ),
     "network": (lambda: numbers(NUMBERS), {"learner": {"type": "rbf_network", "n_centers": 2}}),
     "folds": (lambda: numbers(NUMBERS), {"cv": {"folds": 2}, "time_limit": 0.3}),
 }
@@ -93,3 +98,22 @@ def test_copies_of_rows_take_less_room_than_distinct_ones():
     room = int(2.5 * NUMBERS.nbytes)
     assert find_shortfall(checked(numbers(NUMBERS)), room, fits_all_rows=True)
     assert not find_shortfall(checked(CASES["copies"][0]()), room, fits_all_rows=True)
+
+
+@pytest.mark.parametrize(("scale", "n_copies"), [("none", 1), ("standard", 2)])
+def test_a_fit_holds_the_rows_as_read_and_as_scaled_and_no_more(monkeypatch, scale, n_copies):
+    monkeypatch.setattr(stored_rows, "_BYTES_WORTH_RELEASING", 0)
+    x, held = RNG.normal(size=NUMBERS.shape), []
+    request = checked(numbers(x), preprocess={"scale": scale}, learner={"cells": {"max_rows": 500}})
+
+    def note(schedule, budget):
+        held.append(tracemalloc.get_traced_memory()[0])
+        raise InterruptedError
+
+    tracemalloc.start()
+    try:
+        with pytest.raises(InterruptedError):
+            train(request, Budget(exchange=note))
+    finally:
+        tracemalloc.stop()
+    assert n_copies < held[0] / x.nbytes < n_copies + 0.5
