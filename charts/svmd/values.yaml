@@ -11,7 +11,7 @@ image:
 # An existing Secret with the keys SVMD_DATABASE_URL (of a PostgreSQL database) and SVMD_ADMIN_KEY.
 secret: svmd
 
-# Variables of every process: SVMD_… as in docs/operations.md, and OTEL_….
+# Variables of every process: SVMD_… as in docs/settings.md, and OTEL_….
 settings:
   SVMD_REQUIRE_PROMOTION: true
 

@@ -41,10 +41,7 @@ def provide(page, folder, client, dataset, birds):
     (folder / "service").symlink_to(ROOT / "service")
     for name in ("penguins.csv", "new-rows.csv", "sales.csv"):
         (folder / name).symlink_to(PENGUINS)
-    table = pl.read_csv(PENGUINS, null_values="NA")
     match page.stem:
-        case "data":
-            table.with_row_index("id").write_excel(folder / "new.xlsx")
         case "inference-protocol":
             client.train(dataset, model="iris", target="species", features=MEASURES)
             fruit = b"grams,colour,fruit\n150,red,apple\n60,purple,plum\n"
@@ -53,7 +50,7 @@ def provide(page, folder, client, dataset, birds):
             texts, topics = messages()
             labels = ["spam" if topic == "billing" else "ham" for topic in topics]
             pl.DataFrame({"label": labels, "message": texts}).write_csv(folder / "messages.csv")
-        case "model-selection" | "predictions":
+        case "model-selection" | "thresholds":
             for name, text in tables.examples_of_judging().items():
                 (folder / name).write_text(text)
         case "networks":
