@@ -1,57 +1,47 @@
-"""The rows that a cell borrows from its neighbours, so that its machines see past its borders."""
+"""The rows that a cell borrows from its neighbours, so that its machines see past its borders.
 
-from itertools import chain
+A row's squared distance from a region is taken as the sum, over the hyperplanes that part them, of
+its squared distance from each. A region keeps the nearest outside rows, half as many as it has of
+its own, so the work stays O(rows × depth).
+"""
+
 from typing import NamedTuple
 
 import numpy as np
 
-from solver.arrays import Floats, Ints, Matrix
-from solver.cells.tree import Tree, as_rows, project
-from solver.threads import Team
+from solver.arrays import Floats, Ints
 
 
-class _Region(NamedTuple):
-    child: int
-    """A node, or below 0 a cell."""
+class Region(NamedTuple):
+    """What lies under one node of the tree, or in one cell."""
+
     own: Ints
-    outside: Ints
-    distances: Floats
+    """Ascending."""
+    outside: Ints = np.arange(0)
+    distances: Floats = np.zeros(0)
     """Squared, of the rows outside."""
 
+    def neighbours(self) -> Ints:
+        """The rows outside, from the nearest on."""
+        return self.outside[np.argsort(self.distances, kind="stable")]
 
-def neighbours(tree: Tree, x: Matrix, least: int, threads: int = 1) -> list[Ints]:
-    """For each cell, other cells' rows from the nearest on.
+    def halves(self, of_own: Floats, of_outside: Floats, least: int | None) -> list["Region"]:
+        """The left and the right one, given how far right of a hyperplane each row lies.
 
-    A row's squared distance from a cell is taken as the sum, over the hyperplanes that part them,
-    of its squared distance from each. A node keeps half as many outside rows as it has rows of
-    its own, or `least` if that is more, so the work stays O(rows × depth).
-    """
-    rows, planes = as_rows(x), tree.planes
-
-    def halves(region: _Region) -> list[_Region]:
-        node, both = region.child, np.concatenate((region.own, region.outside))
-        along, is_own = project(rows, both, planes, node), np.arange(len(both)) < len(region.own)
-        distances = np.concatenate((np.zeros(len(region.own)), region.distances))
-        with np.errstate(all="ignore"):
-            across = distances + np.square(along - tree.offsets[node])
-        is_right, found = along > tree.offsets[node], []
-        for child, on_side in zip(tree.children[node].tolist(), (~is_right, is_right), strict=True):
-            own, others = both[is_own & on_side], np.flatnonzero(~(is_own & on_side))
-            apart = np.where(on_side, distances, across)[others]
+        Each keeps `least` outside rows or more; with None, none.
+        """
+        sides = [np.flatnonzero(~(of_own > 0)), np.flatnonzero(of_own > 0)]
+        members = [self.own[side] for side in sides]
+        if least is None:
+            return [Region(own) for own in members]
+        across, found = self.distances + np.square(of_outside), []
+        for right, own in enumerate(members):
+            further = np.where((of_outside > 0) == right, self.distances, across)
+            apart = np.concatenate((np.square(of_own[sides[1 - right]]), further))
             kept = _smallest(apart, max(least, len(own) // 2))
-            found.append(_Region(child, own, both[others[kept]], apart[kept]))
+            rows = np.concatenate((members[1 - right], self.outside))
+            found.append(Region(own, rows[kept], apart[kept]))
         return found
-
-    near = [np.arange(0)] * tree.n_cells
-    root = _Region(0, np.arange(x.shape[0]), np.arange(0), np.zeros(0))
-    level = [root] if len(tree.offsets) else []
-    with Team(threads) as team:
-        while level:
-            regions = list(chain.from_iterable(team.map(halves, level)))
-            level = [region for region in regions if region.child >= 0]
-            for cell in (region for region in regions if region.child < 0):
-                near[~cell.child] = cell.outside[np.argsort(cell.distances, kind="stable")]
-    return near
 
 
 def _smallest(values: Floats, n: int) -> Ints:

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from solver.arrays import Floats, Ints, Matrix
-from solver.cells.overlap import neighbours
-from solver.cells.tree import Tree, grow
+from solver.cells.tree import Tree, grow_regions
 from solver.inputs import checked_inputs
 from solver.learners import CSVC, Classifier, Learner, NuSVC, OneClass
 from solver.subproblems import Division, Subproblem
@@ -60,15 +59,16 @@ class Partition:
     def of(cls, data: Rows, max_rows: int, seed: int, threads: int = 1) -> Self:
         near_rows = max_rows - (0 if data.labelled else int(_FAR_SHARE * max_rows))
         own_rows = max_rows if len(data.y) <= max_rows else int(_OWN_SHARE * near_rows)
-        tree, own = grow(data.x, own_rows, seed, threads)
+        tree, cells = grow_regions(data.x, own_rows, max_rows // 2, seed, threads)
         borrowed = []
-        for rows, near in zip(own, neighbours(tree, data.x, max_rows // 2, threads), strict=True):
+        for cell in cells:
+            rows, near = cell.own, cell.neighbours()
             if data.n_classes:
                 # A cell never answers a class that its own rows lack.
                 near = near[data.class_sizes(rows)[data.y[near].astype(np.int64)] > 0]
             room = min(near_rows - len(rows), int(_BORROWED * len(rows)))
             borrowed.append(near[: max(0, room)].copy())
-        return cls(data, tree, own, borrowed, max_rows, seed)
+        return cls(data, tree, [cell.own for cell in cells], borrowed, max_rows, seed)
 
     @cached_property
     def class_sizes(self) -> Ints:

@@ -11,8 +11,9 @@ from itertools import chain
 import numpy as np
 from scipy.sparse import vstack
 
-from solver.arrays import Bools, Floats, Ints, Matrix, Sparse, csr_array
+from solver.arrays import Floats, Ints, Matrix, Sparse, csr_array
 from solver.blas import serial_blas
+from solver.cells.overlap import Region
 from solver.jit import compiled, inlined
 from solver.threads import Team
 from solver.tiles.rows import Rows, rows_of
@@ -61,28 +62,43 @@ def grow(x: Matrix, max_rows: int, seed: int = 0, threads: int = 1) -> tuple[Tre
 
     A cell has more than `max_rows` rows only if they are all equal, as far as float64 can tell.
     """
+    tree, cells = grow_regions(x, max_rows, None, seed, threads)
+    return tree, [cell.own for cell in cells]
+
+
+def grow_regions(
+    x: Matrix, max_rows: int, least_outside: int | None, seed: int = 0, threads: int = 1
+) -> tuple[Tree, list[Region]]:
+    """As `grow`, and each cell also has that many of the nearest outside rows, or more."""
     rows = as_rows(x)
 
-    def split(node: tuple[Ints, np.random.Generator]) -> tuple[Sparse, float, Bools] | None:
+    def split(
+        node: tuple[Region, np.random.Generator],
+    ) -> tuple[Sparse, float, list[Region]] | None:
+        region, rng = node
         with np.errstate(all="ignore"):
-            return _split(x, rows, *node) if len(node[0]) > max_rows else None
+            if len(region.own) <= max_rows or not (found := _split(x, rows, region.own, rng)):
+                return None
+            normal, offset, along = found
+            outside = project(rows, region.outside, rows_of(normal, sparse=True), 0)
+            return normal, offset, region.halves(along - offset, outside - offset, least_outside)
 
     normals: list[Sparse] = [csr_array((0, x.shape[1]))]
     offsets: list[float] = []
-    cells: list[Ints] = []
+    cells: list[Region] = []
     # Level by level, the nodes and cells come in the order in which their parents list them.
     links: list[int] = []
-    level = [(np.arange(x.shape[0]), np.random.default_rng(seed))]
+    level = [(Region(np.arange(x.shape[0])), np.random.default_rng(seed))]
     with serial_blas(), Team(threads) as team:
         while level:
             parents, splits, level = level, team.map(split, level), []
-            for (members, rng), found in zip(parents, splits, strict=True):
+            for (region, rng), found in zip(parents, splits, strict=True):
                 links.append(~len(cells) if found is None else len(offsets))
                 if found is None:
-                    cells.append(members)
+                    cells.append(region)
                     continue
-                normal, offset, right = found
-                level += zip((members[~right], members[right]), rng.spawn(2), strict=True)
+                normal, offset, halves = found
+                level += zip(halves, rng.spawn(2), strict=True)
                 normals.append(normal)
                 offsets.append(offset)
     children = np.array(links[1:], np.int64).reshape(-1, 2)
@@ -91,8 +107,8 @@ def grow(x: Matrix, max_rows: int, seed: int = 0, threads: int = 1) -> tuple[Tre
 
 def _split(
     x: Matrix, rows: Rows, members: Ints, rng: np.random.Generator
-) -> tuple[Sparse, float, Bools] | None:
-    """A hyperplane with some of these rows on each side, and which are on its right."""
+) -> tuple[Sparse, float, Floats] | None:
+    """A hyperplane with some of these rows on each side, and how far along its normal each is."""
     drawn = rng.choice(members, min(len(members), _SAMPLE_ROWS), replace=False)
     # If the sample's rows are all equal, look through the others for one that differs.
     batches = (members[at : at + _SAMPLE_ROWS] for at in range(0, len(members), _SAMPLE_ROWS))
@@ -102,7 +118,7 @@ def _split(
         normal, middle = found
         along = project(rows, members, rows_of(normal, sparse=True), 0)
         if (offset := _balanced(along, middle)) is not None:
-            return normal, offset, along > offset
+            return normal, offset, along
     return None
 
 

@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 import solver
-from solver.cells.overlap import neighbours
 from solver.cells.partition import Partition, Rows
 from solver.cells.sizing import choose_sizes
 from solver.cells.sweep import sweep_cells
-from solver.cells.tree import grow
+from solver.cells.tree import grow_regions
 
 
 def rows_of(x, y):
@@ -27,11 +26,11 @@ def squared_distances(tree, x, cell):
 
 def test_a_cells_neighbours_are_the_nearest_rows_outside_it():
     x = np.random.default_rng(0).normal(size=(1000, 3))
-    tree, cells = grow(x, 100)
-    for cell, near in enumerate(neighbours(tree, x, len(x))):
-        distances = squared_distances(tree, x, cell)
-        assert sorted([*near, *cells[cell]]) == list(range(1000))
-        np.testing.assert_allclose(distances[near], np.sort(distances)[len(cells[cell]) :])
+    tree, cells = grow_regions(x, 100, len(x))
+    for cell, region in enumerate(cells):
+        near, distances = region.neighbours(), squared_distances(tree, x, cell)
+        assert sorted([*near, *region.own]) == list(range(1000))
+        np.testing.assert_allclose(distances[near], np.sort(distances)[len(region.own) :])
 
 
 def test_overlap_brings_the_decisions_near_the_exact_ones():
