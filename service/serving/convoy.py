@@ -1,33 +1,52 @@
 """Small calls that arrive together take each step together, on the event loop.
 
 One call passes through more code than a processor's caches and branch predictor hold. So it is
-quicker to read all the calls, then predict for all, then answer all, than to finish each in turn.
-No call waits for another to arrive, and they share no data.
+quicker to take all the calls through one step, and then all through the next, than to finish each
+in turn. No call waits for another to arrive, and they share no data.
 """
 
 import asyncio
-from collections.abc import Callable
-from typing import TypeVar, TypeVarTuple
+from contextvars import Context, copy_context
+from typing import Any, TypeVar
+
+from svmd_core.steps import Steps
 
 T = TypeVar("T")
-Arguments = TypeVarTuple("Arguments")
+
+_MOST_UNDER_WAY = 32
+"""Bounds the memory of half-done calls. A longer convoy would be no quicker."""
 
 
 class Convoy:
-    """`most` bounds the calls that hold their parsed bodies and replies at once."""
+    """Gathers the calls of one turn of the event loop, and runs them in the next."""
 
-    def __init__(self, most: int) -> None:
-        self._most, self._n_calls = most, 0
+    def __init__(self) -> None:
+        self._waiting: list[tuple[Steps[Any], Context, asyncio.Future[Any]]] = []
 
-    async def run(self, work: Callable[[*Arguments], T], *args: *Arguments) -> T:
-        if self._n_calls >= self._most:
-            return work(*args)
-        self._n_calls += 1
-        try:
-            await asyncio.sleep(0)
-            result = work(*args)
-            if self._n_calls > 1:
-                await asyncio.sleep(0)
-            return result
-        finally:
-            self._n_calls -= 1
+    def run(self, steps: Steps[T]) -> asyncio.Future[T]:
+        loop = asyncio.get_running_loop()
+        if not self._waiting:
+            loop.call_soon(self._set_off)
+        outcome: asyncio.Future[T] = loop.create_future()
+        self._waiting.append((steps, copy_context(), outcome))
+        return outcome
+
+    def _set_off(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        for start in range(0, len(waiting), _MOST_UNDER_WAY):
+            calls = waiting[start : start + _MOST_UNDER_WAY]
+            while calls:
+                calls = [call for call in calls if _take_step(*call)]
+
+
+def _take_step(steps: Steps[T], context: Context, outcome: asyncio.Future[T]) -> bool:
+    """Whether the call has more steps to take."""
+    if outcome.cancelled():
+        return False
+    try:
+        context.run(next, steps)
+    except StopIteration as end:
+        outcome.set_result(end.value)
+    except Exception as error:
+        outcome.set_exception(error)
+    return not outcome.done()

@@ -27,6 +27,7 @@ from service.web.offloading import SMALL_INPUT_BYTES, Offloader, ReaderLane
 from service.web.sending import PIECE_BYTES, file_reply, paced
 from solver import available_cpus
 from svmd_core.pipeline.computing import ReplyTooLargeError
+from svmd_core.steps import Steps, finish
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -34,6 +35,8 @@ Arguments = TypeVarTuple("Arguments")
 # Sizes are the bytes of the model that a call passes over. These two are about 0.5 and 60 ms.
 _INLINE_MODEL_BYTES, _BRIEF_MODEL_BYTES = 2**24, 2**31
 _BYTES_A_ROW_COSTS_ANYWAY = 2**16
+_MOST_BYTES_IN_CONVOY = 2**12
+"""Every connection may have a parsed body waiting there, outside the budget."""
 
 _MOST_BRIEF_VALUES, _MOST_VALUES_IN_PROCESS = 2**17, 2**20
 MOST_JSON_BYTES_IN_PROCESS = 8 * 2**20
@@ -50,7 +53,7 @@ class Dispatcher:
             settings.model_copy(update={"max_reply_values": min(most, settings.max_reply_values)})
             for most in (_MOST_BRIEF_VALUES, _MOST_VALUES_IN_PROCESS)
         )
-        self._single_rows = Convoy(most=256)
+        self._convoy = Convoy()
         width = max(2, available_cpus())
         self._brief = Lane("predictions", width, most_waiting=1024)
         self._slow = Lane("explanations and files", width, most_waiting=256)
@@ -74,7 +77,7 @@ class Dispatcher:
         loaded: LoadedVersion,
         n_rows: int,
         n_bytes: int,
-        work: Callable[[Settings, *Arguments], Rendered],
+        work: Callable[[Settings, *Arguments], Steps[Rendered]],
         *args: *Arguments,
         may_be_slow: bool = False,
     ) -> Rendered | None:
@@ -85,14 +88,15 @@ class Dispatcher:
             return None
         if self._n_bulk:
             self._crowded_until = time.monotonic() + _CROWDED_SECONDS
+        steps = work(self._when_brief, *args)
         try:
             if may_be_slow:
-                return await self._slow.run(work, self._when_brief, *args)
+                return await self._slow.run(finish, steps)
             if model_bytes > _INLINE_MODEL_BYTES or n_bytes > SMALL_BYTES:
-                return await self._brief.run(work, self._when_brief, *args)
-            if n_rows == 1:
-                return await self._single_rows.run(work, self._when_brief, *args)
-            return work(self._when_brief, *args)
+                return await self._brief.run(finish, steps)
+            if n_rows == 1 and n_bytes <= _MOST_BYTES_IN_CONVOY:
+                return await self._convoy.run(steps)
+            return finish(steps)
         except ReplyTooLargeError as error:
             self._require_allowed(error)
             return None

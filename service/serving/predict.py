@@ -13,7 +13,8 @@ from service.web.bodies import LargeBody, whole
 from svmd_core.errors import numbering_rows
 from svmd_core.json_text import parse_json
 from svmd_core.limits import check_prediction_size
-from svmd_core.pipeline.prediction import Question, predict_rows, predict_table
+from svmd_core.pipeline.prediction import Question, predict_rows_in_steps, predict_table
+from svmd_core.steps import Steps, finish
 from svmd_core.validation import validated
 
 
@@ -36,13 +37,16 @@ def predict(
     loaded: LoadedVersion,
     request: PredictRequest,
     as_csv: bool,
-) -> Rendered:
+) -> Steps[Rendered]:
     """The database is read only for a request that names a dataset."""
     pipeline, question = loaded.pipeline, question_of(request)
     if request.dataset is None:
         rows, start = request.rows or [], request.first_row
         with numbering_rows(range(start, start + len(rows))):
-            answers = predict_rows(pipeline, rows, request.columns, question, settings)
+            answers = yield from predict_rows_in_steps(
+                pipeline, rows, request.columns, question, settings
+            )
+        yield
         TRAFFIC.count(loaded, answers.inputs, answers.own_predictions)
         return render(loaded, answers, as_csv)
     table = open_table(database, request.dataset)
@@ -65,4 +69,5 @@ def predict_whole(
 ) -> Rendered:
     """All the steps in one, for a bulk call."""
     request = read_request(whole(body), settings, scope)
-    return predict(settings, database, versions(request.model, request.version), request, as_csv)
+    loaded = versions(request.model, request.version)
+    return finish(predict(settings, database, loaded, request, as_csv))

@@ -9,6 +9,7 @@ from service.settings import Settings
 from service.storage.database import Database
 from service.web.received import ReceivedFile
 from svmd_core.pipeline.prediction import Question, predict_file
+from svmd_core.steps import Steps, finish
 
 
 def answer_file_whole(
@@ -21,7 +22,7 @@ def answer_file_whole(
     as_csv: bool,
 ) -> Rendered:
     """For a bulk call."""
-    return answer_file(settings, versions(query.model, version), received, query, as_csv)
+    return finish(answer_file(settings, versions(query.model, version), received, query, as_csv))
 
 
 def answer_file(
@@ -30,10 +31,11 @@ def answer_file(
     received: ReceivedFile,
     query: FileQuery,
     as_csv: bool,
-) -> Rendered:
+) -> Steps[Rendered]:
     options = query.options_for(query.outputs)
     question = Question(query.keep or None, query.outputs, query.threshold, options)
     with received.path.open("rb") as file:
         answers = predict_file(loaded.pipeline, file, query, question, settings)
+    yield
     TRAFFIC.count(loaded, answers.inputs, answers.own_predictions)
     return render(loaded, answers, as_csv)

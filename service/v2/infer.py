@@ -12,15 +12,19 @@ from service.v2.outputs import compute_outputs
 from service.v2.raw import read_raw_call
 from service.web.bodies import LargeBody, whole
 from svmd_core.pipeline.row_warnings import row_warnings
+from svmd_core.steps import Steps, finish
 
 
-def answer_call(settings: Settings, loaded: LoadedVersion, call: Call) -> Rendered:
+def answer_call(settings: Settings, loaded: LoadedVersion, call: Call) -> Steps[Rendered]:
     pipeline = loaded.pipeline
     pipeline.require_room(call.n_rows, settings)
     inputs = read_inputs(pipeline.encoder, call.inputs)
-    outputs, predicted = compute_outputs(pipeline, inputs, call, settings)
+    yield
+    outputs, predicted = yield from compute_outputs(pipeline, inputs, call, settings)
+    warnings = row_warnings(pipeline, inputs)
+    yield
     TRAFFIC.count(loaded, inputs, predicted if call.threshold is None else None)
-    return write_reply(call, loaded.model, loaded.version, outputs, row_warnings(pipeline, inputs))
+    return write_reply(call, loaded.model, loaded.version, outputs, warnings)
 
 
 def answer_whole(
@@ -40,4 +44,4 @@ def answer_whole(
     else:
         loaded = versions(name, reference)
         call = read_raw_call(content, loaded.pipeline.schema, settings)
-    return answer_call(settings, loaded, call)
+    return finish(answer_call(settings, loaded, call))

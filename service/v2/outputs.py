@@ -14,11 +14,12 @@ from solver.arrays import Floats
 from svmd_core.encoding.table_encoder import Inputs
 from svmd_core.errors import Code, ProblemError, listed
 from svmd_core.limits import Limits
-from svmd_core.pipeline.computing import compute, require_reply_room
+from svmd_core.pipeline.computing import compute_in_steps, require_reply_room
 from svmd_core.pipeline.intervals import INTERVAL
 from svmd_core.pipeline.output import Output
 from svmd_core.pipeline.outputs import OUTPUTS, PROBABILITY
 from svmd_core.pipeline.pipeline import Pipeline
+from svmd_core.steps import Steps
 
 PREDICT = "predict"
 TENSORS = {output.tensor: output for output in OUTPUTS.values() if output.tensor}
@@ -79,10 +80,12 @@ def choose_outputs(pipeline: Pipeline, call: Call, limits: Limits) -> list[Outpu
 
 def compute_outputs(
     pipeline: Pipeline, inputs: Inputs, call: Call, limits: Limits
-) -> tuple[list[Tensor], Floats]:
+) -> Steps[tuple[list[Tensor], Floats]]:
     """The named outputs in that order, or the usual ones if none is named; and the predictions."""
     offer, wanted = _offer_of(pipeline), choose_outputs(pipeline, call, limits)
-    predicted, computed = compute(pipeline, inputs, wanted, call.threshold, limits, call.options)
+    predicted, computed = yield from compute_in_steps(
+        pipeline, inputs, wanted, call.threshold, limits, call.options
+    )
     tensors = []
     for name in call.outputs or offer.usual:
         if name == PREDICT:

@@ -80,15 +80,19 @@ class NumberEncoder(ColumnEncoder[Floats]):
 
     def encode(self, values: Floats) -> Floats:
         gaps = np.isnan(values)
-        if len(values) > TILE_ROWS and self.keeps_values and not gaps.any():
+        has_gaps = np.count_nonzero(gaps)
+        if len(values) > TILE_ROWS and self.keeps_values and not has_gaps:
             return np.ascontiguousarray(values)  # A copy would double a large fit's memory.
         block = values.copy()
-        if self.required and gaps.any():
-            row, column = np.argwhere(gaps)[0]
-            raise gap_refused(row, self.features[column])
-        np.copyto(block, self.fill, where=gaps)
-        block -= self.center
-        block *= self.factor
+        if has_gaps:
+            if self.required:
+                row, column = np.argwhere(gaps)[0]
+                raise gap_refused(row, self.features[column])
+            np.copyto(block, self.fill, where=gaps)
+        # NumPy takes a shortcut for operands of one shape.
+        cells = block[0] if len(block) == 1 else block
+        cells -= self.center
+        cells *= self.factor
         return block
 
     @property

@@ -11,6 +11,7 @@ from svmd_core.errors import Code, ProblemError, numbering_rows
 from svmd_core.limits import Limits
 from svmd_core.pipeline.output import Batch, Computed, Output
 from svmd_core.pipeline.pipeline import Pipeline
+from svmd_core.steps import Steps
 
 _DECISION_VALUES_AT_ONCE = 2**21
 
@@ -45,7 +46,7 @@ def require_reply_room(
         raise ReplyTooLargeError.of(n_rows, width, limit)
 
 
-def compute(
+def compute_in_steps(
     pipeline: Pipeline,
     inputs: Inputs,
     outputs: Sequence[Output],
@@ -53,12 +54,13 @@ def compute(
     limits: Limits,
     options: Mapping[str, Any],
     columns: list[str] | None = None,
-) -> tuple[Floats, dict[str, Computed]]:
+) -> Steps[tuple[Floats, dict[str, Computed]]]:
     """What `Pipeline.predict` gives, and each output by its name."""
     step = _DECISION_VALUES_AT_ONCE // pipeline.model.n_outputs + 1
     # An output's `fields` describe all the rows together, so they cannot be joined from pieces.
     if inputs.n_rows <= step or any(output.fields for output in outputs):
-        decision = pipeline.decision(inputs)
+        decision = yield from pipeline.decision_in_steps(inputs)
+        yield
         predicted = pipeline.predict(decision, threshold)
         if not outputs:
             return predicted, {}
@@ -68,7 +70,7 @@ def compute(
     for start in range(0, inputs.n_rows, step):
         rows = np.arange(start, min(start + step, inputs.n_rows))
         with numbering_rows(rows):
-            predicted[rows], piece = compute(
+            predicted[rows], piece = yield from compute_in_steps(
                 pipeline, inputs.take(rows), outputs, threshold, limits, options, columns
             )
         for name, computed in piece.items():

@@ -17,6 +17,7 @@ from svmd_core.errors import Code, ProblemError, numbering_rows
 from svmd_core.learners.model import FittedModel
 from svmd_core.limits import Limits
 from svmd_core.pipeline.target import Target
+from svmd_core.steps import Steps, finish
 from svmd_core.transforms.chain import Chain
 
 _CELLS_PER_BATCH = 2**23
@@ -102,12 +103,17 @@ class Pipeline:
 
     def decision(self, inputs: Inputs) -> Floats:
         """One value per row and machine."""
+        return finish(self.decision_in_steps(inputs))
+
+    def decision_in_steps(self, inputs: Inputs) -> Steps[Floats]:
         stop_if_cancelled()
         n_rows, step = inputs.n_rows, _CELLS_PER_BATCH // (self.dense_width + 1) + 1
         if n_rows > _ROWS_PER_BATCH and is_cancellable():
             step = min(step, _ROWS_PER_BATCH)
         if 0 < n_rows <= step:
-            return self.model.decision(self.preprocess(inputs))
+            x = self.preprocess(inputs)
+            yield
+            return self.model.decision(x)
         decision = np.empty((n_rows, self.model.n_outputs))
         for start in range(0, n_rows, step):
             stop_if_cancelled()

@@ -10,7 +10,7 @@ from solver.arrays import Floats
 from svmd_core.encoding.table_encoder import Inputs
 from svmd_core.limits import Limits, check_prediction_size
 from svmd_core.notices import Notice
-from svmd_core.pipeline.computing import compute, require_reply_room
+from svmd_core.pipeline.computing import compute_in_steps, require_reply_room
 from svmd_core.pipeline.output import Computed, Output
 from svmd_core.pipeline.outputs import OUTPUTS
 from svmd_core.pipeline.pipeline import Pipeline
@@ -21,6 +21,7 @@ from svmd_core.readers.parsed import Parsed
 from svmd_core.readers.reading import read_file
 from svmd_core.readers.source import Expected
 from svmd_core.schemas import Label, Row
+from svmd_core.steps import Steps, finish
 from svmd_core.tables.table import Table
 
 
@@ -71,13 +72,24 @@ def predict_rows(
     question: Question,
     limits: Limits,
 ) -> Answers:
+    return finish(predict_rows_in_steps(pipeline, rows, columns, question, limits))
+
+
+def predict_rows_in_steps(
+    pipeline: Pipeline,
+    rows: Sequence[Row],
+    columns: list[str] | None,
+    question: Question,
+    limits: Limits,
+) -> Steps[Answers]:
     check_prediction_size(len(rows), limits, "split them over several calls")
     require_reply_room(pipeline, len(rows), question.wanted, len(question.keep or ()), limits)
     kept = None
     if question.keep is not None:
         kept = kept_cells(as_records(pipeline.schema, rows, columns), question.keep)
     inputs = read_rows(pipeline.encoder, rows, columns, question.keep or ())
-    return _answer(pipeline, inputs, kept, question, limits, columns)
+    yield
+    return (yield from _answer(pipeline, inputs, kept, question, limits, columns))
 
 
 def predict_table(pipeline: Pipeline, table: Table, question: Question, limits: Limits) -> Answers:
@@ -93,7 +105,7 @@ def predict_table(pipeline: Pipeline, table: Table, question: Question, limits: 
         cells = {name: column.cells() for name, column in found.items() if column is not None}
         kept = [{name: cells[name][row] for name in cells} for row in range(table.n_rows)]
     inputs = pipeline.encoder.read(table, question.keep or ())
-    return _answer(pipeline, inputs, kept, question, limits)
+    return finish(_answer(pipeline, inputs, kept, question, limits))
 
 
 def predict_file(
@@ -125,9 +137,9 @@ def _answer(
     question: Question,
     limits: Limits,
     columns: list[str] | None = None,
-) -> Answers:
+) -> Steps[Answers]:
     pipeline.require_room(inputs.n_rows, limits)
-    predicted, outputs = compute(
+    predicted, outputs = yield from compute_in_steps(
         pipeline, inputs, question.wanted, question.threshold, limits, question.options, columns
     )
     predictions = pipeline.target.labels(predicted)

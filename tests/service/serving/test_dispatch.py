@@ -15,7 +15,7 @@ from service.serving.mirror import Mirror
 from service.settings import Settings
 from service.storage.database import Database, DatabaseUnavailableError
 from service.web.lanes import Lane
-from svmd_core.cancellation import CancelledWorkError, cancellation
+from svmd_core.cancellation import CancelledWorkError, cancellation, stop_if_cancelled
 from svmd_core.errors import ProblemError
 
 
@@ -26,37 +26,56 @@ from svmd_core.errors import ProblemError
 def test_only_few_small_rows_run_on_the_event_loop(n_rows, n_bytes, thread):
     loaded = SimpleNamespace(bytes_per_row=10**5, bytes_per_character=0)
     dispatcher = Dispatcher(None, None, SimpleNamespace(settings=Settings()))
-    name = asyncio.run(
-        dispatcher.if_brief(loaded, n_rows, n_bytes, lambda _: threading.current_thread().name)
-    )
+
+    def work(_):
+        yield
+        return threading.current_thread().name
+
+    name = asyncio.run(dispatcher.if_brief(loaded, n_rows, n_bytes, work))
     assert name.startswith(thread) if thread else name is None
 
 
-@pytest.mark.parametrize(
-    ("most", "order"),
-    [(3, "ra rb rc pa pb pc wa wb wc"), (2, "ra rb rc pc wc pa pb wa wb")],
-)
-def test_a_bounded_convoy_takes_each_step_together_and_an_error_stays_with_its_call(most, order):
-    convoy, steps = Convoy(most), []
+def test_a_convoy_takes_a_bounded_number_of_calls_through_each_step_together(monkeypatch):
+    monkeypatch.setattr("service.serving.convoy._MOST_UNDER_WAY", 3)
+    convoy, taken = Convoy(), []
 
-    def predict(name):
-        steps.append(f"p{name}")
-        return name.upper()
+    def spell(word):
+        for letter in word:
+            taken.append(letter)
+            yield
+        return word
 
-    async def call(name):
-        steps.append(f"r{name}")
-        answer = await convoy.run(predict, name)
-        steps.append(f"w{name}")
-        return answer
+    async def crowd(*words):
+        assert await asyncio.gather(*(convoy.run(spell(word)) for word in words)) == list(words)
+
+    asyncio.run(crowd("abc", "1", "XY", "de", "23"))
+    asyncio.run(crowd("fg"))
+    assert "".join(taken) == "a1XbYc" + "d2e3" + "fg"
+
+
+def test_in_a_convoy_an_error_a_hang_up_and_a_cancellation_stay_with_their_own_calls():
+    convoy = Convoy()
+
+    def read(text):
+        yield
+        stop_if_cancelled()
+        return int(text)
+
+    async def call(text):
+        cancellation.set(hung_up := threading.Event())
+        if text == "hangs up":
+            hung_up.set()
+        return await convoy.run(read(text))
 
     async def crowd():
-        calls = convoy.run(int, "x"), convoy.run(int, "1")
-        error, number = await asyncio.gather(*calls, return_exceptions=True)
-        assert (type(error), number) == (ValueError, 1)
-        assert await asyncio.gather(*map(call, "abc")) == ["A", "B", "C"]
+        tasks = [asyncio.create_task(call(text)) for text in ("hangs up", "x", "1", "2")]
+        await asyncio.sleep(0)
+        tasks[2].cancel()
+        return await asyncio.wait_for(asyncio.gather(*tasks, return_exceptions=True), 60)
 
-    asyncio.run(crowd())
-    assert steps == order.split()
+    *errors, answer = asyncio.run(crowd())
+    assert list(map(type, errors)) == [CancelledWorkError, ValueError, asyncio.CancelledError]
+    assert answer == 2
 
 
 def test_bulk_calls_overlap_only_as_far_as_memory_allows_on_a_host_of_many_cpus(monkeypatch):

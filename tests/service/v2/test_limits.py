@@ -9,6 +9,7 @@ from service.settings import Settings
 from service.v2.infer import answer_call
 from service.v2.messages import read_call
 from svmd_core.errors import ProblemError
+from svmd_core.steps import finish
 from tests.svmd_core.tables import table_of, trained
 
 
@@ -24,7 +25,7 @@ def test_a_limit_holds_to_the_unit(name, needed):
     def answer(limit):
         settings = Settings(**{name: limit})
         call = read_call(body, len(body), settings)
-        return answer_call(settings, LoadedVersion("m", 1, pipeline, 0), call)
+        return finish(answer_call(settings, LoadedVersion("m", 1, pipeline, 0), call))
 
     assert answer(needed).n_rows == 5
     with pytest.raises(ProblemError, match=rf"(limit of|limit is|1 to) {needed - 1}\b"):

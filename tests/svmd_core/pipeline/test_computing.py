@@ -11,6 +11,7 @@ from svmd_core.errors import ProblemError
 from svmd_core.limits import Limits
 from svmd_core.pipeline import computing
 from svmd_core.pipeline.outputs import DECISION, PROBABILITY
+from svmd_core.steps import finish
 from tests.svmd_core.tables import LIMITS, mixed_table, trained
 
 
@@ -23,8 +24,8 @@ def test_pieces_give_the_numbers_of_the_whole(pipeline, monkeypatch):
     inputs = pipeline.encoder.read(mixed_table(seed=1))
     decision = pipeline.decision(inputs)
     monkeypatch.setattr(computing, "_DECISION_VALUES_AT_ONCE", 20)
-    predicted, outputs = computing.compute(
-        pipeline, inputs, [DECISION, PROBABILITY], None, LIMITS, {}
+    predicted, outputs = finish(
+        computing.compute_in_steps(pipeline, inputs, [DECISION, PROBABILITY], None, LIMITS, {})
     )
     assert predicted.tolist() == pipeline.predict(decision).tolist()
     np.testing.assert_allclose(outputs["decision"].values, decision, atol=1e-12)
