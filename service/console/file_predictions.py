@@ -4,20 +4,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-import numpy as np
-
 from service.console.kept_files import keep_file
 from service.console.row_numbers import RowNumbers
 from service.serving.cache import load_version
 from service.settings import Settings
 from service.storage.database import Database
 from service.web.received import ReceivedFile
-from svmd_core.errors import ProblemError
 from svmd_core.notices import Notice
 from svmd_core.pipeline.csv_answers import write_csv
 from svmd_core.pipeline.prediction import Question, predict_table, read_for
 from svmd_core.pipeline.rows import Record
 from svmd_core.readers.options import FileOptions
+from svmd_core.readers.row_lines import naming_lines
 from svmd_core.schemas import Label
 
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 10, 12
@@ -48,12 +46,8 @@ def predict_and_keep(
         parsed = read_for(pipeline, file, options, settings)
     table, numbers = parsed.table, RowNumbers(parsed.lines, parsed.read_as.sheet is not None)
     names = [column.name for column in table.columns]
-    try:
+    with naming_lines(parsed.lines):
         answers = predict_table(pipeline, table, Question(names, outputs), settings)
-    except ProblemError as error:
-        if error.row is not None and parsed.lines:
-            error.line = int(parsed.lines.at(np.array([error.row]))[0])
-        raise
     with NamedTemporaryFile(prefix="svmd-export-") as spool:
         # With the byte order mark, Excel reads the file as UTF-8.
         (path := Path(spool.name)).write_bytes(write_csv(answers).encode("utf-8-sig"))

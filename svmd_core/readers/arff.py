@@ -15,6 +15,7 @@ from svmd_core.limits import check_size
 from svmd_core.readers.file_format import Contents, FileFormat, no_rows
 from svmd_core.readers.grid_table import type_grid
 from svmd_core.readers.header import distinct_names
+from svmd_core.readers.row_lines import RowLines, naming_lines
 from svmd_core.readers.source import Source, count_bytes
 from svmd_core.tables.dates import DateOrder
 from svmd_core.tables.grid import Grid
@@ -76,8 +77,10 @@ def _read(source: Source) -> Contents:
     declared = {name: attribute.type for name, attribute in zip(names, attributes, strict=True)}
     grid, decimals = Grid.of_rows(cells, len(names)), source.given_decimals
     source = replace(source, expected=expected)
-    contents = type_grid(grid, range(len(names)), names, decimals, source, declared)
-    return contents.on_lines(lines["line"].to_numpy()).noting(warnings)
+    numbers = lines["line"].to_numpy()
+    with naming_lines(RowLines.of(numbers)):
+        contents = type_grid(grid, range(len(names)), names, decimals, source, declared)
+    return contents.on_lines(numbers).noting(warnings)
 
 
 def _attribute(line: str, number: int) -> _Attribute:

@@ -10,6 +10,7 @@ from svmd_core.readers.data_rows import data_rows
 from svmd_core.readers.file_format import Contents, no_rows
 from svmd_core.readers.header import distinct_names, find_header
 from svmd_core.readers.layout import judged, records_of
+from svmd_core.readers.row_lines import RowLines, naming_lines
 from svmd_core.readers.source import Source
 from svmd_core.tables import wide
 from svmd_core.tables.column_types import Typed, type_short_text, type_text
@@ -61,8 +62,10 @@ def read_grid(
         if header.types
         else {}
     )
-    contents = type_grid(body, positions, names, decimals, source, declared)
-    return contents.on_lines(lines[kept][is_data]).noting(
+    lines = lines[kept][is_data]
+    with naming_lines(RowLines.of(lines)):
+        contents = type_grid(body, positions, names, decimals, source, declared)
+    return contents.on_lines(lines).noting(
         warnings + header.warnings + repeated + dropped,
         decimal=decimals.mark,
         header=header.names is not None,

@@ -1,11 +1,14 @@
 """Where each row of a table stood in its file, so that people can find it there."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from solver.arrays import Ints
+from svmd_core.errors import ProblemError
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,3 +34,14 @@ class RowLines:
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         return cls(*np.frombuffer(data, "<i8").reshape(2, -1))
+
+
+@contextmanager
+def naming_lines(lines: RowLines | None) -> Iterator[None]:
+    """An error about a row also gets that row's line."""
+    try:
+        yield
+    except ProblemError as error:
+        if lines is not None and error.row is not None:
+            error.line = int(lines.at(np.array([error.row]))[0])
+        raise

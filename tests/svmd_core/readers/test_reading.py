@@ -328,7 +328,7 @@ def test_a_broken_file_is_refused_by_place(content, mention):
         ('{"columns": ["x"], "rows": [{"y": 1}]}', {}, {"column": "y"}),
         ('{"columns": ["x", "x"], "rows": [[1, 2]]}', {}, {"column": "x"}),
         ("a\n1\n", {"types": "b:number"}, {"column": "b"}),
-        ("day\n\n03/04/2025\n", {"types": "day:datetime"}, {"row": 0, "column": "day"}),
+        ("d\n\n03/04/2025\n", {"types": "d:datetime"}, {"row": 0, "line": 3, "column": "d"}),
         (parquet({"tags": [{"a": 1}]}), {}, {"column": "tags"}),
         (parquet({"d": pl.Series([0, 10**7]).cast(pl.Date)}), {}, {"row": 1, "column": "d"}),
     ],

@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 import xlsxwriter
 
+from svmd_core.errors import RowError
 from svmd_core.limits import Limits
 from svmd_core.readers.options import FileOptions
 from svmd_core.readers.reading import read_file
 from svmd_core.readers.row_lines import RowLines
+from svmd_core.readers.source import Expected
 
 WIDE = ",1" * 120
 
@@ -35,6 +37,7 @@ FILES = {
     "wide": f"line{''.join(f',c{n}' for n in range(120))}\n2{WIDE}\n3{WIDE}\n".encode(),
     "libsvm": b"# note\n2 1:1 2:3\n\n4 1:2\n5 2:1\n",
     "arff": b"@relation r\n@attribute line numeric\n@data\n% note\n5\n\n7\n",
+    "json lines": b'// note\n{"line": 2}\n\n  {"line": 4}\r\n{"line": 5}',
     "workbook": workbook(),
 }
 
@@ -44,3 +47,19 @@ def test_rows_know_their_lines(name):
     parsed = read_file(io.BytesIO(FILES[name]), FileOptions(), Limits())
     lines, table = RowLines.from_bytes(parsed.lines.to_bytes()), parsed.table
     assert lines.at(np.arange(table.n_rows)).tolist() == table.columns[0].cells()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"a,b\n\n1,1\n\n\n\nx,2\n",
+        b"@relation r\n@attribute a string\n@data\n1\n\n% note\nx\n",
+        b'{"a": 1}\n\n\n\n\n// note\n{"a": "x"}\n',
+    ],
+    ids=["csv", "arff", "jsonl"],
+)
+def test_a_refused_cell_has_its_line(content):
+    expected = Expected(types={"a": "number"}, predicting=True)
+    with pytest.raises(RowError) as caught:
+        read_file(io.BytesIO(content), FileOptions(), Limits(), expected)
+    assert caught.value.place() == {"row": 1, "line": 7, "column": "a"}
