@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import takewhile
 from typing import Any
@@ -13,8 +13,10 @@ from pydantic import BaseModel
 from service.console.messages import prose, row_namer
 from service.console.wording import KERNELS, LEARNERS, METRICS
 from svmd_core.schemas import Value
+from svmd_core.tables.table import as_number
 
 NOTHING = "–"
+_MOST_NAMES = 8
 _SHARES = ("accuracy", "balanced_accuracy")
 
 
@@ -67,6 +69,11 @@ def cell(value: Value | None) -> str:
     return "" if value is None else str(value)
 
 
+def roughly(value: Value) -> Value:
+    """Without the last digits that a computed number, such as a median, may have."""
+    return as_number(float(f"{value:.7g}")) if isinstance(value, float) else value
+
+
 def number_columns(rows: Iterable[Mapping[str, Value | None]]) -> set[str]:
     """Those that are set flush right."""
     return {name for row in rows for name, value in row.items() if type(value) in (int, float)}
@@ -82,8 +89,9 @@ def chosen(value: Any) -> str:
     """The value of a choice of `auto`."""
     if isinstance(value, list):
         return ", ".join(map(chosen, value)) or "None"
-    if isinstance(value, dict) and value.keys() == {"type"}:
-        return chosen(value["type"])
+    if isinstance(value, dict) and "type" in value:
+        rest = {name: each for name, each in value.items() if name != "type"}
+        return chosen(value["type"]) + (f" ({setting(rest)})" if rest else "")
     if isinstance(value, str):
         return {**KERNELS, **LEARNERS, **METRICS}.get(value, value)
     return "None" if value is None else setting(value)
@@ -125,6 +133,11 @@ def brief(name: Value, most: int) -> str:
     return tell_apart([name], most)[0]
 
 
+def several(names: Sequence[str]) -> str:
+    more = f" and {number(len(names) - _MOST_NAMES)} more" if names[_MOST_NAMES:] else ""
+    return ", ".join(tell_apart(names[:_MOST_NAMES], 40)) + more
+
+
 def _ends(text: str, most: int) -> str:
     return f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
 
@@ -161,6 +174,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
         score,
         count,
         cell,
+        roughly,
         number_columns,
         setting,
         chosen,
@@ -168,6 +182,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
         short,
         brief,
         tell_apart,
+        several,
         row_namer,
         duration,
         time_left,

@@ -32,6 +32,24 @@ _PHRASES = {
     "; pass `keep` to match answers to rows": "",
     ", with `extends`": "",
     ", with null for a missing value": ", with empty cells for missing values",
+    "or null for a missing value": "or leave it empty",
+    "or null for a missing vector": "or leave it empty",
+    "or null for the whole vector": "or leave the whole vector empty",
+    "write a plain number, or send it in a file with `decimal`": (
+        f"write a plain number, or for a file set “{LABELS['decimal']}”"
+    ),
+    "or send it in a file with date_order=dmy, mdy or ymd": (
+        f"or for a file set “{LABELS['date_order']}”"
+    ),
+    "scale the features, tune it, or add": "add rows, or",
+    "tune it, weight a rare class, or add": "add rows, or",
+    "or ask /predict for `contributions`": "or see “Why” under “Try it”",
+    "use c_svc or nu_svc with `learner.probability` true": (
+        f"tick “{LABELS['learner.probability']}”"
+    ),
+    "needs two classes or one_class": "needs two classes",
+    "epsilon_svr needs a numeric target": f"“{ANSWERS['epsilon_svr']}” needs a column of numbers,",
+    "use a classifier, or": f"set “{LABELS['learner.type']}” to “{ANSWERS['c_svc']}”, or",
     "`target` is required; name": "No column was chosen; choose",
     "; `evaluate` scores the version on any dataset": "",
     "`permutations` refine": "permutations, through the API, refine",
@@ -82,13 +100,20 @@ def row_namer(error: Placed) -> Callable[[int], str] | None:
     )
 
 
+def _in_a_sentence(title: str) -> str:
+    """A title with initials is just those. Only names and initials keep their capitals."""
+    if initials := re.search(r"\((.*)\)", title):
+        return initials[1]
+    return title if re.match("Matthews|Brier|.[^a-z]", title) else title[0].lower() + title[1:]
+
+
 def _reworded(match: re.Match[str], name_row: Callable[[int], str] | None) -> str:
     if match["type"]:
         return f"read it again with the type “{TYPES[match['type']]}”"
     if match["phrase"]:
         return _PHRASES[match["phrase"]]
     if match["metric"]:
-        return METRICS[match["metric"]]
+        return _in_a_sentence(METRICS[match["metric"]])
     if match["route"]:
         return ""
     if (field := match["field"]) in LABELS:

@@ -85,7 +85,7 @@ class RowForm:
         """The form's values for the features among a row's cells."""
         if not self.fields:
             known = {name: value for name, value in row.items() if name in self._schema.positions}
-            return {"json": json.dumps(known, ensure_ascii=False)}
+            return {"json": json.dumps(known, ensure_ascii=False, indent=0)}
         absent = 0 if self._schema.sparse else None
         shown = (field.show(row.get(field.feature.name, absent)) for field in self.fields)
         return {key: text for each in shown for key, text in each.items()}

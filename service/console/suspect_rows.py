@@ -12,6 +12,7 @@ from service.models.store import read_version
 from service.settings import Settings
 from service.storage.database import Database
 from svmd_core.errors import Code, ProblemError
+from svmd_core.inspection.sample import truths_of
 from svmd_core.inspection.suspects import Suspects, find_suspects
 from svmd_core.pipeline.csv_answers import write_columns
 from svmd_core.pipeline.pipeline import Pipeline
@@ -34,6 +35,8 @@ class SuspectRow:
     is_disputed: bool
     """Whether the model gives it another class."""
     slack: float
+    error: float | None
+    """A regression's whole error, of which the slack is only the part beyond the tube."""
     cells: Record
     """Without the label."""
 
@@ -48,13 +51,15 @@ def suspect_rows(
     opinions = target.labels(predicted)
     if target.task == "one_class":
         opinions = ["Inlier" if opinion == 1 else "Outlier" for opinion in opinions]
-    disputed = np.zeros(len(rows), np.bool_)
+    disputed, errors = np.zeros(len(rows), np.bool_), [None] * len(rows)
     if target.task == "classification" and (labels := own.find(target.name or "")):
         disputed = target.read_labels(labels)[0] != predicted
+    elif target.task == "regression" and (truths := truths_of(pipeline, own)) is not None:
+        errors = np.abs(predicted - truths).tolist()
     records, slacks = own.records(), suspects.slacks[which].tolist()
     given = [record.pop(target.name or "", None) for record in records]
-    columns = rows.tolist(), numbers.at(rows), given, opinions, disputed.tolist(), slacks, records
-    return list(map(SuspectRow, *columns))
+    columns = rows.tolist(), numbers.at(rows), given, opinions, disputed.tolist(), slacks, errors
+    return list(map(SuspectRow, *columns, records))
 
 
 def write_suspects(

@@ -13,6 +13,7 @@ from svmd_core.choices.task import choose_task
 from svmd_core.errors import Code, ProblemError, quoted
 from svmd_core.limits import Limits
 from svmd_core.schemas import QueryOptions
+from svmd_core.selection.metrics.registry import METRICS
 from svmd_core.tables.table import Column, Table
 
 NO_TARGET = "none"
@@ -81,6 +82,11 @@ def train_spec(dataset: str, table: Table, draft: Draft, limits: Limits) -> Trai
         raise ProblemError(
             Code.INVALID_REQUEST, f"`{asked[0]}` is for classes, and {found}; take it back."
         )
+    if target is None and (asked := [*folds, *filter(fields.get, ("folds", "metric"))]):
+        raise ProblemError(
+            Code.INVALID_REQUEST,
+            f"`{asked[0]}` is for scoring, which needs a column to predict; take it back.",
+        )
     # A guessed type is left to the job, which gives its reason.
     learner = {"type": kind if target is None else options.answer} | _learner(options)
     return _spec(
@@ -113,9 +119,13 @@ def _learner(options: _Options) -> dict[str, Any]:
     return {
         "kernel": {"type": options.kernel},
         "class_weight": "balanced" if options.balanced else None,
-        "probability": options.probability or None,
+        "probability": options.probability or _scores_probabilities(options.metric) or None,
         "cells": {"max_rows": options.cells} if isinstance(options.cells, int) else options.cells,
     }
+
+
+def _scores_probabilities(metric: str | None) -> bool:
+    return metric in METRICS and METRICS[metric].reads == "probability"
 
 
 def _folds(options: _Options) -> dict[str, Any]:

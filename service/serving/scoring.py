@@ -68,17 +68,19 @@ def compare_versions(
         warnings = [
             _trained_on_these_rows(number)
             for number in dict.fromkeys(found.versions)
-            if _shares_rows(connection, get_version(connection, name, number), request, sha256)
+            if shares_rows(
+                connection, get_version(connection, name, number), request.dataset, sha256
+            )
         ]
     found = found.model_copy(update={"warnings": warnings + found.warnings})
     return Comparison(model=name, dataset=request.dataset, **dict(found))
 
 
-def _shares_rows(
-    connection: sa.Connection, version: Version, request: CompareRequest, sha256: str
+def shares_rows(
+    connection: sa.Connection, version: Version, dataset_id: str, sha256: str = ""
 ) -> bool:
-    """Whether the version's dataset and the request's are the same, or one extends the other."""
-    scored = {sha256, *_hashes_within(connection, request.dataset)}
+    """Whether the version's dataset and this one are the same, or one extends the other."""
+    scored = {sha256, *_hashes_within(connection, dataset_id)}
     return not scored.isdisjoint({version.sha256, *_hashes_within(connection, version.dataset)})
 
 

@@ -8,6 +8,7 @@ from solver.arrays import Bools, Floats, Ints, Matrix
 from svmd_core.errors import Code, ProblemError
 from svmd_core.pipeline.examples import read_weights
 from svmd_core.pipeline.pipeline import Pipeline
+from svmd_core.tables.quoted_numbers import as_numbers
 from svmd_core.tables.table import Table
 
 _MOST_ROWS = 600
@@ -55,7 +56,7 @@ def take_sample(pipeline: Pipeline, table: Table | None, weight: str | None = No
         chosen = _choose(np.zeros(out_of), most)
         x, truth, is_support = model.vectors[chosen], None, np.ones(len(chosen), np.bool_)
     else:
-        truths = _truths(pipeline, table)
+        truths = truths_of(pipeline, table)
         usable = np.ones(table.n_rows, np.bool_) if truths is None else ~np.isnan(truths)
         if weight is not None:
             usable &= read_weights(weight, table, None) > 0
@@ -69,14 +70,14 @@ def take_sample(pipeline: Pipeline, table: Table | None, weight: str | None = No
     return Sample(x, truth, predicted, is_support, table is not None, out_of)
 
 
-def _truths(pipeline: Pipeline, table: Table) -> Floats | None:
-    """NaN in rows that training had no use for."""
+def truths_of(pipeline: Pipeline, table: Table) -> Floats | None:
+    """Class codes or regression values, with NaN in rows that training had no use for."""
     target = pipeline.target
     column = None if target.name is None else table.find(target.name)
     if column is None or target.task == "one_class":
         return None
     if target.task == "regression":
-        return column.values
+        return (as_numbers(column) or column).values
     codes, _ = target.read_labels(column)
     return np.where(codes < len(target.classes), codes, np.nan)
 

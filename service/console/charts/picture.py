@@ -1,4 +1,8 @@
-"""A picture of the model: its true regions with two features, and otherwise a projection."""
+"""A picture of the model: its true regions with two features, and otherwise a projection.
+
+A model that decides by one value has that value as the projection's first axis. The directions in
+which rows differ most may have nothing to do with their classes.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +15,7 @@ from service.console.formats import amount, tell_apart
 from solver.arrays import Floats, Ints, Matrix
 from svmd_core.inspection.projection import projection
 from svmd_core.inspection.sample import Sample, affordable_rows
+from svmd_core.learners.model import FittedModel
 from svmd_core.pipeline.pipeline import Pipeline
 
 _MOST_CENTRES = 512
@@ -40,6 +45,8 @@ class Picture:
     """Where a projection writes each class's name."""
     regions: dict[int, str]
     margins: str
+    cut: float | None
+    """Where the answer changes, if the first axis is the decision value."""
 
     @property
     def projected(self) -> bool:
@@ -52,17 +59,26 @@ def picture(pipeline: Pipeline, sample: Sample) -> Picture | None:
     model, values = pipeline.model, sample.predicted if sample.truth is None else sample.truth
     bands = _bands(values) if pipeline.target.task == "regression" else None
     codes = (values if bands is None else np.digitize(values, bands)).astype(np.int64)
-    regions, margins = {}, ""
+    regions, margins, cut = {}, "", None
     if has_plane(pipeline) and affordable_rows(pipeline) >= _LEAST_GRID_POINTS:
         plane = Plane(pipeline, sample.x)
         frame, regions, margins = plane.frame, plane.regions(bands), plane.margins()
         coordinates: Callable[[Matrix], Floats] = plane.coordinates
+    elif bands is None and model.n_outputs == 1:
+        coordinates, threshold = _by_decision(model, sample.x), pipeline.threshold or 0.0
+        decision, first = coordinates(sample.x).T
+        across = number_axis("Decision value", np.append(decision, threshold))
+        frame = Frame(across, _bare_axis("First", first))
+        cut = float(frame.place(np.array([[threshold, 0]]))[0, 0])
     else:
         coordinates = projection(model, sample.x)
         first, second = coordinates(sample.x).T
         frame = Frame(_bare_axis("First", first), _bare_axis("Second", second))
     places = frame.place(coordinates(sample.x))
-    marks = zip(places.tolist(), codes.tolist(), sample.is_support.tolist(), strict=True)
+    marks = [*map(Mark, *places.T.tolist(), codes.tolist(), sample.is_support.tolist())]
+    if bands is None:  # The rarest class is drawn last, so that it lies on top.
+        sizes = np.bincount(codes)
+        marks.sort(key=lambda mark: -sizes[mark.group])
     shows_centres = sample.from_dataset and not model.vectors_are_rows
     centres = model.vectors[:_MOST_CENTRES] if shows_centres else None
     return Picture(
@@ -70,15 +86,20 @@ def picture(pipeline: Pipeline, sample: Sample) -> Picture | None:
         sample=sample,
         groups=_groups(pipeline, bands),
         ordered=bands is not None,
-        # Backwards, so that the sample's first rows, which cover every class, lie on top.
-        marks=[Mark(x, y, code, support) for (x, y), code, support in marks][::-1],
+        marks=marks,
         centres=[] if centres is None else frame.place(coordinates(centres)).tolist(),
         labels=_labels(places, codes)
         if pipeline.target.task == "classification" and not regions
         else [],
         regions=regions,
         margins=margins,
+        cut=cut,
     )
+
+
+def _by_decision(model: FittedModel, x: Matrix) -> Callable[[Matrix], Floats]:
+    project = projection(model, x)
+    return lambda rows: np.column_stack([model.decision(rows)[:, 0], project(rows)[:, 0]])
 
 
 def _bands(values: Floats) -> Floats:

@@ -12,6 +12,7 @@ from service.console.routing import REFUSALS, Fields, new_router, refusal
 from service.jobs.kinds.importance import ImportanceRequest, MeasureImportance
 from service.jobs.store import get_job
 from service.jobs.submission import AppJobs
+from service.serving.scoring import shares_rows
 from svmd_core.errors import ProblemError
 
 router = new_router()
@@ -46,7 +47,8 @@ def _page(
         job_id = latest_job(connection, MeasureImportance.name, name, number)
         job = get_job(connection, job_id) if job_id else None
         titles = dataset_titles(connection, [job.dataset] if job else [])
-    datasets = subject.datasets(given.get("dataset"))
+        flatters = job and job.dataset and shares_rows(connection, subject.version, job.dataset)
+    shown = {"job": job, "titles": titles, "flatters": flatters, "given": given}
     return subject.render(
-        "importance", error, job=job, titles=titles, datasets=datasets, given=given
+        "importance", error, datasets=subject.datasets(given.get("dataset")), **shown
     )

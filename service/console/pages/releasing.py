@@ -1,6 +1,8 @@
 """A model's versions side by side, and what changes them: aliases, notes and deleting."""
 
+from collections import Counter
 from collections.abc import Mapping
+from itertools import chain
 from typing import Annotated, Any
 
 import sqlalchemy as sa
@@ -27,6 +29,7 @@ from service.web.dependencies import AppDatabase, AppSettings, provided
 from service.web.parameters import ModelName, Reference
 from svmd_core.errors import ProblemError, quoted
 from svmd_core.schemas import QueryOptions
+from svmd_core.versions.description import Version
 
 router = new_router()
 
@@ -169,6 +172,13 @@ def _back(name: str, fields: Mapping[str, str]) -> Response:
     return redirect(f"/console/models/{name}/versions{f'?of={of}' if of else ''}")
 
 
+def _own_features(versions: list[Version]) -> dict[int, list[str]]:
+    """For each version, those of its features that another of them lacks."""
+    names = {each.version: [feature.name for feature in each.features] for each in versions}
+    n_users = Counter(chain.from_iterable(names.values()))
+    return {at: [name for name in own if n_users[name] < len(names)] for at, own in names.items()}
+
+
 def _page(
     request: Request, name: str, view: _View, error: ProblemError | None = None, **shown: Any
 ) -> Response:
@@ -187,11 +197,14 @@ def _page(
         }
         heading = readable.get(own) or next(iter(readable.values()), None)
         heading = heading or store.get_version(connection, name, own)
+        beside = [version for number, version in readable.items() if number in wanted]
         context = {
             "about": None,
             "given": {},
             "comparison": None,
-            "versions": [version for number, version in readable.items() if number in wanted],
+            "versions": beside,
+            "own_features": _own_features(beside),
+            "titles": listings.dataset_titles(connection, (each.dataset for each in beside)),
             "listing": listings.list_versions(connection, name, numbers, view.page),
             "history": listings.list_moves(connection, name, view.moves),
             "datasets": listings.dataset_choices(connection, heading.dataset, view.dataset),

@@ -6,10 +6,13 @@ from fastapi import Query, Response
 from fastapi.responses import PlainTextResponse
 
 from service.access.guard import Guard
+from service.console.column_page import place_in
 from service.console.explanation import explain
 from service.console.pages.subject import VERSION, ShownVersion, Subject
 from service.console.routing import REFUSALS, Fields, new_router, refusal
 from service.console.row_form import RowForm, curl_line, example_row
+from service.console.row_numbers import RowNumbers
+from service.datasets.store import get_dataset
 from service.settings import Settings
 from service.web.dependencies import AppSettings, provided
 from svmd_core.errors import ProblemError
@@ -31,7 +34,7 @@ def try_page(
     values = form.show(example_row(subject.pipeline, table, row))
     curl = _curl(subject, form.read(values, settings.max_json_depth))
     another = (row + 1 + table.n_rows * 5 // 13) % table.n_rows if table else ""
-    return _page(subject, form, values | {"another": str(another)}, curl=curl)
+    return _page(subject, form, values | {"row": str(row), "another": str(another)}, curl=curl)
 
 
 @router.post(_TRY)
@@ -54,6 +57,17 @@ def curl_of_row(subject: Subject, settings: AppSettings, fields: Fields) -> Resp
     except ProblemError as error:
         return PlainTextResponse(f"# {error.detail}")
     return PlainTextResponse(_curl(subject, row))
+
+
+def _origin(subject: ShownVersion, row: int) -> dict[str, Any] | None:
+    """Where the row that filled the form stands in its file, and its true answer."""
+    if row < 0 or (table := subject.table()) is None:
+        return None
+    row %= table.n_rows
+    with subject.database.read() as connection:
+        numbers = RowNumbers.of(connection, get_dataset(connection, subject.version.dataset or ""))
+    labels = table.slice(row, row + 1).find(subject.version.target or "")
+    return {"name": numbers.name(row), "label": None if labels is None else labels.cells()[0]}
 
 
 def _curl(subject: ShownVersion, row: Record) -> str:
@@ -90,6 +104,7 @@ def _page(
         form=form,
         values=values,
         spread=subject.pipeline.target.spread,
+        origin=_origin(subject, place_in(values, "row", -1)),
         only_row=lambda _: "the row",
         **{"curl": None, "answer": None} | shown,
     )

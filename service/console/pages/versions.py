@@ -44,8 +44,14 @@ def overview(subject: Subject) -> Response:
             dataset_titles(connection, [version.dataset]),
             job_exists(connection, version.job),
         )
+        numbers = RowNumbers()
+        if version.dataset in titles and version.warnings:
+            numbers = RowNumbers.of(connection, get_dataset(connection, version.dataset))
+    used = {version.target, version.weight, *pipeline.schema.names}
     return subject.render(
         "overview",
+        name_row=numbers.name,
+        unused=[each.name for each in table.columns if each.name not in used] if table else [],
         cv=version.cv,
         confusion=confusion,
         scatter=scatter,

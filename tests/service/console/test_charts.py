@@ -60,7 +60,7 @@ def test_the_boundary_and_margins_are_where_the_api_says(api, kernel):
 
 
 def test_a_linear_projection_is_the_principal_components(api):
-    x, y = clouds(width=4)
+    x, y = clouds(n_classes=3, width=4)
     x = x * [3, 1, 2, 0.5] + 10
     version = api.train_unscaled(api.matrix(x, y), kernel=LINEAR)
     marks = Page(api.get(page_of(version))).all("path", "mark")
@@ -69,6 +69,18 @@ def test_a_linear_projection_is_the_principal_components(api):
     for drawn, true in zip(places.T, components.T, strict=True):
         drawn, true = (np.sort(np.abs(v - v.mean())) / v.std() for v in (drawn, true))
         assert drawn == pytest.approx(true, abs=0.01)
+
+
+def test_two_classes_are_drawn_by_their_decision_values_with_the_rarer_on_top(api):
+    x, y = clouds(60, 4, width=4)
+    x = x * [1, 50, 50, 50]  # The rows differ most in columns that say nothing.
+    version = api.train_unscaled(api.matrix(x, 1 * (y == 0)), kernel=LINEAR, C=0.01)
+    page = Page(api.get(page_of(version)))
+    marks = [mark for mark in page.all("path", "mark") if not mark["d"].startswith("M0 0")]
+    assert ["class-1" in mark["class"] for mark in marks] == [False] * 45 + [True] * 15
+    drawn = np.sort([place(mark)[0] for mark in marks]) - place(page.all("path", "boundary")[0])[0]
+    decision = np.sort(api.decision(version, x).ravel())
+    assert drawn * np.ptp(decision) / np.ptp(drawn) == pytest.approx(decision, abs=0.01)
 
 
 def test_a_large_dataset_is_sampled_without_losing_a_rare_class(api):
@@ -105,6 +117,22 @@ def test_the_heat_map_compares_a_pruned_candidate_on_its_own_folds():
     )
     shades = {cell.candidate.params["C"]: cell.shade for cell in heat_map(result).cells}
     assert shades[1.0] > shades[4.0] > shades[2.0]
+
+
+def test_the_heat_map_of_auto_has_the_comparable_trials_of_its_kernel():
+    def candidate(cost, scores, n_rows=100, kernel="rbf", **more):
+        params, status = {"kernel": kernel, "C": cost} | more, "pruned" if n_rows else "scored"
+        fields = {"mean": np.mean(scores), "std": 0, "status": status, "n_rows": n_rows}
+        return Candidate(params=params, scores=scores, **fields)
+
+    best = candidate(1.0, [9.0, 9.0], None)
+    trials = [candidate(2.0, [2.0, 8.0], scale="minmax"), candidate(4.0, [4.0])]
+    others = [candidate(8.0, [1.0, 1.0], 400), candidate(16.0, [1.0, 1.0], kernel="linear")]
+    fields = {"best": best.model_dump(), "metrics": Metrics(), "baseline": 20}
+    found = heat_map(CvResult(metric="rmse", candidates=[best, *trials, *others], **fields))
+    cells = {cell.candidate.params["C"]: cell for cell in found.cells}
+    assert {cost: cell.is_partial for cost, cell in cells.items()} == {1: False, 2: False, 4: True}
+    assert cells[2].shade > cells[4].shade and (found.n_rows, found.trial_rows) == (1, 100)
 
 
 def test_formats_claim_no_perfection_and_let_no_markup_through():

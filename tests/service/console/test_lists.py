@@ -84,8 +84,10 @@ def test_numbers():
         (
             "If not, pass decimal=, or quote=none; use f1_macro.",
             "If not, set “Decimal mark” to “Comma, as in 3,5” or “Text is enclosed in” to "
-            "“Nothing; quotes are text”; use Macro F1.",
+            "“Nothing; quotes are text”; use macro F1.",
         ),
+        ("No better rmse, mcc or roc_auc.", "No better RMSE, Matthews correlation or ROC AUC."),
+        ("Give one, or null for a missing value.", "Give one, or leave it empty."),
         ("Or pass types=<b>:number.", "Or read it again with the type “Number”."),
     ],
 )

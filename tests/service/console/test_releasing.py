@@ -79,13 +79,20 @@ def test_deleting_leaves_no_link_to_what_is_gone(api, name):
     assert "There is no such model" in Page(api.get(url), 404).text
 
 
+def test_the_columns_that_a_version_does_without_are_named(api, name):
+    assert "Features 1 2With x0 2With x0 " in versions(api, name).text
+    assert "Columns not used x0 " in Page(api.get(f"/console/models/{name}/versions/3")).text
+
+
 def test_two_versions_are_compared_on_the_same_rows(api, name, dataset):
     asked = {"dataset": dataset, "versions": [3, 1]}
     found = ok(api.post(f"/models/{name}/compare", json=asked))
     text = versions(api, name, first=3, second=1, dataset=dataset).text
-    assert found["better"] == 1 and "Version 1 is better" in text
+    assert found["better"] == 1 and "Training rows cannot tell which is better" in text
     assert f"Accuracy of version 3 {found['scores'][0]:.1%}" in text
     assert "These rows flatter a version" in text
+    unseen = api.matrix(*clouds(90))
+    assert "Version 1 is better" in versions(api, name, first=3, second=1, dataset=unseen).text
     other = api.table(a=[1])
     url = f"/console/models/{name}/versions?first=3&second=1&dataset={other}"
     assert Page(api.get(url), 422).form("#compare")["dataset"] == other

@@ -76,6 +76,29 @@ def test_a_regression_keeps_its_small_differences(api):
     assert "1,000 to 1,000.009" in Page(api.get(f"/console/datasets/{fine['dataset']}")).text
 
 
+def test_a_regression_shows_whole_errors_in_its_units_even_if_its_target_is_quoted(api):
+    x = np.arange(20) % 10
+    y = [str(1000 + 100 * each + 300 * (n == 4)) for n, each in enumerate(x)]
+    dataset = api.upload("\n".join(["x,y", *map("{},{}".format, x, y)]), types="y:category")["id"]
+    own = api.train(dataset, learner={"type": "epsilon_svr", "kernel": LINEAR})
+    [said] = api.predict(own, [[4]])["predictions"]
+    text = Page(api.get(f"{page_of(own)}/diagnostics")).text
+    assert f" 6 1700 {said:,.0f} {1700 - said:.4g} " in text
+    rows = table_in(api.get(f"{page_of(own)}/diagnostics/rows"))
+    in_all = float(re.search(r"in all\. (\S+)", text)[1])
+    assert in_all == pytest.approx(sum(float(row["slack"]) for row in rows), rel=0.01)
+    dots = Page(api.get(page_of(own))).all("circle", "dot")
+    off_diagonal = [abs(float(dot["cx"]) / 480 + float(dot["cy"]) / 340 - 1) for dot in dots]
+    assert sorted(off_diagonal)[-2] < 0.05 < max(off_diagonal)
+
+
+def test_try_it_says_which_row_it_starts_from(api, version):
+    url = f"{page_of(version)}/try"
+    page = Page(api.get(url, params={"row": WRONG}))
+    for each in (page, Page(api.post(url, data=page.form()))):
+        assert f"from line {WRONG + 4} of the dataset, where y is no." in each.text
+
+
 def test_try_it_sends_an_unseen_category_and_explains_the_answer(api, version):
     url, row = f"{page_of(version)}/try", {"a": -1, "b": 2, "shop": "new"}
     form = {"f0": "-1", "f1": "2", "f2": "other", "f2.other": "new"}
@@ -134,6 +157,8 @@ def test_a_threshold_is_stored_with_the_errors_that_were_shown(api, version):
     flagged = [each["actual"] for each in held_out if each["decision"] > new["threshold"]["value"]]
     assert re.search(rf"that it flags \d+ {flagged.count('yes')} Missed", page.text)
     assert re.search(rf"Other rows that it flags \d+ {flagged.count('no')} ", page.text)
+    beside = Page(api.get(made.rpartition("/")[0])).text
+    assert f"Threshold Finds {flagged.count('yes') / 99:.1%} of “yes”" in beside
     assert new["cv"]["confusion"][0][1] == flagged.count("no")
     reply = api.predict(new, dataset=version["dataset"], outputs=["decision"])
     assert reply["decision"] == api.decision(version, dataset=version["dataset"]).tolist()
@@ -159,6 +184,8 @@ def test_a_dropped_file_comes_back_with_its_predictions(api, version):
     assert float(table[1]["probability_yes"]) > 0.9
     refused = Page(api.post(url, files={"file": ("old.csv", b"a,b\n1,2\n")}), 422)
     assert "lacks the feature 'shop'" in refused.text and "old.csv" in refused.text
+    refused = Page(api.post(url, files={"file": ("odd.csv", b"a,b,shop\n1,2,az\n1,no,az\n")}), 422)
+    assert "Line 3, column 'b' holds 'no'; give a finite number, or leave it empty." in refused.text
 
 
 def test_a_stored_dataset_is_predicted_by_a_job(api, version):
@@ -177,6 +204,10 @@ def test_importance_is_measured_and_shown(api, version):
     [first, *_] = job_of(api, started)["result"]["features"]
     assert moved_to(api.get(moved_to(started))) == url
     assert first["name"] == "a" and f" a {first['mean']:.1%} " in Page(api.get(url)).text
+    assert "was trained on these rows" in Page(api.get(url)).text
+    other = api.table(a=[-1, 4], b=[0, 0], shop=["az", "az"], y=["no", "yes"])
+    job_of(api, api.post(url, data={"dataset": other}))
+    assert "was trained on these rows" not in Page(api.get(url)).text
     unlabelled = api.table(a=[1], b=[1], shop=["az"])
     assert Page(api.post(url, data={"dataset": unlabelled}), 422).form()["dataset"] == unlabelled
 

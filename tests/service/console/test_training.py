@@ -43,6 +43,7 @@ def test_each_option_sets_its_field():
         "cells": {"max_rows": 2000},
     }
     assert spec_of(mixed_table(), target="none")["learner"] == {"type": "one_class"}
+    assert spec_of(mixed_table(), target="2", metric="brier")["learner"] == {"probability": True}
 
 
 @pytest.mark.parametrize(
@@ -107,7 +108,8 @@ def test_choices_outlast_paging_and_reach_any_column(api, server):
 
     assert moved_to(api.get(f"/console/jobs/{job['id']}?follow=1")) == page_of(job["result"])
     text = Page(api.get(page_of(job["result"]))).text
-    assert job["result"]["cv"]["verdict"]["message"] in text
+    assert text.count(job["result"]["cv"]["verdict"]["message"].partition(";")[0]) == 1
+    assert "The search for settings" in text
     assert "What svmd chose" in text and "Neither class is rare" in text
 
 
@@ -139,6 +141,8 @@ def test_a_refusal_is_in_the_forms_words_and_keeps_it(api):
         ({"target": "2", "model": "no spaces"}, "“Model name” takes up to 64 letters"),
         ({"target": "1", "model": "m"}, "set “Column to predict” to “Nothing: find unusual rows”"),
         ({"target": "2", "model": unique_name(), "positive": "c"}, "“The class to find” names 'c'"),
+        ({"target": "none", "model": "m", "folds": "3"}, "“Folds” is for scoring"),
+        ({"target": "2", "model": "m", "answer": "epsilon_svr"}, "“An amount” needs a column of"),
         ({"target": "2", "model": "m", "percent": "lots"}, "“Its goal, in percent” is not valid"),
     ):
         page = Page(api.post(url, data=form), 422)
