@@ -54,7 +54,7 @@ def test_rows_know_their_lines(name):
     [
         b"a,b\n\n1,1\n\n\n\nx,2\n",
         b"@relation r\n@attribute a string\n@data\n1\n\n% note\nx\n",
-        b'{"a": 1}\n\n\n\n\n// note\n{"a": "x"}\n',
+        b'// note\n{"a": 1}\n\n\n\n\n{"a": "x"}\n',
     ],
     ids=["csv", "arff", "jsonl"],
 )

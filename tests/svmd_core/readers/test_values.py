@@ -140,4 +140,4 @@ def test_booleans_when_asked(cells):
 def test_a_type_never_empties_a_column(type_):
     for content in ("x\n\nred\n1\nblue\n", parquet({"x": ["red", "1", "blue"]})):
         error = refusal(content, types=f"x:{type_}")
-        assert error.place() == {"row": 0, "column": "x"} and "'blue' in row 2" in error.detail
+        assert (error.row, error.column) == (0, "x") and "'blue' in row 2" in error.detail

@@ -106,7 +106,7 @@ def test_a_faulty_vector_is_refused_with_its_row(write, row, cell, cause):
     data = delimited(vectors, json.dumps) if write is delimited else write(vectors)
     with pytest.raises(ProblemError, match=cause) as refused:
         read(data)
-    assert refused.value.place() == {"row": row, "column": "x"}
+    assert (refused.value.row, refused.value.column) == (row, "x")
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ def test_a_faulty_vector_is_refused_with_its_row(write, row, cell, cause):
 def test_only_finite_numbers_make_a_vector(cell):
     with pytest.raises(ProblemError) as refused:
         read(lines([[1, 2], cell, [3, 4]]))
-    assert refused.value.place() == {"row": 1, "column": "x"}
+    assert refused.value.place() == {"row": 1, "line": 2, "column": "x"}
 
 
 @pytest.mark.parametrize("name", ["json", "csv", "parquet list"])
