@@ -86,7 +86,7 @@ def test_a_wrong_length_names_its_row(pipeline):
     ):
         with pytest.raises(ProblemError, match="length 2; give 3") as refused:
             predict()
-        assert refused.value.place() == {"row": 1, "column": "x"}
+        assert (refused.value.row, refused.value.column) == (1, "x")
 
 
 def test_keep_echoes_vectors(pipeline):
