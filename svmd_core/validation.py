@@ -11,7 +11,8 @@ Model = TypeVar("Model", bound=BaseModel)
 
 _SOURCES = ("body", "query", "path", "header")
 _LONGEST_NAME = 100
-_TAGGED_UNIONS = ("learner", "kernel")
+_TAGGED_UNIONS = ("learner", "kernel", "cells", "words", "chars")
+"""A location has the member's name after these, and then the fields inside it."""
 _UNTAGGED_UNIONS = ("positive", "gamma", "class_weight", "version", "folds", "grid", "reference")
 
 
