@@ -57,8 +57,8 @@ class Attempt:
         if self.solver.resident_bytes > most_bytes:
             return ProblemError(
                 ServiceCode.OUT_OF_MEMORY,
-                f"The job took more than the limit of {most_bytes} bytes of memory; set "
-                "`learner.cells`, train on fewer rows or columns, or raise "
+                f"The job took more than the limit of {most_bytes} bytes of memory; train on "
+                "fewer rows or columns, set `learner.cells` if it has none, or raise "
                 "SVMD_JOB_MAX_MEMORY_BYTES.",
             )
         return None
