@@ -59,7 +59,7 @@ def take_sample(pipeline: Pipeline, table: Table | None, weight: str | None = No
         truths = truths_of(pipeline, table)
         usable = np.ones(table.n_rows, np.bool_) if truths is None else ~np.isnan(truths)
         if weight is not None:
-            usable &= read_weights(weight, table, None) > 0
+            usable &= read_weights(weight, table, None, ~usable) > 0
         strata = truths if pipeline.target.task == "classification" else None
         rows, out_of = _choose_rows(table, usable, strata, most), int(np.count_nonzero(usable))
         x = pipeline.preprocess_unchecked(pipeline.encoder.read(table.take(rows)))

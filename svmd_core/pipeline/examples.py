@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from solver.arrays import Floats, Ints, Matrix
+from solver.arrays import Bools, Floats, Ints, Matrix
 from svmd_core.encoding.table_encoder import Inputs, TableEncoder
 from svmd_core.errors import Code, ProblemError, numbering_rows, quoted
 from svmd_core.learners.options import LARGEST_MAGNITUDE
@@ -47,7 +47,10 @@ def usable_rows(weights: Floats, target: Column | None) -> tuple[Ints, list[Noti
     return rows, [] if target is None else missing_target_warning(target)
 
 
-def read_weights(name: str | None, table: Table, target: Column | None) -> Floats:
+def read_weights(
+    name: str | None, table: Table, target: Column | None, left_out: Bools | None = None
+) -> Floats:
+    """Rows that are `left_out` for another reason need no weight, and get 0."""
     if name is None:
         return np.ones(table.n_rows)
     column = require_column(table, name, "weight")
@@ -58,7 +61,10 @@ def read_weights(name: str | None, table: Table, target: Column | None) -> Float
             f"{subject} is the target or is not numeric; name another.",
             column=column.name,
         )
-    valid = (column.values >= 0) & (column.values <= LARGEST_MAGNITUDE)
+    weights = column.values
+    if left_out is not None:
+        weights = np.where(left_out & column.missing, 0.0, weights)
+    valid = (weights >= 0) & (weights <= LARGEST_MAGNITUDE)
     if not valid.all():
         raise ProblemError(
             Code.INVALID_WEIGHT,
@@ -67,4 +73,4 @@ def read_weights(name: str | None, table: Table, target: Column | None) -> Float
             row=int(valid.argmin()),
             column=column.name,
         )
-    return column.values
+    return weights

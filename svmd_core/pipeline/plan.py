@@ -98,8 +98,9 @@ def plan_target(request: FitRequest, table: Table, limits: Limits) -> TargetPlan
     learner, warnings = request.learner.for_target(column)
     if column is not None and learner.task == "regression":
         column = as_numbers(column) or column
-    weights = read_weights(request.weight, table, column)
-    rows, dropped = usable_rows(weights, None if learner.task == "one_class" else column)
+    needed = None if learner.task == "one_class" else column
+    weights = read_weights(request.weight, table, column, needed.missing if needed else None)
+    rows, dropped = usable_rows(weights, needed)
     warnings += dropped
 
     labels: tuple[Label, ...] = ()

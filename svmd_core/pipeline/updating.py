@@ -64,7 +64,7 @@ def plan_update(
     assert column is not None
     if pipeline.target.task == "regression":
         regression_target(column := convert(column, "number"), learner)
-    weights = read_weights(weight, table, column)
+    weights = read_weights(weight, table, column, column.missing)
     rows, warnings = usable_rows(weights, column)
     if pipeline.threshold is not None:
         message = (

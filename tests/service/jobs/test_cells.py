@@ -34,9 +34,18 @@ def test_a_version_with_cells_is_searched_served_and_exported(api, tmp_path):
 def test_bad_cells_are_refused_at_once(api):
     dataset = api.table(x=range(4), y="aabb")
     for learner, mention in (
-        ({"cells": {"max_rows": 1}}, "max_rows"),
-        ({"cells": 8000}, "cells"),
-        ({"cells": {}}, "max_rows"),
+        ({"cells": {"max_rows": 1}}, "`learner.cells.max_rows` is not valid"),
+        ({"cells": 8000}, "`learner.cells` is not valid (8000): it should be an object, or 'auto'"),
+        ({"cells": {}}, "`learner.cells.max_rows` is required"),
         ({"type": "rbf_network", "cells": "auto"}, "cells"),
     ):
         refused(api.submit(dataset, learner=learner), 422, "invalid_request", mention)
+
+
+def test_a_row_without_a_target_needs_no_weight(api):
+    dataset = api.table(x=range(5), w=[1, 2, None, 1, 1], y=["a", "a", None, "b", "b"])
+    version = api.train(dataset, weight="w", learner={"cells": CELLS})
+    assert version["n_rows"] == 4
+    # One-class training uses that row.
+    reply = api.submit(dataset, weight="w", learner={"type": "one_class"}, positive="b")
+    refused(reply, 422, "invalid_weight", "row 2")
