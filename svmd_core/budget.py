@@ -28,6 +28,8 @@ class Budget:
     """Called where the pace of progress changes, with whether it will tell the time left."""
     effort: Effort = "full"
     """How far a sweep takes each fit."""
+    meanwhile: Callable[[], object] = lambda: None
+    """Work that is needed after the fit. A fit in parts does it while other workers are busy."""
 
     def limited_to(self, seconds: float | None) -> "Budget":
         return replace(self, deadline=None if seconds is None else time.monotonic() + seconds)

@@ -10,15 +10,25 @@ from svmd_core.budget import Budget
 from svmd_core.parts import Part, Schedule
 
 P = TypeVar("P", bound=Part)
+R = TypeVar("R")
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.03, 0.5
 """In seconds, between rounds. Each round may query a database."""
 
 
-def run_parts(parts: Sequence[P], run: Callable[[P, Budget], bytes], budget: Budget) -> list[bytes]:
-    """Each part's result, in order. A part has a thread of its own, or several if few are left."""
+def run_parts(
+    parts: Sequence[P],
+    run: Callable[[P, Budget], bytes],
+    read: Callable[[P, bytes], R],
+    budget: Budget,
+) -> list[R]:
+    """Each part's result, in order. A part has a thread of its own, or several if few are left.
+
+    Results are `read` as they come, since the assistants are idle after the last.
+    """
     schedule, ended = Schedule(parts), Event()
     running: dict[Future[bytes], int] = {}
+    found: dict[int, R] = {}
     fractions = [0.0] * len(parts)
     total = sum(part.size for part in parts)
 
@@ -32,8 +42,12 @@ def run_parts(parts: Sequence[P], run: Callable[[P, Budget], bytes], budget: Bud
         deadline = budget.with_share_of_time(schedule.share_of_time(at, n_threads)).deadline
         return Budget(report, lambda: max(1, n_threads // n_left), deadline)
 
+    def read_new_results() -> None:
+        for at in sorted(schedule.results.keys() - found):
+            found[at] = read(parts[at], schedule.results[at])
+
     budget.exchange(schedule, budget)
-    pause = _SHORTEST_PAUSE
+    pause, chores = _SHORTEST_PAUSE, [budget.meanwhile]
     with ThreadPoolExecutor(max(1, len(parts)), "part") as pool:
         try:
             while len(schedule.results) < len(parts):
@@ -43,6 +57,9 @@ def run_parts(parts: Sequence[P], run: Callable[[P, Budget], bytes], budget: Bud
                     running[pool.submit(run, parts[at], own_budget(at, n_threads))] = at
                 schedule.idle_threads = max(0, n_threads - len(running))
                 budget.exchange(schedule, budget)
+                if chores and schedule.offered:
+                    chores.pop()()
+                read_new_results()
                 # Halving and doubling keeps the rounds about as frequent as assistants' results.
                 pause *= 2 if len(schedule.results) == n_finished else 1 / 2
                 longest = _SHORTEST_PAUSE if schedule.idle_threads else _LONGEST_PAUSE
@@ -58,4 +75,5 @@ def run_parts(parts: Sequence[P], run: Callable[[P, Budget], bytes], budget: Bud
                 budget.progress(done / total)
         finally:
             ended.set()
-    return [schedule.results[at] for at in range(len(parts))]
+    read_new_results()
+    return [found[at] for at in range(len(parts))]

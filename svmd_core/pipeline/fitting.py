@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -108,11 +109,11 @@ def fit_pipeline(
     """Fit on all of the plan's examples."""
     budget.progress(0.0)
     encoded = encode_examples(plan, plan.examples, budget)
-    fit = plan.learner.train(encoded.data, budget, start)
-    model = fit.model.renumbered(plan.examples.rows)
     matters = encoded.transforms.passes_size(encoded.encoder.width)
-    ranges = Ranges.of(encoded.encoder, plan.examples.inputs, matters)
-    pipeline = Pipeline(encoded.encoder, encoded.target, model, encoded.transforms, ranges=ranges)
+    ranges = cache(partial(Ranges.of, encoded.encoder, plan.examples.inputs, matters))
+    fit = plan.learner.train(encoded.data, replace(budget, meanwhile=ranges), start)
+    model = fit.model.renumbered(plan.examples.rows)
+    pipeline = Pipeline(encoded.encoder, encoded.target, model, encoded.transforms, ranges=ranges())
     return TrainedPipeline(pipeline, fit.learner, fit.training, [*encoded.warnings, *fit.warnings])
 
 

@@ -37,12 +37,13 @@ def solve_in_parts(x: Matrix, division: Division, seed: int, budget: Budget) -> 
     parts = [_Part(x, division, run, seed, digest) for run in _bundles(division.sizes)]
     # The limit is the whole process's, so one part must not lift it while another is running.
     with serial_blas():
-        results = run_parts(parts, lambda part, own: _solve(x, part.problems(), seed, own), budget)
-    return [
-        solved
-        for part, result in zip(parts, results, strict=True)
-        for solved in _unpack_result(result, part.problems())
-    ]
+        results = run_parts(
+            parts,
+            lambda part, own: _solve(x, part.problems(), seed, own),
+            lambda part, result: list(_unpack_result(result, part.problems())),
+            budget,
+        )
+    return list(chain.from_iterable(results))
 
 
 def solve_packed(packed: bytes, budget: Budget) -> bytes:

@@ -80,3 +80,23 @@ def test_large_pairs_of_classes_are_parts_too(monkeypatch):
     peer = SVC(gamma=1, class_weight={1: 3}, tol=1e-8, decision_function_shape="ovo")
     expected = -peer.fit(data.x, data.y, data.weights).decision_function(NEW_ROWS)
     assert_allclose(fit.model.decision(NEW_ROWS), expected, atol=1e-4)
+
+
+def test_other_work_is_done_once_while_a_part_is_on_offer():
+    on_offer, seen = [], []
+
+    def exchange(schedule, budget):
+        if not (on_offer or seen) and schedule.results:
+            schedule.offered.add(at := schedule.waiting.pop())
+            on_offer.append(at)
+        elif on_offer and not schedule.waiting:
+            schedule.offered.remove(at := on_offer.pop())
+            schedule.results[at] = solve_packed(schedule.parts[at].pack(), Budget())
+
+    learner = learner_of("c_svc", cells=CELLS)
+    data = data_for(learner, 800)
+    budget = Budget(
+        threads=lambda: 1, exchange=exchange, meanwhile=lambda: seen.append(len(on_offer))
+    )
+    shared, alone = (learner.train(data, each).model for each in (budget, Budget()))
+    assert seen == [1] and shared.dump().to_bytes() == alone.dump().to_bytes()
