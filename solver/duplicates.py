@@ -45,7 +45,7 @@ def merge_duplicates(rows: Rows, targets: Floats, weights: Floats, by_class: boo
     """Merge equal rows with equal targets, and drop rows of weight 0."""
     hashes = _hashes(rows)
     order = np.flatnonzero(weights > 0)
-    order = order[np.lexsort((targets[order], hashes[order]))]
+    order = _sorted(order, hashes, targets)
     same_row = _equals_previous(rows, order, hashes)
     same_target = np.diff(targets[order], prepend=np.nan) == 0
     leads = ~(same_row & same_target)
@@ -62,6 +62,16 @@ def merge_duplicates(rows: Rows, targets: Floats, weights: Floats, by_class: boo
         member_weights=weights[order],
         contradictory=bool((same_row & ~same_target).any()),
     )
+
+
+def _sorted(rows: Ints, hashes: NDArray[np.uint64], targets: Floats) -> Ints:
+    """By hash, target and position. NumPy's unstable sort is far quicker, so only ties get more."""
+    rows = rows[np.argsort(hashes[rows])]
+    same = np.diff(hashes[rows]) == 0
+    tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
+    some = rows[tied]
+    rows[tied] = some[np.lexsort((some, targets[some], hashes[some]))]
+    return rows
 
 
 @compiled
