@@ -16,6 +16,7 @@ from solver.shapley.gaussian import GaussianProducts
 from solver.sweep import sweep
 from solver.threads import Team
 from solver.tiles.cached import CachedTiles
+from solver.tiles.centring import thinned
 from solver.tiles.direct import DirectTiles
 from solver.tiles.formulas import formula_of
 from solver.tiles.gram import stored_block
@@ -41,6 +42,7 @@ def warm_up() -> None:
         # float32 cannot reach the second tolerance, so the float64 loops are compiled too.
         for learner in (CSVC(kernel=Linear()), CSVC(kernel=Gaussian(0.1), tol=1e-12)):
             fit(learner, x, y, threads=1)
+    thinned(rows_of(np.ones((2, 2)), sparse=True))
     grow(narrow, 4)
     warm_up_prediction()
     mark_compiled()

@@ -49,7 +49,11 @@ class TileSource:
         if isinstance(kernel, Linear):
             return LinearTiles(formula, self._rows, self._team)
         direct = DirectTiles(formula, self._rows, self._team)
-        gram = self._gram(formula.radial) if self._rows.cost >= _CACHE_FROM_COST else None
+        gram = (
+            self._gram(direct.rows, formula.radial)
+            if direct.rows.cost >= _CACHE_FROM_COST
+            else None
+        )
         if gram is not None:
             return GramTiles(gram, direct)
         if looks_local(formula, self._rows) and skipping_pays(formula, *self._regions_and_gaps()):
@@ -63,10 +67,10 @@ class TileSource:
                 self._regions = regions, regions.gaps(regions)
             return self._regions
 
-    def _gram(self, radial: bool) -> Floats | None:
+    def _gram(self, rows: Rows, radial: bool) -> Floats | None:
         with self._lock:
-            fits = (len(self._grams) + 1) * 8 * len(self._rows.norms) ** 2 <= CACHE_BYTES
+            fits = (len(self._grams) + 1) * 8 * len(rows.norms) ** 2 <= CACHE_BYTES
             if radial not in self._grams and fits:
                 formula = self._narrowest if radial else identity(radial=False)
-                self._grams[radial] = gram_matrix(self._rows, formula, self._team, self._expired)
+                self._grams[radial] = gram_matrix(rows, formula, self._team, self._expired)
             return self._grams.get(radial)

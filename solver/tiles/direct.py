@@ -9,6 +9,7 @@ from solver.errors import KernelOverflowError
 from solver.jit import brief
 from solver.simd import aligned_empty, padded
 from solver.threads import Team
+from solver.tiles.centring import centred_in_single, thinned
 from solver.tiles.formulas import Formula, value_bounds
 from solver.tiles.loops import kernel_block, kernel_product, mutual_product
 from solver.tiles.rows import Rows
@@ -23,6 +24,8 @@ _STRIP = 384
 
 class DirectTiles:
     def __init__(self, formula: Formula, rows: Rows, team: Team) -> None:
+        if formula.radial and rows.sparse:
+            rows = thinned(rows)
         self.formula, self.rows, self.team = formula, rows, team
         bounds = value_bounds(formula, rows.norms)
         if not bounds.max() <= LARGEST_VALUE:
@@ -33,7 +36,10 @@ class DirectTiles:
         magnitudes = (self._largest_bound, rows.norms.max(), abs(formula.factor))
         single = all(1 / _SINGLE_RANGE < magnitude < _SINGLE_RANGE for magnitude in magnitudes)
         self.least_precision: Precision = np.float32 if single else np.float64
-        self._single = _in_single(formula, rows) if single else rows
+        self._single = rows
+        if single:
+            centre = formula.radial and not rows.sparse
+            self._single = centred_in_single(rows) if centre else rows.astype(np.float32)
         self._unit_error = {
             precision: float(np.finfo(precision).eps) * self._error_growth(precision)
             for precision in (self.least_precision, np.float64)
@@ -130,13 +136,3 @@ def _root_sum_square(bounds: Floats, rows: Ints, weights: Floats) -> float:
     for k, row in enumerate(rows):
         squares += weights[k] * weights[k] * bounds[row]
     return math.sqrt(squares)
-
-
-def _in_single(formula: Formula, rows: Rows) -> Rows:
-    if formula.radial and not rows.sparse:
-        # Distances do not change under a shift, and centred rows lose less to rounding.
-        x = rows.values.reshape(len(rows.norms), rows.n_features)
-        values = np.subtract(x, x.mean(axis=0), out=np.empty(x.shape, np.float32))
-        norms = np.einsum("ij,ij->i", values, values, dtype=np.float64).astype(np.float32)
-        return rows._replace(values=values.ravel(), norms=norms)
-    return rows.astype(np.float32)

@@ -76,21 +76,19 @@ def gram_matrix(
 
 
 @inlined
-def _gather(line: Floats, columns: Ints, out: Floats) -> None:
+def _gather(line: Floats, columns: Ints, out: Reals) -> None:
     for j in range(len(columns)):
         out[j] = line[np.uint64(columns[j])]
 
 
 @compiled
 def _block(formula: Formula, gram: Floats, rows: Ints, out: Reals) -> None:
-    line = aligned_zeros(out.shape[1], gram)
+    # With nothing between the reads, many of them can wait for memory at once.
     for i, row in enumerate(rows):
-        line[len(rows) :] = 0
-        _gather(gram[row], rows, line)
-        for at in range(0, len(line), width(line)):
-            store(line, at, evaluate(formula, load(line, at)))
-        for j in range(len(line)):
-            out[i, j] = line[j]
+        _gather(gram[row], rows, out[i])
+        out[i, len(rows) :] = 0
+    for at in range(0, out.size, width(out)):
+        store(out, at, evaluate(formula, load(out, at)))
 
 
 @compiled

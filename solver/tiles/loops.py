@@ -24,6 +24,8 @@ class _Scratch(NamedTuple):
     norms: Reals
     line_of: NDArray[np.uint32]
     """For sparse rows, each feature's line in the panel. Absent features get line 0: zeros."""
+    feature_of: NDArray[np.uint32]
+    """The number of those lines, and then the feature of each from line 1."""
     tile: Reals
 
 
@@ -39,20 +41,20 @@ def _scratch_for(targets: Rows, rows: Ints) -> _Scratch:
         aligned_zeros(lines * lanes, targets.values),
         aligned_zeros(lanes, targets.values),
         np.zeros(targets.n_features if targets.sparse else 0, np.uint32),
+        np.zeros(lines + 1 if targets.sparse else 1, np.uint32),
         aligned_zeros((_TILE_ROWS + 1) * lanes, targets.values),
     )
 
 
 @leaf
 def _pack(formula: Formula, targets: Rows, rows: Ints, first: int, scratch: _Scratch) -> None:
-    """Make `rows[first:first + lanes]` the panel, in place of the rows just before them."""
-    values, starts, columns = targets.values, targets.starts, targets.columns
-    panel, line_of, lanes = scratch.panel, scratch.line_of, width(values)
-    if targets.sparse:
-        for row in rows[max(0, first - lanes) : first]:
-            for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-                line_of[columns[entry]] = 0
-    n_lines, scale = 1, values.dtype.type(-2 if formula.radial else 1)
+    """Make `rows[first:first + lanes]` the panel."""
+    values, starts, lanes = targets.values, targets.starts, width(targets.values)
+    panel, line_of, feature_of = scratch.panel, scratch.line_of, scratch.feature_of
+    for line in range(1, feature_of[0]):
+        line_of[feature_of[line]] = 0
+        store(panel, line * lanes, splat(panel, 0.0))
+    end, scale = np.uint32(1), values.dtype.type(-2 if formula.radial else 1)
     for lane, row in enumerate(rows[first : first + lanes]):
         scratch.norms[lane], start = targets.norms[row], starts[row]
         if not targets.sparse:
@@ -60,12 +62,14 @@ def _pack(formula: Formula, targets: Rows, rows: Ints, first: int, scratch: _Scr
                 value = values[np.uint64(start + feature)]
                 panel[np.uint64(feature * lanes + lane)] = scale * value
             continue
+        # Every feature is offered the next line but only a new one takes it, which avoids a branch.
         for entry in range(np.uint64(start), np.uint64(starts[row + 1])):
-            if line_of[columns[entry]] == 0:
-                line_of[columns[entry]] = n_lines
-                store(panel, n_lines * lanes, splat(panel, 0.0))
-                n_lines += 1
-            panel[np.uint64(line_of[columns[entry]] * lanes + lane)] = scale * values[entry]
+            column = feature_of[end] = targets.columns[entry]
+            known = line_of[column]
+            line_of[column] = own = np.uint32(known + end * (known == 0))
+            end = np.uint32(end + (known == 0))
+            panel[np.uint64(own * lanes + lane)] = scale * values[entry]
+    feature_of[0] = end
 
 
 @leaf

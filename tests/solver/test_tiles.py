@@ -8,6 +8,7 @@ from solver import CSVC, Gaussian, Linear, Polynomial, Predictor, Sigmoid, fit
 from solver.threads import Team
 from solver.tiles import cached
 from solver.tiles.cached import CachedTiles
+from solver.tiles.centring import thinned
 from solver.tiles.direct import DirectTiles
 from solver.tiles.formulas import formula_of
 from solver.tiles.gram import GramTiles, gram_matrix
@@ -22,6 +23,7 @@ KERNELS = [Linear(), Polynomial(0.1, 5, -0.5), Gaussian(0.1), Gaussian(30), Sigm
 def matrix(n=331, width=41):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(n, width)) * (rng.random((n, width)) < 0.2)
+    x[:, 3] = np.where(rng.random(n) < 0.8, 1, x[:, 3])
     x[::50] = 0
     return x
 
@@ -54,6 +56,15 @@ def test_blocks_and_products(kernel, sparse, source, precision):
     assert np.isfinite(block).all()
     allowed = (2e-4 if precision is np.float32 else 1e-12) * np.abs(k).max()
     np.testing.assert_allclose(block[:, :77], k[sources][:, sources], atol=allowed, rtol=0)
+
+
+def test_thinning_drops_the_ones_of_a_common_category():
+    x = np.array([[1.0, 1, 0], [1, 0, 2], [1, 1, 2], [0, 0, 2], [3, 0, 0]])
+    rows = thinned(rows_of(x, sparse=True))
+    expected = x - [1, 0, 0]
+    assert len(rows.values) == np.count_nonzero(expected)
+    assert np.array_equal(csr_array((rows.values, rows.columns, rows.starts)).toarray(), expected)
+    assert np.array_equal(rows.norms, np.square(expected).sum(axis=1))
 
 
 @pytest.mark.parametrize("lines", [0, 20, 1000])
