@@ -9,7 +9,7 @@ import asyncio
 from contextvars import Context, copy_context
 from typing import Any, TypeVar
 
-from svmd_core.steps import Steps
+from svmd_core.steps import Steps, finish
 
 T = TypeVar("T")
 
@@ -22,16 +22,22 @@ class Convoy:
 
     def __init__(self) -> None:
         self._waiting: list[tuple[Steps[Any], Context, asyncio.Future[Any]]] = []
+        self._n_arrived, self._is_quiet = 0, False
 
-    def run(self, steps: Steps[T]) -> asyncio.Future[T]:
+    async def run(self, steps: Steps[T]) -> T:
         loop = asyncio.get_running_loop()
-        if not self._waiting:
+        self._n_arrived += 1
+        if self._n_arrived == 1:
             loop.call_soon(self._set_off)
+            # The last call came alone, so this one is likely to, and would gain nothing.
+            if self._is_quiet:
+                return finish(steps)
         outcome: asyncio.Future[T] = loop.create_future()
         self._waiting.append((steps, copy_context(), outcome))
-        return outcome
+        return await outcome
 
     def _set_off(self) -> None:
+        self._n_arrived, self._is_quiet = 0, self._n_arrived == 1
         waiting, self._waiting = self._waiting, []
         for start in range(0, len(waiting), _MOST_UNDER_WAY):
             calls = waiting[start : start + _MOST_UNDER_WAY]

@@ -49,8 +49,13 @@ def test_a_convoy_takes_a_bounded_number_of_calls_through_each_step_together(mon
         assert await asyncio.gather(*(convoy.run(spell(word)) for word in words)) == list(words)
 
     asyncio.run(crowd("abc", "1", "XY", "de", "23"))
-    asyncio.run(crowd("fg"))
-    assert "".join(taken) == "a1XbYc" + "d2e3" + "fg"
+    assert "".join(taken) == "a1XbYc" + "d2e3"
+
+    # After a lone call, the first of the next turn does not wait to see whether others follow.
+    taken.clear()
+    for words in (["ab"], ["cd", "12", "XY"], ["ef", "34"]):
+        asyncio.run(crowd(*words))
+    assert "".join(taken) == "ab" + "cd1X2Y" + "e3f4"
 
 
 def test_in_a_convoy_an_error_a_hang_up_and_a_cancellation_stay_with_their_own_calls():
