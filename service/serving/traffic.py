@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 STORE_SECONDS = 1.0
 
 # Each of these keeps its work under 1% of a core, however many rows and versions there are.
-_CELLS_PER_SECOND = 2**18
+_CELLS_PER_SECOND = 2**17
 _SECONDS_PER_STORE = 0.5
 _SECONDS_PER_CHECK, _COUNTS_CHECKED_PER_SECOND = 3.0, 2500
 
