@@ -29,7 +29,7 @@ def configure_logging(settings: Settings) -> None:
     # Given a handler, DBOS adds none of its own.
     queue_logger = logging.getLogger("dbos")
     queue_logger.handlers, queue_logger.propagate = [handler], False
-    queue_logger.filters = [is_not_withdrawal, NoRepeats()]
+    queue_logger.filters = [is_not_withdrawal, is_not_about_schedules, NoRepeats()]
 
 
 def fields(**values: object) -> dict[str, Any]:
@@ -41,6 +41,11 @@ def is_not_withdrawal(record: logging.LogRecord) -> bool:
     """DBOS logs an error if a stale lease is withdrawn just as a worker takes it. It is none."""
     error = record.exc_info[1] if record.exc_info else None
     return type(error).__name__ != "DBOSAwaitedWorkflowCancelledError"
+
+
+def is_not_about_schedules(record: logging.LogRecord) -> bool:
+    """In an outage DBOS logs a traceback each time it looks for schedules. svmd has none."""
+    return not str(record.msg).startswith("Exception polling schedules")
 
 
 class NoRepeats(logging.Filter):
