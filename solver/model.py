@@ -1,7 +1,7 @@
 """What a fit returns: the model, and a report on how the solver stopped."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
@@ -42,6 +42,16 @@ class Machine:
     signs: Ints
     b: float
     calibration: Calibration | None = None
+
+
+def compacted(machines: Sequence[Machine], n_rows: int) -> tuple[Ints, tuple[Machine, ...]]:
+    """The rows that any machine has in its `support`, and the machines with positions in those."""
+    used = np.zeros(n_rows, bool)
+    for machine in machines:
+        used[machine.support] = True
+    position = np.cumsum(used) - 1
+    renumbered = (replace(machine, support=position[machine.support]) for machine in machines)
+    return np.flatnonzero(used), tuple(renumbered)
 
 
 @dataclass(frozen=True, eq=False)

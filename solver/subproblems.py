@@ -10,7 +10,7 @@ import numpy as np
 
 from solver.arrays import Floats, Ints, Matrix
 from solver.learners import CSVC, Classifier, Learner, NuSVC, OneClass
-from solver.model import Machine, Model, Report, Scheme, worst_stop
+from solver.model import Machine, Model, Report, Scheme, compacted, worst_stop
 from solver.theory.record import TrainingRecord, count_rows
 from solver.training import fit
 
@@ -132,18 +132,15 @@ def join(
 
     `started` is when the work began, by `time.perf_counter`.
     """
-    machines, none = [machine for each in solved for machine in each.machines], np.arange(0)
-    support = np.unique(np.concatenate([none, *(machine.support for machine in machines)]))
+    listed, none = [machine for each in solved for machine in each.machines], np.arange(0)
+    support, machines = compacted(listed, x.shape[0])
     model = Model(
         kernel=learner.kernel,
         scheme=scheme_of(learner, n_classes),
         n_classes=n_classes,
         support_vectors=x[support],
         support_rows=support,
-        machines=tuple(
-            replace(machine, support=np.searchsorted(support, machine.support))
-            for machine in machines
-        ),
+        machines=machines,
         class_weight=learner.class_weight if isinstance(learner, CSVC | NuSVC) else None,
     )
     record = TrainingRecord(

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -15,7 +15,7 @@ from solver.errors import SolverError
 from solver.formulations import Problem, Solution
 from solver.layout import Sides, check_feasible
 from solver.learners import Learner, wants_probability
-from solver.model import Fit, Machine, Model, Report, Stop, worst_stop
+from solver.model import Fit, Machine, Model, Report, Stop, compacted, worst_stop
 from solver.progress import Deadline, Progress
 from solver.qp.optimiser import Watch
 from solver.qp.program import Optimality, Point
@@ -76,11 +76,7 @@ def fit(
 
         trained = team.map(train, range(len(layout.machines)))
 
-    support = np.unique(np.concatenate([part.machine.support for part in trained]))
-    machines = tuple(
-        replace(part.machine, support=np.searchsorted(support, part.machine.support))
-        for part in trained
-    )
+    support, machines = compacted([part.machine for part in trained], source.x.shape[0])
     model = Model(
         kernel=learner.kernel,
         scheme=layout.scheme,
