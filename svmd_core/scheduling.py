@@ -62,7 +62,8 @@ def run_parts(
                 read_new_results()
                 # Halving and doubling keeps the rounds about as frequent as assistants' results.
                 pause *= 2 if len(schedule.results) == n_finished else 1 / 2
-                longest = _SHORTEST_PAUSE if schedule.idle_threads else _LONGEST_PAUSE
+                is_urgent = schedule.idle_threads or (schedule.waiting and not schedule.offered)
+                longest = _SHORTEST_PAUSE if is_urgent else _LONGEST_PAUSE
                 pause = min(max(pause, _SHORTEST_PAUSE), longest)
                 if running:
                     for future in wait(running, pause, FIRST_COMPLETED).done:
