@@ -134,7 +134,7 @@ def test_the_console(api, client, dataset, mixed, kernel):
         path = f"/console/models/{model}/versions/1"
         assert "kernel feature" in Page(api.get(path)).text
         assert "Margin" in Page(api.get(f"{path}/diagnostics")).text
-        values = Page(api.get(f"{path}/try")).values
+        values = Page(api.get(f"{path}/try")).form("/try#answer")
         answer = Page(api.post(f"{path}/try", data=values))
         assert "Predicted y" in answer.text and '": [' in answer.curl
         wrong = api.post(f"{path}/try", data=values | {"f0": "[1, 2]"})
