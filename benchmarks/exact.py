@@ -14,8 +14,9 @@ from sklearn.svm import LinearSVC
 import solver
 from benchmarks import large
 from benchmarks.arguments import parser_for, require_data
-from benchmarks.contenders import TOL, Measurement, Setting, measure, median_seconds
+from benchmarks.contenders import TOL, Measurement, Setting, measure
 from benchmarks.tasks import LINEAR, MAIN
+from benchmarks.timing import medians_in_turns
 from solver.arrays import Floats, Matrix
 from solver.blas import serial_blas
 from solver.threads import Team
@@ -102,7 +103,7 @@ def _tiles(options: argparse.Namespace) -> None:
         left, right = x.astype(precision), x.astype(precision).T
         with serial_blas():
             multiply = partial(np.matmul, left, right, out=np.empty((len(x), len(x)), precision))
-            ours, blas = work / median_seconds(product), work / median_seconds(multiply)
+            ours, blas = (work / seconds for seconds in medians_in_turns(product, multiply))
         print(f"| {precision.__name__} | {ours:.0f} | {blas:.0f} | {ours / blas:.0%} |")
 
 
@@ -119,14 +120,18 @@ def _linear(_: argparse.Namespace) -> None:
     for name, task in LINEAR.items():
         x, y = task.load()
         peer = LinearSVC(loss="hinge", tol=TOL, max_iter=10**6, random_state=0)
-        theirs = median_seconds(partial(peer.fit, x, y))
-        rows = {"LinearSVC": (theirs, _primal(x, y, peer.coef_, peer.intercept_))}
-        model = solver.fit(learner, x, y).model
+        fit = partial(solver.fit, learner, x, y)
+        theirs, ours, serial = medians_in_turns(
+            partial(peer.fit, x, y), fit, partial(fit, threads=1)
+        )
+        model = fit().model
         w = csr_array(model.coefficients() @ model.support_vectors).toarray()
         objective = _primal(x, y, w, np.array([machine.b for machine in model.machines]))
-        for who, threads in {"svmd": None, "svmd, one thread": 1}.items():
-            fit = partial(solver.fit, learner, x, y, threads=threads)
-            rows[who] = (median_seconds(fit), objective)
+        rows = {
+            "LinearSVC": (theirs, _primal(x, y, peer.coef_, peer.intercept_)),
+            "svmd": (ours, objective),
+            "svmd, one thread": (serial, objective),
+        }
         for who, (seconds, primal) in rows.items():
             print(f"| {name} | {who} | {seconds:.3f} | {theirs / seconds:.1f}× | {primal:.3f} |")
 
@@ -137,7 +142,9 @@ def _pairs(_: argparse.Namespace) -> None:
         (x, y), setting = MAIN[name].load(), MAIN[name].setting
         assert setting.gamma
         learner = solver.CSVC(kernel=solver.Gaussian(setting.gamma), C=setting.C, tol=TOL)
-        one, two = (median_seconds(partial(solver.fit, learner, x, y, threads=n)) for n in (1, 2))
+        one, two = medians_in_turns(
+            *(partial(solver.fit, learner, x, y, threads=n) for n in (1, 2))
+        )
         n_pairs = y.max() * (y.max() + 1) // 2
         print(f"| {name} | {n_pairs} | {one:.3f} | {two:.3f} | {one / two:.2f}× |")
 
