@@ -108,12 +108,17 @@ class Dispatcher:
         work: Callable[[Settings, Database, Versions, *Arguments], Rendered],
         *args: *Arguments,
         apart: bool = False,
+        rest: Callable[[Settings], Steps[Rendered]] | None = None,
     ) -> Response:
-        """Run a module-level function that does a whole call, as costly as `n_bytes` of JSON."""
+        """Run a module-level function that does a whole call, as costly as `n_bytes` of JSON.
+
+        If the body has been parsed, `rest` goes on from there. It serves in this process only,
+        since parsed rows take longer to send to a reader than to parse again.
+        """
         self._n_bulk += 1
         try:
             may_stay = not apart and n_bytes <= MOST_JSON_BYTES_IN_PROCESS and self._may_stay()
-            if may_stay and (reply := await self._bulk.run(self._stay, work, args)):
+            if may_stay and (reply := await self._bulk.run(self._stay, work, args, rest)):
                 return respond(request, reply)
             lane: ReaderLane = "predictions" if n_bytes <= SMALL_INPUT_BYTES else "large"
             file = holding_of(request).new_file("svmd-reply-")
@@ -126,10 +131,17 @@ class Dispatcher:
         """A reader needs the database, so in an outage even a crowded process does the work."""
         return time.monotonic() > self._crowded_until or self._mirror.lagging
 
-    def _stay(self, work: Callable[..., Rendered], args: tuple[Any, ...]) -> Rendered | None:
+    def _stay(
+        self,
+        work: Callable[..., Rendered],
+        args: tuple[Any, ...],
+        rest: Callable[[Settings], Steps[Rendered]] | None,
+    ) -> Rendered | None:
         # Small calls may have arrived while this one waited.
         if self._may_stay():
             try:
+                if rest:
+                    return finish(rest(self._in_process))
                 return work(self._in_process, self._offloader.database, self._cache.get, *args)
             except ReplyTooLargeError as error:
                 self._require_allowed(error)

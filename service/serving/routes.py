@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Any
 
 from fastapi import Response
@@ -57,19 +58,22 @@ async def answer_prediction(request: BoundedRequest) -> Response:
     if request.scope["query_string"] and "model" in request.query_params:
         return await file_route.predict_file_body(request, as_csv)
     body, scope = await request.json_content(), key_scope(request)
-    dispatcher = provided(request, Dispatcher)
+    dispatcher, rest = provided(request, Dispatcher), None
     if isinstance(body, bytes):
         settings = provided(request, Settings)
         asked = await dispatcher.parsed(request, len(body), read_request, body, settings, scope)
         loaded = await provided(request, ModelCache).fetch(asked.model, asked.version)
         if asked.rows is not None:
-            arguments = provided(request, Database), loaded, asked, as_csv
+            database = provided(request, Database)
+            rest = partial(predict, database=database, loaded=loaded, request=asked, as_csv=as_csv)
             is_slow = not _SLOW_OUTPUTS.isdisjoint(asked.outputs)
             if reply := await dispatcher.if_brief(
-                loaded, len(asked.rows), len(body), predict, *arguments, may_be_slow=is_slow
+                loaded, len(asked.rows), len(body), rest, may_be_slow=is_slow
             ):
                 return respond(request, reply)
             # Here, so that the refusal does not wait behind other bulk calls.
             wanted, n_kept = question_of(asked).wanted, len(asked.keep or ())
             require_reply_room(loaded.pipeline, len(asked.rows), wanted, n_kept, settings)
-    return await dispatcher.in_bulk(request, size_of(body), predict_whole, body, scope, as_csv)
+    return await dispatcher.in_bulk(
+        request, size_of(body), predict_whole, body, scope, as_csv, rest=rest
+    )

@@ -1,6 +1,7 @@
 """The protocol's routes. Each route of a model has a twin that names a version."""
 
 import re
+from functools import partial
 
 from fastapi import Request, Response
 
@@ -103,7 +104,7 @@ async def infer(request: BoundedRequest) -> Response:
     dispatcher, path = provided(request, Dispatcher), request.path_params
     _require_names(path)
     body, stated_length = await request.content(), request.header(_JSON_LENGTH)
-    name, reference = path["name"], path.get("version")
+    name, reference, rest = path["name"], path.get("version"), None
     if isinstance(body, bytes):
         settings, cache = provided(request, Settings), provided(request, ModelCache)
         n_bytes, json_length = len(body), json_length_of(body, stated_length)
@@ -114,15 +115,14 @@ async def infer(request: BoundedRequest) -> Response:
             loaded = await cache.fetch(name, reference)
             schema = loaded.pipeline.schema
             call = await dispatcher.parsed(request, n_bytes, read_raw_call, body, schema, settings)
-        if reply := await dispatcher.if_brief(
-            loaded, call.n_rows, n_bytes, answer_call, loaded, call
-        ):
+        rest = partial(answer_call, loaded=loaded, call=call)
+        if reply := await dispatcher.if_brief(loaded, call.n_rows, n_bytes, rest):
             return respond(request, reply)
         # Here, so that a refusal does not wait behind other bulk calls.
         choose_outputs(loaded.pipeline, call, settings)
     cost = parsing_cost(size_of(body), stated_length)
     return await dispatcher.in_bulk(
-        request, cost, answer_whole, body, stated_length, name, reference
+        request, cost, answer_whole, body, stated_length, name, reference, rest=rest
     )
 
 

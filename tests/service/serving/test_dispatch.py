@@ -101,6 +101,19 @@ def test_bulk_calls_overlap_only_as_far_as_memory_allows_on_a_host_of_many_cpus(
     assert len(threads) == 3
 
 
+def test_a_bulk_call_that_stays_goes_on_from_its_parsed_body():
+    dispatcher = Dispatcher(None, None, SimpleNamespace(settings=Settings()))
+
+    def whole(*_):
+        pytest.fail("The body was parsed again.")
+
+    def rest(_):
+        yield
+        return SimpleNamespace(body=b"answer", headers={}, model="m", n_rows=0)
+
+    assert asyncio.run(dispatcher.in_bulk(None, 2**20, whole, rest=rest)).body == b"answer"
+
+
 def test_a_full_lane_refuses_and_a_caller_that_hangs_up_makes_room():
     lane, may_end, hung_up, done = Lane("calls", 1, 1), threading.Event(), threading.Event(), []
 
