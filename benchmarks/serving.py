@@ -8,9 +8,9 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Event
@@ -52,15 +52,25 @@ class _Bench:
     dataset: str
     """The id of the rows in the folder's database, which also holds the model."""
 
-    def measure(self, call: Call, n_rows: int) -> Result:
-        """After a warm-up, the run with the median rate, charged with the errors of all."""
-        runs: list[Result] = []
-        for seconds in [_WARM_UP_SECONDS] + [self.options.seconds] * self.options.runs:
-            # This also waits out whatever the last run left queued in the server.
-            call.once()
-            runs.append(call.load(_CONNECTIONS_FOR_ROWS[n_rows], seconds))
-        median = sorted(runs[1:], key=lambda run: run.rate)[len(runs[1:]) // 2]
-        return replace(median, errors=sum(run.errors for run in runs))
+    def measure(self, calls: Collection[Call], n_rows: int) -> list[Result]:
+        """After a warm-up, each call's run with the median rate, charged with the errors of all.
+
+        The calls take turns, since a shared machine's speed changes from minute to minute.
+        """
+        lengths = [_WARM_UP_SECONDS] + [self.options.seconds] * self.options.runs
+        rounds = [[_run(call, n_rows, seconds) for call in calls] for seconds in lengths]
+        return [_median(runs) for runs in zip(*rounds, strict=True)]
+
+
+def _run(call: Call, n_rows: int, seconds: int) -> Result:
+    result = call.load(_CONNECTIONS_FOR_ROWS[n_rows], seconds)
+    call.once()  # Waits out whatever the run left queued in the server.
+    return result
+
+
+def _median(runs: Sequence[Result]) -> Result:
+    warm = sorted(runs[1:], key=lambda run: run.rate)
+    return replace(warm[len(warm) // 2], errors=sum(run.errors for run in runs))
 
 
 def main(argv: list[str]) -> None:
@@ -126,39 +136,38 @@ def _call(
 
 
 def _throughput(bench: _Bench) -> None:
-    results: dict[int, dict[str, Result]] = {n_rows: {} for n_rows in _CONNECTIONS_FOR_ROWS}
-
-    def measure(name: str, client: httpx.Client, route: str, model: str = _MODEL) -> None:
-        for n_rows, table in results.items():
-            # The file is sorted by class, so the rows are taken from all over it.
-            rows = bench.x[:: len(bench.x) // n_rows][:n_rows]
-            table[name] = bench.measure(_call(client, route, rows, model), n_rows)
-
     # MLServer gets integer labels, which it encodes faster than text.
     classes, codes = np.unique(bench.labels, return_inverse=True)
-    with servers.mlserver(bench.folder, bench.x, codes, c=_C, gamma=_GAMMA) as server:
-        theirs = orjson.loads(_call(server.client, "/v2", bench.x, "plain").once())
+    with ExitStack() as stack:
+        start = stack.enter_context
+        peer = start(servers.mlserver(bench.folder, bench.x, codes, c=_C, gamma=_GAMMA)).client
+        theirs = orjson.loads(_call(peer, "/v2", bench.x, "plain").once())
         _check_labels(bench, classes[theirs["outputs"][0]["data"]])
-        for model in servers.MLSERVER_MODELS:
-            measure(f"MLServer, {model}", server.client, "/v2", model)
-    for setup, settings in _SVMD_SETUPS.items():
-        with servers.svmd(bench.folder, **settings) as server:
-            for route in _ROUTES:
-                measure(f"svmd `{route}`, {setup}", server.client, route)
-    with servers.empty_route(bench.folder) as server:
-        measure("Empty FastAPI route", server.client, "/predict")
+        rivals = {f"MLServer, {model}": (peer, "/v2", model) for model in servers.MLSERVER_MODELS}
+        for setup, settings in _SVMD_SETUPS.items():
+            client = start(servers.svmd(bench.folder, **settings)).client
+            rivals |= {f"svmd `{route}`, {setup}": (client, route, _MODEL) for route in _ROUTES}
+        empty = start(servers.empty_route(bench.folder)).client
+        rivals["Empty FastAPI route"] = empty, "/predict", _MODEL
+        for n_rows in _CONNECTIONS_FOR_ROWS:
+            # The file is sorted by class, so the rows are taken from all over it.
+            rows = bench.x[:: len(bench.x) // n_rows][:n_rows]
+            calls = [_call(client, route, rows, model) for client, route, model in rivals.values()]
+            _print_rates(n_rows, dict(zip(rivals, bench.measure(calls, n_rows), strict=True)))
 
-    for n_rows, table in results.items():
-        load = f"{n_rows:,} row{'s' * (n_rows > 1)}, {_CONNECTIONS_FOR_ROWS[n_rows]} connections"
-        print(f"\n| {load} | Requests/s | p50, ms | p99, ms | Errors | × plain | × batched |")
-        print("|---|--:|--:|--:|--:|--:|--:|")
-        peers = [table[f"MLServer, {model}"] for model in servers.MLSERVER_MODELS]
-        for name, run in table.items():
-            ratios = " | ".join(f"{run.rate / peer.rate:.1f}" for peer in peers)
-            print(
-                f"| {name} | {run.rate:,.1f} | {run.p50_ms:.1f} | {run.p99_ms:.1f} | {run.errors} "
-                f"| {ratios} |"
-            )
+
+def _print_rates(n_rows: int, table: dict[str, Result]) -> None:
+    load = f"{n_rows:,} row{'s' * (n_rows > 1)}, {_CONNECTIONS_FOR_ROWS[n_rows]} connections"
+    print(f"\n| {load} | Requests/s | p50, ms | p99, ms | Errors | × plain | × batched |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    peers = [table[f"MLServer, {model}"] for model in servers.MLSERVER_MODELS]
+    for name, run in table.items():
+        ratios = " | ".join(f"{run.rate / peer.rate:.1f}" for peer in peers)
+        print(
+            f"| {name} | {run.rate:,.1f} | {run.p50_ms:.1f} | {run.p99_ms:.1f} | {run.errors} "
+            f"| {ratios} |",
+            flush=True,
+        )
 
 
 def _check_labels(bench: _Bench, theirs: NDArray[Any]) -> None:
@@ -226,7 +235,7 @@ def _busy(bench: _Bench) -> None:
         _train(client, bench.dataset, "background", _C)
         for route in _ROUTES:
             call = _call(client, route, bench.x[:1])
-            idle = bench.measure(call, 1)
+            [idle] = bench.measure([call], 1)
             with (
                 _repeating(lambda: _train(client, bench.dataset, "background", 1000)) as jobs,
                 _repeating(upload) as uploads,
