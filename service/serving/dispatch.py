@@ -31,6 +31,8 @@ from svmd_core.steps import Steps, finish
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
+Work = Callable[[Settings], Steps[Rendered]]
+"""A prediction with a loaded version, under the limits of the lane that runs it."""
 
 # Sizes are the bytes of the model that a call passes over. These two are about 0.5 and 60 ms.
 _INLINE_MODEL_BYTES, _BRIEF_MODEL_BYTES = 2**24, 2**31
@@ -77,8 +79,8 @@ class Dispatcher:
         loaded: LoadedVersion,
         n_rows: int,
         n_bytes: int,
-        work: Callable[[Settings, *Arguments], Steps[Rendered]],
-        *args: *Arguments,
+        work: Work,
+        *,
         may_be_slow: bool = False,
     ) -> Rendered | None:
         """Run `work`, which predicts the `n_rows` in a body of `n_bytes`; None for a bulk call."""
@@ -88,7 +90,7 @@ class Dispatcher:
             return None
         if self._n_bulk:
             self._crowded_until = time.monotonic() + _CROWDED_SECONDS
-        steps = work(self._when_brief, *args)
+        steps = work(self._when_brief)
         try:
             if may_be_slow:
                 return await self._slow.run(finish, steps)
@@ -108,12 +110,12 @@ class Dispatcher:
         work: Callable[[Settings, Database, Versions, *Arguments], Rendered],
         *args: *Arguments,
         apart: bool = False,
-        rest: Callable[[Settings], Steps[Rendered]] | None = None,
+        rest: Work | None = None,
     ) -> Response:
         """Run a module-level function that does a whole call, as costly as `n_bytes` of JSON.
 
         If the body has been parsed, `rest` goes on from there. It serves in this process only,
-        since parsed rows take longer to send to a reader than to parse again.
+        since a reader loads its own copy of the version.
         """
         self._n_bulk += 1
         try:
@@ -135,7 +137,7 @@ class Dispatcher:
         self,
         work: Callable[..., Rendered],
         args: tuple[Any, ...],
-        rest: Callable[[Settings], Steps[Rendered]] | None,
+        rest: Work | None,
     ) -> Rendered | None:
         # Small calls may have arrived while this one waited.
         if self._may_stay():

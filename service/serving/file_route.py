@@ -1,5 +1,6 @@
 """The form of `POST /predict` whose body is a file and whose options are in the query."""
 
+from functools import partial
 from typing import Any
 
 from fastapi import Request, Response
@@ -33,10 +34,8 @@ async def predict_file_body(request: Request, as_csv: bool) -> Response:
         dispatcher, cost = provided(request, Dispatcher), reading_cost(file.path)
         if cost <= IN_THREAD_BYTES:
             n_rows = cost // (_BYTES_PER_CELL * len(loaded.pipeline.schema.features)) + 1
-            arguments = loaded, file, query, as_csv
-            if reply := await dispatcher.if_brief(
-                loaded, n_rows, cost, answer_file, *arguments, may_be_slow=True
-            ):
+            work = partial(answer_file, loaded=loaded, received=file, query=query, as_csv=as_csv)
+            if reply := await dispatcher.if_brief(loaded, n_rows, cost, work, may_be_slow=True):
                 return respond(request, reply)
         pinned = file, query, loaded.version, as_csv
         return await dispatcher.in_bulk(
