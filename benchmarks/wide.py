@@ -22,6 +22,7 @@ from sklearn.svm import SVC
 import solver
 from benchmarks.arguments import parser_for, require_data
 from benchmarks.tasks import raw_table
+from benchmarks.timing import medians_in_turns
 from solver.arrays import Floats
 from solver.blas import serial_blas
 from svmd_core.budget import Budget
@@ -149,14 +150,9 @@ def speed() -> None:
 
 
 def _medians(*jobs: Callable[[], object]) -> list[float]:
-    """CPU milliseconds for each job. They take turns, so that they meet the same conditions."""
-    times: list[list[float]] = [[] for _ in jobs]
-    while len(times[0]) < _RUNS and sum(map(sum, times)) < 5000:
-        for job, own in zip(jobs, times, strict=True):
-            started = time.process_time()
-            job()
-            own.append(1e3 * (time.process_time() - started))
-    return list(map(statistics.median, times))
+    """CPU milliseconds for each job."""
+    medians = medians_in_turns(*jobs, turns=_RUNS, patience=5, clock=time.process_time)
+    return [1e3 * seconds for seconds in medians]
 
 
 PARTS = {"genes": genes, "spectra": spectra, "speed": speed}
